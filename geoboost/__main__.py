@@ -1,0 +1,3 @@
+from geoboost.cli import main
+
+main()

@@ -1,0 +1,15 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+photos = click.argument("photos", nargs=-1, required=True, metavar="PHOTO...")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace an earlier result.")
+jobs = click.option(
+    "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Threads to use.  [default: all cores]"
+)
+crs = click.option("--crs", metavar="CRS", help="The CRS of input files that state none, such as EPSG:25832.")
+mask = click.option("--mask", type=PATH, help="Polygons of ground that can hide craters: cloud, water, forest.")
