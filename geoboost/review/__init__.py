@@ -1,0 +1,1 @@
+"""The pages for labelling and reviewing, and the verdicts that they store."""
