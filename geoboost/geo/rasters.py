@@ -1,0 +1,77 @@
+"""Opening local raster files through GDAL, strictly and without the network."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from xml.etree import ElementTree
+
+import rasterio
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from geoboost.errors import PhotoError
+
+OFFLINE = {
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
+    # No such kind of proxy exists, so whatever else would make a request fails before it opens a connection.
+    "GDAL_HTTP_PROXY": "offline://",
+    "GDAL_HTTPS_PROXY": "offline://",
+}
+_SETTINGS = {
+    **OFFLINE,
+    "GDAL_CACHEMAX": 64 * 2**20,
+    "GDAL_NUM_THREADS": "1",
+    "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a cut-off JPEG reads as grey ground
+    "GDAL_VRT_ENABLE_PYTHON": "NO",
+}
+_DRIVERS = ["GTiff", "JP2OpenJPEG", "JPEG", "PNG", "HFA"]
+
+# A scan without georeferencing gets a message of our own. A filter around each call would not be thread-safe.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=r"geoboost\.|rasterio")
+
+
+@contextmanager
+def open_raster(path: Path) -> Iterator[DatasetReader]:
+    """The open file. Whatever GDAL cannot read, now or inside the block, is a PhotoError."""
+    if not path.is_file():
+        raise PhotoError(f"{path} does not exist. Check the path.")
+    is_vrt = path.suffix.lower() == ".vrt"
+    try:
+        with rasterio.Env(**_SETTINGS):
+            if is_vrt:
+                vrt_sources(path)
+            with DatasetReader(path.absolute(), driver=["VRT"] if is_vrt else _DRIVERS, sharing=False) as dataset:
+                yield dataset
+    except (RasterioError, rasterio._err.CPLE_BaseError) as error:
+        cause: BaseException = error
+        while cause.__cause__ is not None:
+            cause = cause.__cause__
+        raise PhotoError(
+            f"{path} is cut off, corrupt or not a photo ({str(cause).rstrip('. ')}). "
+            "Copy it again from its source, as GeoTIFF, JPEG 2000, JPEG or PNG."
+        ) from error
+
+
+def vrt_sources(path: Path, parents: tuple[Path, ...] = ()) -> set[Path]:
+    """The files that a VRT draws on, all of which must be here: GDAL would fetch or skip the others."""
+    if path.resolve() in parents:
+        raise PhotoError(f"{path} draws on itself. Build it again with gdalbuildvrt.")
+    try:
+        elements = list(ElementTree.parse(path).iter())
+    except (ElementTree.ParseError, OSError) as error:
+        raise PhotoError(f"{path} is not a readable VRT ({error}). Build it again with gdalbuildvrt.") from None
+    sources = set()
+    for element in elements:
+        if element.tag.lower() in ("sourcefilename", "sourcedataset"):
+            relative = any(key.lower() == "relativetovrt" and value == "1" for key, value in element.items())
+            source = (path.parent if relative else Path()) / (element.text or "")
+            if not source.is_file():
+                raise PhotoError(
+                    f"{path} draws on {element.text}, which is not a file on this computer. "
+                    "Copy it here and point the VRT to the copy."
+                )
+            sources.add(source.resolve())
+            if source.suffix.lower() == ".vrt":
+                sources |= vrt_sources(source, (*parents, path.resolve()))
+    return sources

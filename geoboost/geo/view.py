@@ -1,0 +1,154 @@
+"""The one form in which the rest of the program sees a photo: grey on square ground pixels, and what is ground."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+import shapely
+from affine import Affine
+from numpy.typing import ArrayLike
+from rasterio.features import rasterize
+
+from geoboost.errors import PhotoError
+from geoboost.geo.decode import Decoded, decode
+from geoboost.geo.grid import Grid
+from geoboost.geo.ground import find_ground, outline_of
+from geoboost.geo.placement import Coordinates, Placement
+from geoboost.geo.plane import Plane
+from geoboost.threads import ordered_map
+
+if TYPE_CHECKING:
+    from geoboost.geo.photo import Photo
+
+cv2.setNumThreads(1)  # `jobs` is the whole budget
+
+_TILE_PX = 128
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Made by `Photo.view`. Pixel coordinates are continuous, with (0, 0) the outer corner of the first pixel."""
+
+    photo: "Photo"
+    grid: Grid
+    placement: Placement
+    _plane: Plane
+    _ground: np.ndarray
+
+    @property
+    def pixel_m(self) -> float:
+        return self.grid.pixel_m
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return self.grid.shape
+
+    def read(self, row: int, col: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+        """Grey (float32, about 0 to 1) and whether it is ground. Beyond the edges the photo is mirrored."""
+        rows, cols = np.arange(row, row + height), np.arange(col, col + width)
+        return self._grey(rows, cols), self._valid(rows, cols)
+
+    def valid_at(self, col: ArrayLike, row: ArrayLike) -> np.ndarray:
+        """Whether each point lies on ground that the photo shows."""
+        col, row = np.asarray(col, float), np.asarray(row, float)
+        height, width = self.grid.extent_px
+        inside = (col >= 0) & (col < width) & (row >= 0) & (row < height)
+        cell_row, cell_col = (np.where(inside, value, 0).astype(int) // self.grid.cell_px for value in (row, col))
+        return inside & self._ground[cell_row, cell_col]
+
+    def to_ground(self, col: ArrayLike, row: ArrayLike, crs: Any) -> Coordinates:
+        return self.placement.to_ground(col, row, crs)
+
+    def to_pixel(self, x: ArrayLike, y: ArrayLike, crs: Any) -> Coordinates:
+        return self.placement.to_pixel(x, y, crs)
+
+    def coverage(self, crs: Any) -> shapely.Geometry:
+        """The ground that the photo shows, as a valid polygon or multipolygon."""
+        outline = self.placement.shape_on_ground(self._outline_px, crs)
+        return outline if outline.is_valid else shapely.make_valid(outline, method="structure", keep_collapsed=False)
+
+    @cached_property
+    def _outline_px(self) -> shapely.Geometry:
+        whole = shapely.box(0, 0, *self.grid.extent_px[::-1])
+        if self._ground.all():
+            return whole
+        return shapely.transform(outline_of(self._ground), lambda points: points * self.grid.cell_px) & whole.buffer(0)
+
+    def _grey(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        (height, width), pixels = self.shape, self._plane.pixels()
+        top, left = max(rows[0], 0), max(cols[0], 0)
+        inner = pixels[top : max(min(rows[-1] + 1, height), 0), left : max(min(cols[-1] + 1, width), 0)]
+        above, before = top - rows[0], left - cols[0]
+        below, after = len(rows) - above - inner.shape[0], len(cols) - before - inner.shape[1]
+        if max(above, below) < inner.shape[0] and max(before, after) < inner.shape[1]:
+            return cv2.copyMakeBorder(inner, above, below, before, after, cv2.BORDER_REFLECT)
+        return pixels[np.ix_(_mirrored(rows, height), _mirrored(cols, width))]
+
+    def _valid(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        (height, width), side = self.shape, self.grid.cell_px
+        cell_rows = rows.clip(0, height - 1) // side
+        band = self._ground[cell_rows[0] : cell_rows[-1] + 1].take(cols.clip(0, width - 1) // side, axis=1)
+        valid = (band & (cols >= 0) & (cols < width))[cell_rows - cell_rows[0]]
+        valid[(rows < 0) | (rows >= height)] = False
+        return valid
+
+
+def _mirrored(index: np.ndarray, size: int) -> np.ndarray:
+    index = index % (2 * size)
+    return np.minimum(index, 2 * size - 1 - index)
+
+
+def make_view(photo: "Photo", grid: Grid, jobs: int | None) -> View:
+    decoded, placement = decode(photo.path, grid, jobs), photo.placement.on_grid(grid.to_file)
+    ground = find_ground(decoded, grid.cell_px * grid.pixel_m)
+    if not ground.any():
+        raise PhotoError(f"{photo.path} is blank: it shows no ground. Check the file, and its nodata value and mask.")
+    unmasked = ground if photo.mask is None else ground & ~_masked_cells(photo, grid, placement)
+    _finish_grey(decoded, unmasked if unmasked.any() else ground, grid.cell_px, jobs)
+    return View(photo, grid, placement, decoded.plane, unmasked)
+
+
+def _masked_cells(photo: "Photo", grid: Grid, placement: Placement) -> np.ndarray:
+    mask_px = shapely.transform(
+        photo.mask, lambda points: np.column_stack(placement.to_pixel(*points.T, crs=photo.crs))
+    )
+    return rasterize([mask_px], grid.cells_shape, transform=Affine.scale(grid.cell_px), all_touched=True) > 0
+
+
+def robust_range(samples: np.ndarray) -> tuple[np.float32, np.float32]:
+    """Black and the distance to white. Both come from samples as they are, so that scaling by them is exact."""
+    ordered = np.sort(samples[:: 1 + len(samples) // 50_000].astype(np.float32))
+    tail = len(ordered) // 200
+    return ordered[tail], (ordered[-1 - tail] - ordered[tail]) or (ordered[-1] - ordered[0]) or np.float32(1)
+
+
+def _finish_grey(decoded: Decoded, ground: np.ndarray, cell_px: int, jobs: int | None) -> None:
+    """Scale the plane to the ground's range, and paint over what is not ground."""
+    black, span = robust_range(decoded.samples[ground])
+    cell_grey = (decoded.sums - black * cell_px**2) / (span * cell_px**2)
+    backdrop = cell_grey if ground.all() else np.pad(_continued(cell_grey, ground), 1, mode="edge")
+    step = max(1, _TILE_PX // cell_px)
+
+    def finish_band(top: int) -> None:
+        band = decoded.plane.pixels()[top * cell_px : (top + step) * cell_px]
+        band -= black
+        band /= span
+        hidden = ~ground[top : top + step]
+        for left, right in np.flatnonzero(np.diff(hidden.any(axis=0), prepend=False, append=False)).reshape(-1, 2):
+            around = backdrop[top : top + len(hidden) + 2, left : right + 2]
+            paint = cv2.resize(around, None, fx=cell_px, fy=cell_px)[cell_px:-cell_px, cell_px:-cell_px]
+            where = hidden[:, left:right].repeat(cell_px, axis=1).repeat(cell_px, axis=0)
+            np.copyto(band[:, left * cell_px : right * cell_px], paint, where=where)
+
+    list(ordered_map(finish_band, range(0, len(ground), step), jobs))
+
+
+def _continued(grey: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Unknown cells take the mean of known ones, from a neighbourhood that grows with the distance."""
+    if known.all():
+        return grey
+    share = cv2.pyrDown(known.astype(np.float32))
+    coarse = _continued(cv2.pyrDown(grey * known) / np.maximum(share, 1e-6), share > 0)
+    return np.where(known, grey, cv2.pyrUp(coarse, dstsize=grey.shape[::-1]))
