@@ -28,7 +28,8 @@ class Bands:
     has_mask: bool
     nodata: float | None
     palette: np.ndarray | None
-    white_is_zero: bool
+    reversed_from: int | None
+    """The value that means black, in a file where zero is white."""
 
     @classmethod
     def of(cls, dataset: DatasetReader) -> "Bands":
@@ -44,7 +45,8 @@ class Bands:
             palette = np.array([colours[index] for index in range(len(colours))], np.uint16)
         white_is_zero = palette is None and dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
         has_mask = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
-        return cls(indexes, alpha, has_mask, dataset.nodata, palette, white_is_zero)
+        reversed_from = 2 ** (8 * np.dtype(dataset.dtypes[0]).itemsize) - 1 if white_is_zero else None
+        return cls(indexes, alpha, has_mask, dataset.nodata, palette, reversed_from)
 
     def read(self, dataset: DatasetReader, **where: Any) -> Pixels:
         """Read with rasterio's `window`, `out_shape` and `resampling`."""
@@ -75,4 +77,4 @@ class Bands:
             return self.palette[:, :3].sum(axis=1, dtype=np.uint16).take(bands[0], mode="clip")
         if len(bands) > 1:
             return bands.sum(axis=0, dtype=np.uint16 if bands.dtype == np.uint8 else np.float32)
-        return -bands[0].astype(np.float32) if self.white_is_zero else bands[0]
+        return bands[0] if self.reversed_from is None else self.reversed_from - bands[0].astype(np.float32)

@@ -9,12 +9,13 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
-from rasterio.features import rasterize
+from rasterio.features import rasterize, shapes
 
 from geoboost.errors import PhotoError
+from geoboost.geo.collar import declared_blank, find_collar
 from geoboost.geo.decode import Decoded, decode
+from geoboost.geo.frame import find_border
 from geoboost.geo.grid import Grid
-from geoboost.geo.ground import find_ground, outline_of
 from geoboost.geo.placement import Coordinates, Placement
 from geoboost.geo.plane import Plane
 from geoboost.threads import ordered_map
@@ -74,7 +75,8 @@ class View:
         whole = shapely.box(0, 0, *self.grid.extent_px[::-1])
         if self._ground.all():
             return whole
-        return shapely.transform(outline_of(self._ground), lambda points: points * self.grid.cell_px) & whole.buffer(0)
+        patches = shapes(self._ground.view(np.uint8), self._ground, transform=Affine.scale(self.grid.cell_px))
+        return shapely.MultiPolygon([shapely.geometry.shape(patch) for patch, _ in patches]) & whole
 
     def _grey(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         (height, width), pixels = self.shape, self._plane.pixels()
@@ -102,12 +104,21 @@ def _mirrored(index: np.ndarray, size: int) -> np.ndarray:
 
 def make_view(photo: "Photo", grid: Grid, jobs: int | None) -> View:
     decoded, placement = decode(photo.path, grid, jobs), photo.placement.on_grid(grid.to_file)
-    ground = find_ground(decoded, grid.cell_px * grid.pixel_m)
+    ground = _find_ground(decoded, grid.cell_px * grid.pixel_m)
     if not ground.any():
         raise PhotoError(f"{photo.path} is blank: it shows no ground. Check the file, and its nodata value and mask.")
     unmasked = ground if photo.mask is None else ground & ~_masked_cells(photo, grid, placement)
     _finish_grey(decoded, unmasked if unmasked.any() else ground, grid.cell_px, jobs)
     return View(photo, grid, placement, decoded.plane, unmasked)
+
+
+def _find_ground(decoded: Decoded, cell_m: float) -> np.ndarray:
+    blank = declared_blank(decoded, cell_m)
+    if not blank.all():
+        blank |= find_collar(decoded.sums, blank, cell_m)
+    if not blank.all():
+        blank |= find_border(decoded.sums, blank)
+    return ~blank
 
 
 def _masked_cells(photo: "Photo", grid: Grid, placement: Placement) -> np.ndarray:

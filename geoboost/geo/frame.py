@@ -1,0 +1,159 @@
+"""The film's own border, with its lettering, clocks, fiducial marks and slices of the neighbouring frames.
+
+A border is told from a road, a canal or the edge of a wood by several things at once: its edge is straight along the
+whole side, the film outside has one tone that the ground hardly ever takes, it has no texture, and either another side
+or lettering bears it out. Without that evidence nothing is taken from the photo.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from geoboost.geo.frame_edges import DEPTH_SHARE, Edge, find_edges, median
+
+_LARGEST_OVERVIEW = 640
+_SMALLEST_OVERVIEW = 48
+# As shares of the frame's side:
+_MARGIN = 0.005
+_NOTCH = 0.03
+_CORNER = 0.1
+
+
+@dataclass(frozen=True)
+class _Ground:
+    """What the middle of the photo is like, on a scale from its 1st to its 99th percentile."""
+
+    dark: float
+    middle: float
+    roughness: float
+
+    def is_smooth(self, edge: Edge) -> bool:
+        return edge.band_roughness <= max(0.6 * self.roughness, 0.03 * abs(edge.step))
+
+    def is_sharp(self, edge: Edge) -> bool:
+        """Straight, and of one tone that is not the ground's."""
+        unlike_ground = edge.tone <= self.dark or edge.step < 0
+        return edge.support >= 0.85 and edge.unevenness <= 0.2 * abs(edge.step) and unlike_ground
+
+    def is_film(self, edge: Edge) -> bool:
+        if not (self.is_sharp(edge) and self.is_smooth(edge)) or len(edge.band) < len(edge.depths) / 20:
+            return False
+        return bool(np.mean((edge.band <= max(self.dark, edge.tone + 0.1)) | (edge.band > 1)) >= 0.5)
+
+    def is_lettered(self, edge: Edge) -> bool:
+        return edge.step > 0 and edge.depth > 4 and np.mean(edge.band > max(self.middle, 0.7)) >= 0.01
+
+
+def find_border(sums: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """The cells that are not inside the film's frame; none if there is no frame."""
+    to_upright, size = _upright(blank)
+    if min(size) < _SMALLEST_OVERVIEW:
+        return np.zeros_like(blank)
+    grey, hidden = _overview(sums, blank, to_upright, size)
+    border = _border_of(grey, hidden)
+    if border is None:
+        return np.zeros_like(blank)
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(border.view(np.uint8), to_upright, sums.shape[::-1], flags=flags, borderValue=(1,)).view(bool)
+
+
+def _upright(blank: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
+    """The map onto an overview in which the photo stands square, out of any collar, and that overview's size."""
+    centre, size, angle = (np.array(blank.shape[::-1]) - 1) / 2, np.array(blank.shape[::-1], float), 0.0
+    if blank.any():
+        outlines, _ = cv2.findContours((~blank).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        box_centre, box_size, box_angle = cv2.minAreaRect(np.concatenate(outlines))
+        turns = round(box_angle / 90)
+        if np.prod(box_size) < 0.9 * blank.size:
+            centre, angle = np.round(box_centre), box_angle - 90 * turns
+            size = 2 * (np.array(box_size[::-1] if turns % 2 else box_size) // 2) + 9  # with a rim of the collar
+    scale = 1 / np.ceil(size.max() / _LARGEST_OVERVIEW)
+    size = np.ceil(size * scale)
+    to_upright = cv2.getRotationMatrix2D(tuple(centre), angle, scale)
+    to_upright[:, 2] += (size - 1) / 2 - centre
+    return to_upright, (int(size[0]), int(size[1]))
+
+
+def _overview(
+    sums: np.ndarray, blank: np.ndarray, to_upright: np.ndarray, size: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Grey on the scale of the photo's middle, with blank cells as black as the darkest film; and those cells."""
+    rows, cols = (slice(int(DEPTH_SHARE * side), int((1 - DEPTH_SHARE) * side) + 1, 3) for side in sums.shape)
+    shown = sums[rows, cols][~blank[rows, cols]]
+    shown = np.sort(shown if len(shown) else sums[~blank])
+    low, high = shown[len(shown) // 100], shown[-1 - len(shown) // 100]
+    grey = (sums - low) / (high - low or np.float32(1))
+    black = min(float(grey.min(where=~blank, initial=0)), -0.1)
+    grey[blank] = black
+    if np.array_equal(to_upright, np.eye(2, 3)):
+        return grey, blank
+    reduction = round(1 / np.hypot(*to_upright[0, :2]))
+    grey = cv2.warpAffine(cv2.blur(grey, (reduction, reduction)), to_upright, size, borderValue=(black,))
+    hidden = cv2.warpAffine(blank.view(np.uint8), to_upright, size, flags=cv2.INTER_NEAREST, borderValue=(1,))
+    return grey, hidden.view(bool)
+
+
+def _border_of(grey: np.ndarray, blank: np.ndarray) -> np.ndarray | None:
+    ground = _describe_ground(grey, blank)
+    sides = [find_edges(np.rot90(grey, turns), np.rot90(blank, turns), white=1.0) for turns in range(4)]
+    film = [[edge for edge in edges if ground.is_film(edge)] for edges in sides]
+    if sum(map(bool, film)) < 2 and not any(ground.is_lettered(edge) for edges in film for edge in edges):
+        return None
+    base = max([edge.tone for edges in film for edge in edges if edge.step > 0], default=0.0)
+    border, depths = np.zeros(grey.shape, bool), []
+    for turns, edges in enumerate(sides):
+        fitting = [edge for edge in edges if _bounds_frame(edge, ground, base)]
+        side, marked = np.rot90(grey, turns), np.rot90(border, turns)
+        depths.append(fitting[-1].depths.clip(0) if fitting else np.zeros(side.shape[1], int))
+        reach = depths[-1] + (_intrusions(side, fitting[-1], ground) if fitting else 0)
+        marked[: reach.max()] |= np.arange(reach.max())[:, None] < reach
+    for turns in range(4):
+        top, left = depths[turns][0], depths[turns - 1][-1]
+        corner = np.s_[top : top + int(_CORNER * min(grey.shape)), left : left + int(_CORNER * min(grey.shape))]
+        np.rot90(border, turns)[corner] |= _corner_mask(np.rot90(grey, turns)[corner], ground)
+    margin = np.ones((2 * max(2, round(_MARGIN * min(grey.shape))) + 1,) * 2, np.uint8)
+    return cv2.dilate(border.view(np.uint8), margin, borderValue=(1,)).view(bool)
+
+
+def _describe_ground(grey: np.ndarray, blank: np.ndarray) -> _Ground:
+    rows, cols = (slice(int(DEPTH_SHARE * side), int((1 - DEPTH_SHARE) * side)) for side in grey.shape)
+    middle, shown = grey[rows, cols][::6], ~blank[rows, cols][::6]
+    tones = np.sort(middle[shown]) if shown.any() else np.zeros(1)
+    return _Ground(tones[len(tones) // 20], tones[len(tones) // 2], median(np.abs(np.diff(middle))[shown[:, 1:]]))
+
+
+def _bounds_frame(edge: Edge, ground: _Ground, base: float) -> bool:
+    """Once there is a frame, less is asked: a side may be fogged, or have the next frame beyond a narrow gap."""
+    is_gap = ground.is_sharp(edge) and edge.step > 0 and edge.tone <= min(base + 0.1, 0)
+    is_fogged = ground.is_smooth(edge) and edge.step > 0 and edge.depth <= 0.05 * len(edge.depths)
+    return ground.is_film(edge) or is_gap or is_fogged
+
+
+def _intrusions(grey: np.ndarray, edge: Edge, ground: _Ground) -> np.ndarray:
+    """For each column, how far a fiducial notch or lettering reaches in over the edge."""
+    deepest, cols = int(_NOTCH * min(grey.shape)), np.arange(grey.shape[1])
+    across = grey[(edge.depths + np.arange(-3, deepest)[:, None]).clip(0, len(grey) - 1), cols]
+    is_base = np.abs(across[4:] - edge.tone) <= 0.1 * abs(edge.step)
+    notch = np.logical_and.accumulate(is_base).sum(axis=0)
+    notch = np.where((notch > 0) & (notch < len(is_base)), notch + 1, 0)  # what does not end is dark ground
+    crossed = (across[:3].min(axis=0) > ground.middle) & (edge.depths > 3)
+    if edge.step < 0 or crossed.mean() > 0.25:
+        return notch
+    crossed = np.convolve(crossed, np.ones(deepest), "same") > 0
+    return np.maximum(notch, deepest * crossed)
+
+
+def _corner_mask(grey: np.ndarray, ground: _Ground) -> np.ndarray:
+    """The dark, smooth plate with which a camera covers the top left corner, with any mark or number on it."""
+    mask = np.zeros(grey.shape, np.uint8)
+    tip = grey[: len(grey) // 3 + 1, : len(grey) // 3 + 1]
+    tone, roughness = median(tip), median(np.abs(np.diff(tip)))
+    if tone < ground.middle and roughness <= 0.6 * ground.roughness:
+        plate = cv2.morphologyEx((grey <= tone + 0.08).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+        _, labels = cv2.connectedComponents(plate, connectivity=4)
+        at_tip = labels[: len(tip), : len(tip)]
+        if at_tip.any():
+            points = np.argwhere(labels == np.bincount(at_tip[at_tip > 0]).argmax())[:, ::-1]
+            cv2.fillConvexPoly(mask, cv2.convexHull(np.vstack([points, (0, 0)]).astype(np.int32)), (1,))
+    return mask.view(bool)
