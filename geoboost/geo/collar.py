@@ -44,21 +44,19 @@ def _flat_patches(distance: np.ndarray, extreme: float, blank: np.ndarray, cell_
     if np.count_nonzero(near) < min(shortest / 4, _SMALLEST_HOLE_M2 / cell_m**2):
         return np.zeros_like(near)
     labels, _, contact, area = _patches(near, blank)
-    members = labels[near]
-    pure = np.bincount(members, distance[near] <= extreme + 0.002, len(area))
-    lines_edge = (contact >= shortest / 4) & (pure >= 0.3 * area)
-    is_hole = pure * cell_m**2 >= _SMALLEST_HOLE_M2
-    is_noise = contact >= shortest / 2
-    for label in np.flatnonzero(is_noise & ~lines_edge):
-        is_noise[label] = _is_even(distance, labels == label)
-    chosen = lines_edge | is_hole | is_noise
-    if not chosen.any():
-        return np.zeros_like(near)
-    # Only the flat heart counts, so that the collar cannot leak into dark ground that touches it.
-    ceiling = np.quantile(distance[chosen[labels]][::7], 0.5, method="lower")
-    heart = chosen[labels] & (distance <= 2 * ceiling - extreme + 0.004)
-    heart = cv2.morphologyEx(heart.view(np.uint8), cv2.MORPH_CLOSE, _NEIGHBOURS).view(bool)
-    return _grown(heart | _grown(heart) & near)
+    members, values = labels[near], distance[near]
+    tones, counts = np.unique(values[:: 1 + len(values) // 2000].round(5), return_counts=True)
+    fill = tones[counts.argmax()]
+    # Grain never repeats exactly from cell to cell, but a fill does, even after JPEG.
+    filled = np.bincount(members[np.abs(values - fill) <= 2e-5], minlength=len(area))
+    flat = (filled >= 0.3 * area) & ((contact >= shortest / 4) | (filled * cell_m**2 >= _SMALLEST_HOLE_M2))
+    flat[0] = False
+    # Only the fill itself counts, so that the collar cannot leak into dark ground that touches it.
+    collar = flat.take(labels) & (distance <= fill + 0.004) if flat.any() else np.zeros_like(near)
+    for label in np.flatnonzero(~flat & (contact >= shortest / 2)):
+        if _is_even(distance, labels == label):
+            collar |= labels == label
+    return _grown(collar | _grown(collar) & near)
 
 
 def _is_even(distance: np.ndarray, patch: np.ndarray) -> bool:

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from geoboost.geo.frame_edges import DEPTH_SHARE, Edge, find_edges, median
+from geoboost.geo.frame_edges import DEPTH_SHARE, Edge, find_edges, quantile
 
 _LARGEST_OVERVIEW = 640
 _SMALLEST_OVERVIEW = 48
 # As shares of the frame's side:
 _MARGIN = 0.005
 _NOTCH = 0.03
-_CORNER = 0.1
+_CORNER = 0.11
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,34 @@ class _Ground:
     roughness: float
 
     def is_smooth(self, edge: Edge) -> bool:
-        return edge.band_roughness <= max(0.6 * self.roughness, 0.03 * abs(edge.step))
+        return edge.band_roughness <= max(0.7 * self.roughness, 0.02 * abs(edge.step))
 
     def is_sharp(self, edge: Edge) -> bool:
         """Straight, and of one tone that is not the ground's."""
         unlike_ground = edge.tone <= self.dark or edge.step < 0
         return edge.support >= 0.85 and edge.unevenness <= 0.2 * abs(edge.step) and unlike_ground
 
-    def is_film(self, edge: Edge) -> bool:
-        if not (self.is_sharp(edge) and self.is_smooth(edge)) or len(edge.band) < len(edge.depths) / 20:
+    def is_band(self, edge: Edge) -> bool:
+        """Sharp, with such tones all the way out."""
+        if not self.is_sharp(edge) or len(edge.band) < len(edge.depths) / 20:
             return False
         return bool(np.mean((edge.band <= max(self.dark, edge.tone + 0.1)) | (edge.band > 1)) >= 0.5)
 
+    def is_film(self, edge: Edge) -> bool:
+        return self.is_band(edge) and self.is_smooth(edge)
+
     def is_lettered(self, edge: Edge) -> bool:
         return edge.step > 0 and edge.depth > 4 and np.mean(edge.band > max(self.middle, 0.7)) >= 0.01
+
+    def is_frame(self, sides: list[list[Edge]]) -> bool:
+        film = [edge for edges in sides for edge in edges if self.is_film(edge)]
+        # A black side may be a collar, or the gap before the next frame, and so has no band to judge.
+        black_sides = sum(any(self.is_sharp(edge) and edge.tone < 0 for edge in edges) for edges in sides)
+        return (
+            sum(any(map(self.is_film, edges)) for edges in sides) >= 2
+            or any(map(self.is_lettered, film))
+            or (black_sides >= 2 and any(edge.tone < 0 for edge in film))
+        )
 
 
 def find_border(sums: np.ndarray, blank: np.ndarray) -> np.ndarray:
@@ -79,28 +93,34 @@ def _overview(
     sums: np.ndarray, blank: np.ndarray, to_upright: np.ndarray, size: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Grey on the scale of the photo's middle, with blank cells as black as the darkest film; and those cells."""
-    rows, cols = (slice(int(DEPTH_SHARE * side), int((1 - DEPTH_SHARE) * side) + 1, 3) for side in sums.shape)
-    shown = sums[rows, cols][~blank[rows, cols]]
-    shown = np.sort(shown if len(shown) else sums[~blank])
-    low, high = shown[len(shown) // 100], shown[-1 - len(shown) // 100]
-    grey = (sums - low) / (high - low or np.float32(1))
-    black = min(float(grey.min(where=~blank, initial=0)), -0.1)
-    grey[blank] = black
-    if np.array_equal(to_upright, np.eye(2, 3)):
-        return grey, blank
-    reduction = round(1 / np.hypot(*to_upright[0, :2]))
-    grey = cv2.warpAffine(cv2.blur(grey, (reduction, reduction)), to_upright, size, borderValue=(black,))
-    hidden = cv2.warpAffine(blank.view(np.uint8), to_upright, size, flags=cv2.INTER_NEAREST, borderValue=(1,))
-    return grey, hidden.view(bool)
+    lowest, highest, *_ = cv2.minMaxLoc(sums, (~blank).view(np.uint8))
+    grey = (sums - np.float32(lowest)) / np.float32(highest - lowest or 1)
+    if not np.array_equal(to_upright, np.eye(2, 3)):
+        grey[blank] = 0
+        reduction = round(1 / np.hypot(*to_upright[0, :2]))
+        grey = cv2.warpAffine(cv2.blur(grey, (reduction, reduction)), to_upright, size)
+        flags = cv2.INTER_NEAREST
+        blank = cv2.warpAffine(blank.view(np.uint8), to_upright, size, flags=flags, borderValue=(1,)).view(bool)
+    shown = _middle(grey)[~_middle(blank)]
+    low, high = quantile(shown, 0.01), quantile(shown, 0.99)
+    grey -= low
+    grey /= high - low or 1
+    grey[blank] = min(-low / (high - low or 1), -0.1)
+    return grey, blank
+
+
+def _middle(cells: np.ndarray) -> np.ndarray:
+    """Some rows from where no border reaches."""
+    top, left = (int(DEPTH_SHARE * side) for side in cells.shape)
+    return cells[top:-top:6, left:-left]
 
 
 def _border_of(grey: np.ndarray, blank: np.ndarray) -> np.ndarray | None:
     ground = _describe_ground(grey, blank)
-    sides = [find_edges(np.rot90(grey, turns), np.rot90(blank, turns), white=1.0) for turns in range(4)]
-    film = [[edge for edge in edges if ground.is_film(edge)] for edges in sides]
-    if sum(map(bool, film)) < 2 and not any(ground.is_lettered(edge) for edges in film for edge in edges):
+    sides = [find_edges(np.rot90(grey, turns), np.rot90(blank, turns)) for turns in range(4)]
+    if not ground.is_frame(sides):
         return None
-    base = max([edge.tone for edges in film for edge in edges if edge.step > 0], default=0.0)
+    base = max([edge.tone for edges in sides for edge in edges if ground.is_film(edge) and edge.step > 0], default=0.0)
     border, depths = np.zeros(grey.shape, bool), []
     for turns, edges in enumerate(sides):
         fitting = [edge for edge in edges if _bounds_frame(edge, ground, base)]
@@ -117,17 +137,16 @@ def _border_of(grey: np.ndarray, blank: np.ndarray) -> np.ndarray | None:
 
 
 def _describe_ground(grey: np.ndarray, blank: np.ndarray) -> _Ground:
-    rows, cols = (slice(int(DEPTH_SHARE * side), int((1 - DEPTH_SHARE) * side)) for side in grey.shape)
-    middle, shown = grey[rows, cols][::6], ~blank[rows, cols][::6]
-    tones = np.sort(middle[shown]) if shown.any() else np.zeros(1)
-    return _Ground(tones[len(tones) // 20], tones[len(tones) // 2], median(np.abs(np.diff(middle))[shown[:, 1:]]))
+    middle, shown = _middle(grey), ~_middle(blank)
+    steps = np.abs(np.diff(middle))[shown[:, 1:]]
+    return _Ground(quantile(middle[shown], 0.05), quantile(middle[shown]), quantile(steps, 0.25))
 
 
 def _bounds_frame(edge: Edge, ground: _Ground, base: float) -> bool:
     """Once there is a frame, less is asked: a side may be fogged, or have the next frame beyond a narrow gap."""
     is_gap = ground.is_sharp(edge) and edge.step > 0 and edge.tone <= min(base + 0.1, 0)
-    is_fogged = ground.is_smooth(edge) and edge.step > 0 and edge.depth <= 0.05 * len(edge.depths)
-    return ground.is_film(edge) or is_gap or is_fogged
+    is_fogged = edge.support >= 0.75 and edge.step > 0 and edge.depth <= 0.05 * len(edge.depths)
+    return ground.is_band(edge) or is_gap or (is_fogged and edge.band_roughness <= 0.7 * ground.roughness)
 
 
 def _intrusions(grey: np.ndarray, edge: Edge, ground: _Ground) -> np.ndarray:
@@ -137,7 +156,7 @@ def _intrusions(grey: np.ndarray, edge: Edge, ground: _Ground) -> np.ndarray:
     is_base = np.abs(across[4:] - edge.tone) <= 0.1 * abs(edge.step)
     notch = np.logical_and.accumulate(is_base).sum(axis=0)
     notch = np.where((notch > 0) & (notch < len(is_base)), notch + 1, 0)  # what does not end is dark ground
-    crossed = (across[:3].min(axis=0) > ground.middle) & (edge.depths > 3)
+    crossed = (across[:3].min(axis=0) > ground.middle) & (edge.depths > 6)
     if edge.step < 0 or crossed.mean() > 0.25:
         return notch
     crossed = np.convolve(crossed, np.ones(deepest), "same") > 0
@@ -148,8 +167,8 @@ def _corner_mask(grey: np.ndarray, ground: _Ground) -> np.ndarray:
     """The dark, smooth plate with which a camera covers the top left corner, with any mark or number on it."""
     mask = np.zeros(grey.shape, np.uint8)
     tip = grey[: len(grey) // 3 + 1, : len(grey) // 3 + 1]
-    tone, roughness = median(tip), median(np.abs(np.diff(tip)))
-    if tone < ground.middle and roughness <= 0.6 * ground.roughness:
+    tone, roughness = quantile(tip), quantile(np.abs(np.diff(tip)), 0.25)
+    if tone < ground.middle and roughness <= 0.7 * ground.roughness:
         plate = cv2.morphologyEx((grey <= tone + 0.08).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
         _, labels = cv2.connectedComponents(plate, connectivity=4)
         at_tip = labels[: len(tip), : len(tip)]

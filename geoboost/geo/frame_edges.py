@@ -33,19 +33,20 @@ class Edge:
     band: np.ndarray
     """Grey of all that lies outside, apart from blank cells."""
     band_roughness: float
+    """The lower quartile of the steps along the band, which lettering hardly changes."""
 
     @property
     def depth(self) -> int:
         return int(self.depths[len(self.depths) // 2])
 
 
-def median(values: np.ndarray) -> float:
+def quantile(values: np.ndarray, share: float = 0.5) -> float:
     """Several times quicker than NumPy's on short arrays."""
-    return float(np.sort(values, axis=None)[values.size // 2]) if values.size else 0.0
+    return float(np.sort(values, axis=None)[int(share * values.size)]) if values.size else 0.0
 
 
-def find_edges(grey: np.ndarray, blank: np.ndarray, white: float) -> list[Edge]:
-    """Edges with a darker outside, and with an outside that is brighter than `white`; outermost first."""
+def find_edges(grey: np.ndarray, blank: np.ndarray) -> list[Edge]:
+    """Edges with a darker outside, and with an outside brighter than the ground; outermost first."""
     height, width = grey.shape
     segment = int(width * (1 - 2 * _CORNER_SHARE)) // _SEGMENTS
     left = (width - segment * _SEGMENTS) // 2
@@ -53,7 +54,7 @@ def find_edges(grey: np.ndarray, blank: np.ndarray, white: float) -> list[Edge]:
     grey, blank = np.ascontiguousarray(grey[strip]), np.ascontiguousarray(blank[strip])
     steps = grey[2:] - grey[:-2]
     edges = []
-    for sign, votes in ((1, steps > _LEAST_STEP), (-1, (steps < -_LEAST_STEP) & (grey[:-2] > white))):
+    for sign, votes in ((1, steps > _LEAST_STEP), (-1, (steps < -_LEAST_STEP) & (grey[:-2] > 1))):
         for middle, slope, support in _lines(votes, segment):
             rows = np.rint(middle + slope * (np.arange(width) - width / 2)).astype(int) + 1
             edges.append(_measured(grey, blank, rows, strip[1], sign, support))
@@ -75,7 +76,7 @@ def _lines(votes: np.ndarray, segment: int) -> list[tuple[int, float, float]]:
     best, lines = support.max(axis=0), []
     while best.max() >= _LEAST_SUPPORT and len(lines) < 6:
         row = int(best.argmax())
-        lines.append((row, slopes[int(np.median(np.flatnonzero(support[:, row] == best[row])))], float(best[row])))
+        lines.append((row, slopes[int(quantile(np.flatnonzero(support[:, row] == best[row])))], float(best[row])))
         best[max(row - 2, 0) : row + 3] = 0
     return lines
 
@@ -84,9 +85,9 @@ def _measured(grey: np.ndarray, blank: np.ndarray, depths: np.ndarray, part: sli
     rows, cols = depths[part], np.arange(grey.shape[1])
     across = sign * grey[(rows + np.arange(-3, 3)[:, None]).clip(0, len(grey) - 1), cols]
     outside = across[:4].min(axis=0)  # the least of a few rows, since the edge passes through cells
-    tone = median(outside)
+    tone = quantile(outside)
     deepest = max(rows.max(), 1)
     in_band = (np.arange(deepest)[:, None] < np.maximum(rows - 1, 1))[: len(grey)] & ~blank[:deepest]
     roughness = np.abs(np.diff(grey[:deepest], axis=1))[in_band[:, 1:]]
-    step, unevenness = sign * median(across[-1] - outside), median(np.abs(outside - tone))
-    return Edge(depths, support, step, sign * tone, unevenness, grey[:deepest][in_band], median(roughness))
+    step, unevenness = sign * quantile(across[-1] - outside), quantile(np.abs(outside - tone))
+    return Edge(depths, support, step, sign * tone, unevenness, grey[:deepest][in_band], quantile(roughness, 0.25))
