@@ -1,12 +1,9 @@
 """An analyst's verdicts on craters: stored beside a result, and matched to any later result by place."""
 
-from __future__ import annotations
-
 import logging
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import geopandas as gpd
 import numpy as np
@@ -14,11 +11,9 @@ import pandas as pd
 import shapely
 
 from geoboost.errors import InputError
+from geoboost.geo import CraterSet
 from geoboost.review.editable import EditableLayer
 from geoboost.review.placement import Placement
-
-if TYPE_CHECKING:
-    from geoboost.geo import CraterSet
 
 VERDICTS_FILE = "verdicts.gpkg"
 VERDICTS = ("crater", "not_crater", "unsure")

@@ -1,0 +1,59 @@
+"""`geoboost review`, and what it shares with `geoboost label`."""
+
+import functools
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+from threading import Thread
+from typing import Any
+
+import click
+
+from geoboost.cli import options
+from geoboost.cli.console import Console, with_console
+
+
+def with_serving(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--port`, `--no-browser` and `--jobs`, gathered in its argument `serving`."""
+
+    @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: any free port]")
+    @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+    @options.jobs
+    @functools.wraps(command)
+    def run(console: Console, port: int, no_browser: bool, jobs: int | None, **arguments: Any) -> None:
+        from geoboost.workflow.review import Serving
+
+        def announce(url: str) -> None:
+            click.echo(f"The page is at {url}\nEvery click is saved at once. Press Ctrl-C to finish.", err=True)
+            if not no_browser:
+                # Some browsers return only when they are closed.
+                Thread(target=webbrowser.open, args=[url], daemon=True).start()
+
+        command(console, serving=Serving(announce, port, jobs), **arguments)
+
+    return run
+
+
+@click.command()
+@click.argument("result", type=options.PATH, metavar="DIR")
+@options.crs
+@with_console
+@with_serving
+def review(console: Console, result: Path, crs: str | None, serving: Any) -> None:
+    """Confirm or reject detections in the browser.
+
+    DIR is the folder of `geoboost run`. It may also be a file of `geoboost detect`, or a model, whose label audit is
+    then shown. Verdicts go to verdicts.gpkg in that folder.
+    """
+    from geoboost.workflow import review as workflow
+
+    stored = workflow.review(result, serving, crs=crs)
+    text = "{crater} confirmed, {not_crater} rejected, {unsure} unsure, {left} not yet reviewed.".format(
+        **stored.counts
+    )
+    if stored.path.exists():
+        text += (
+            f"\nThe verdicts are in {stored.path}. The next `geoboost run` or `geoboost risk` honours them, "
+            f"and `geoboost train ... --reviewed {stored.path.parent}` learns from them."
+        )
+    console.result({"output": stored.path, **stored.counts}, text)

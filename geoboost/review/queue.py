@@ -1,0 +1,138 @@
+"""The craters of a result in the order of review, and the verdicts on them."""
+
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoboost.geo import CraterSet
+from geoboost.review.placement import Placement
+from geoboost.review.server import or_null
+from geoboost.review.verdicts import judged_craters, read_verdicts, store_verdicts, verdict_layer
+
+WITHDRAWN = "withdrawn"  # an added crater after undo keeps its number, so that the page's numbers stay good
+_COLUMNS = ["x", "y", "diameter_m", "probability", "photo", "crater_id", "finding", "verdict", "verdict_id", "added"]
+
+
+class Queue:
+    """Craters are numbered from the most doubtful on, with those that the analyst added last."""
+
+    def __init__(self, craterset: CraterSet, folder: Path) -> None:
+        self.folder, self._crs, self._lock = folder, craterset.craters.crs, Lock()
+        coverage = craterset.coverage
+        self._coverage = None if coverage is None else coverage[coverage["status"] != "broken"]
+        self._sightings = craterset.sightings
+        self._placement = Placement(craterset.craters, craterset.sightings)
+        self.paths = _paths(craterset.craters) | _paths(self._coverage)
+        craters = craterset.craters.assign(verdict=None, verdict_id=-1, added=False)
+        if verdict_layer(folder).read() is not None:
+            verdicts = read_verdicts(folder)
+            craters = judged_craters(craterset, verdicts)
+            self.paths = _paths(verdicts) | self.paths
+        craters = _most_doubtful_first(craters).assign(x=lambda f: f.geometry.x, y=lambda f: f.geometry.y)
+        self._craters = pd.DataFrame(craters).reindex(columns=_COLUMNS).astype({"verdict": object})
+
+    def __len__(self) -> int:
+        return len(self._craters)
+
+    def verdicts(self) -> list[str]:
+        """Each crater's verdict, or "" for none."""
+        return self._craters["verdict"].fillna("").tolist()
+
+    def typical_diameter_m(self) -> float | None:
+        return or_null(self._craters["diameter_m"].median())
+
+    def describe(self, start: int, stop: int) -> list[dict[str, Any]]:
+        """The craters with these numbers. Each has a view in every photo of its ground, its own photo first."""
+        craters = self._craters.iloc[start:stop]
+        sighted = self._sighted(craters)
+        return [
+            {
+                "number": crater.Index,
+                "diameter_m": or_null(crater.diameter_m),
+                "probability": None if crater.added else or_null(crater.probability),
+                "finding": "added" if crater.added else None if pd.isna(crater.finding) else crater.finding,
+                "views": self._views(crater, sighted.get(crater.crater_id, {})),
+            }
+            for crater in craters.itertuples()
+        ]
+
+    def nearby(self, photo: str, x: float, y: float, reach_m: float, limit: int = 500) -> list[dict[str, Any]]:
+        """The craters nearest to a point of `photo`, where that photo shows them."""
+        craters = self._craters
+        xy = craters[["x", "y"]].to_numpy(float)
+        distance_m = np.abs(xy - self._placement.in_result(photo, np.array([[x, y]]))).max(axis=1)
+        numbers = np.flatnonzero(distance_m <= reach_m)
+        numbers = numbers[distance_m[numbers].argsort()[:limit]]
+        shown = self._placement.on_photo(photo, xy[numbers])
+        return [
+            {"number": int(number), "x": x, "y": y, "diameter_m": or_null(diameter_m)}
+            for number, (x, y), diameter_m in zip(numbers, shown, craters["diameter_m"].iloc[numbers], strict=True)
+        ]
+
+    def judge(self, number: int, verdict: str | None) -> None:
+        """Store a verdict in place of the crater's earlier one. None takes the verdict back."""
+        with self._lock:
+            crater = self._craters.iloc[number]
+            x, y = self._on_photo(crater, crater.photo)
+            verdict_id = self._store(verdict, crater.photo, x, y, crater.diameter_m) if verdict else -1
+            if crater.verdict_id >= 0:
+                verdict_layer(self.folder).remove(int(crater.verdict_id))
+            self._craters.loc[number, "verdict"] = verdict or (WITHDRAWN if crater.added else None)
+            self._craters.loc[number, "verdict_id"] = verdict_id
+
+    def add(self, photo: str, x: float, y: float, diameter_m: float) -> int:
+        """Confirm a crater that was missed, at a point of `photo`, and return its number."""
+        with self._lock:
+            verdict_id = self._store("crater", photo, x, y, diameter_m)
+            x, y = self._placement.in_result(photo, np.array([[x, y]]))[0]
+            row = {"x": x, "y": y, "diameter_m": diameter_m, "photo": photo, "verdict": "crater", "added": True}
+            added = pd.DataFrame([row | {"verdict_id": verdict_id}]).astype({"verdict": object})
+            self._craters = pd.concat([self._craters, added], ignore_index=True)
+            return len(self) - 1
+
+    def _store(self, verdict: str, photo: str, x: float, y: float, diameter_m: float) -> int:
+        row = {"verdict": verdict, "diameter_m": diameter_m, "photo": photo, "path": str(self.paths[photo])}
+        return store_verdicts(self.folder, gpd.GeoDataFrame([row], geometry=[shapely.Point(x, y)], crs=self._crs))
+
+    def _on_photo(self, crater: Any, photo: str) -> np.ndarray:
+        return self._placement.on_photo(photo, np.array([[crater.x, crater.y]]))[0]
+
+    def _sighted(self, craters: pd.DataFrame) -> dict[Any, dict[str, float]]:
+        """For each crater's id, its probability in each photo in which it was detected."""
+        if self._sightings is None:
+            return {}
+        sighted: dict[Any, dict[str, float]] = {}
+        for row in self._sightings[self._sightings["crater_id"].isin(craters["crater_id"])].itertuples():
+            sighted.setdefault(row.crater_id, {})[row.photo] = row.probability
+        return sighted
+
+    def _views(self, crater: Any, sighted: dict[str, float]) -> list[dict[str, Any]]:
+        covering = []
+        if self._coverage is not None:
+            rows = self._coverage.sindex.query(shapely.Point(crater.x, crater.y), "intersects", sort=True)
+            covering = list(self._coverage["photo"].iloc[rows])
+        views = []
+        for photo in dict.fromkeys([crater.photo, *sighted, *covering]):
+            x, y = self._on_photo(crater, photo)
+            views.append({"photo": photo, "x": x, "y": y, "probability": sighted.get(photo)})
+        return views
+
+
+def _paths(rows: gpd.GeoDataFrame | None) -> dict[str, Path]:
+    if rows is None or "path" not in rows:
+        return {}
+    return {photo: Path(path) for photo, path in rows[["photo", "path"]].dropna().drop_duplicates().to_numpy()}
+
+
+def _most_doubtful_first(craters: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """In an audit, the labels that the model disputes most; otherwise the detections nearest to even odds."""
+    if "finding" in craters:
+        certainty, last = -craters["hardness"], craters["finding"] == "moved"
+    else:
+        certainty, last = (craters["probability"] - 0.5).abs(), np.zeros(len(craters))
+    return craters.iloc[np.lexsort((certainty, last, craters["added"].astype(bool)))].reset_index(drop=True)

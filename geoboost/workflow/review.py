@@ -1,0 +1,98 @@
+"""Labelling and reviewing in the browser."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from geoboost.errors import InputError
+from geoboost.geo import CraterSet, check_output, open_photos, read_craters, read_vector, result_crs
+from geoboost.review.labelling import Labelling, labelling_app
+from geoboost.review.pictures import Pictures
+from geoboost.review.queue import Queue
+from geoboost.review.reviewing import reviewing_app
+from geoboost.review.server import Server
+from geoboost.review.verdicts import VERDICTS, VERDICTS_FILE
+
+_AUDIT_SUFFIX = ".audit.gpkg"
+
+
+@dataclass(frozen=True)
+class Serving:
+    """How a page is served. `announce` gets its address as soon as it answers; port 0 takes any free port."""
+
+    announce: Callable[[str], None]
+    port: int = 0
+    jobs: int | None = None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """What a file holds when its page is closed."""
+
+    path: Path
+    counts: dict[str, int]
+
+
+def label(photos: Sequence[str | Path], output: Path, serving: Serving, *, crs: str | None = None) -> Stored:
+    """Serve the labelling page until Ctrl-C. The labels of an earlier sitting in `output` are carried on."""
+    opened = open_photos(photos, crs=crs)
+    check_output(output, overwrite=True, suffixes=[".gpkg"]).parent.mkdir(parents=True, exist_ok=True)
+    labelling = Labelling(output, Pictures({photo.name: photo.path for photo in opened}, result_crs(opened), crs))
+    _serve(Server(labelling_app(labelling), serving.port, serving.jobs), serving)
+    return Stored(output, {"craters": len(labelling.rows("craters")), "squares": len(labelling.rows("area"))})
+
+
+def review(result: Path, serving: Serving, *, crs: str | None = None) -> Stored:
+    """Serve the review page until Ctrl-C, for a result folder, a file of craters, a model or its label audit."""
+    path = _reviewed_file(result)
+    craterset = _read_audit(path) if path.name.endswith(_AUDIT_SUFFIX) else _read_detections(path)
+    queue = Queue(craterset, path.parent)
+    _check_photos(queue.paths, path)
+    pictures = Pictures(queue.paths, craterset.craters.crs, crs)
+    _serve(Server(reviewing_app(queue, pictures, str(result)), serving.port, serving.jobs), serving)
+    counts = Counter(queue.verdicts())
+    return Stored(path.parent / VERDICTS_FILE, {name: counts[name] for name in VERDICTS} | {"left": counts[""]})
+
+
+def _serve(server: Server, serving: Serving) -> None:
+    serving.announce(server.url)
+    server.run()
+
+
+def _reviewed_file(result: Path) -> Path:
+    if result.is_dir():
+        candidates = [*result.glob("craters.gpkg")] or sorted(result.glob(f"*{_AUDIT_SUFFIX}"))
+        if len(candidates) != 1:
+            raise InputError(
+                f"{result} holds neither craters.gpkg nor a single label audit. Give the folder of `geoboost run`, "
+                "or name the file of craters or the model."
+            )
+        return candidates[0]
+    if not result.exists():
+        raise InputError(f"{result} does not exist. Give the folder of `geoboost run`, a file of craters or a model.")
+    audit = result.with_name(result.stem + _AUDIT_SUFFIX)
+    return audit if result.suffix.lower() != ".gpkg" and audit.exists() else result
+
+
+def _read_audit(path: Path) -> CraterSet:
+    return CraterSet(read_vector(path, ("audit",), None))
+
+
+def _read_detections(path: Path) -> CraterSet:
+    craterset = read_craters(path)
+    if craterset.coverage is None or not {"photo", "probability"} <= set(craterset.craters):
+        raise InputError(f"{path} does not say which photos show its craters. Review the result of `geoboost run`.")
+    return craterset
+
+
+def _check_photos(paths: dict[str, Path], result: Path) -> None:
+    missing = [path for path in paths.values() if not path.exists()]
+    if missing and len(missing) == len(paths):
+        raise InputError(
+            f"The photos of {result} are no longer where they were, such as {missing[0]}. Put them back, or run "
+            "geoboost on them again: verdicts are kept."
+        )
+    if missing:
+        logging.getLogger("geoboost").warning("%d photos cannot be shown, such as %s.", len(missing), missing[0])
