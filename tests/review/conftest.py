@@ -35,7 +35,6 @@ def write_photo(path, spots, crs=CRS):
     """Grey ground, 600 m square, with a white spot at each (x, y)."""
     rows, cols = np.mgrid[:600, :600]
     grey = np.random.default_rng(0).integers(60, 100, (600, 600), np.uint8)
-    grey[::20] = 130
     for x, y in spots:
         grey[np.hypot(500_000.5 + cols - x, 5_400_599.5 - rows - y) <= 4] = 255
     profile = {"width": 600, "height": 600, "count": 1, "dtype": "uint8", "crs": crs}

@@ -47,7 +47,7 @@ export class Viewer {
       crs: L.CRS.Simple,
       maxZoom: 6,
       zoomSnap: 0,
-      wheelPxPerZoomLevel: 30,
+      wheelPxPerZoomLevel: 90,
       preferCanvas: true,
       attributionControl: false,
       doubleClickZoom: false,
