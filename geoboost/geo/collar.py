@@ -16,8 +16,10 @@ def declared_blank(decoded: Decoded, cell_m: float) -> np.ndarray:
     if decoded.missing_share.any():
         blank |= _grown(decoded.missing_share > 0.5) & (decoded.missing_share > 0)
     if decoded.doubtful_share.any():
-        labels, extent, contact, _ = _patches(decoded.doubtful_share > 0.5)
-        large = (extent * cell_m > _LARGEST_SHADOW_M) | (contact >= min(blank.shape) / 4)
+        _, labels, stats, _ = cv2.connectedComponentsWithStats((decoded.doubtful_share > 0.5).view(np.uint8))
+        longest = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
+        large = (longest * cell_m > _LARGEST_SHADOW_M) | (_edge_contact(labels, blank) >= min(blank.shape) / 4)
+        large[0] = False
         blank |= _grown(large[labels]) & (decoded.doubtful_share > 0)
     return blank
 
@@ -33,18 +35,19 @@ def find_collar(sums: np.ndarray, blank: np.ndarray, cell_m: float) -> np.ndarra
     collar = np.zeros_like(blank)
     for distance, extreme in ((level, darkest), (1 - level, 0)):
         if extreme <= 0.1:
-            collar |= _flat_patches(np.where(blank, np.float32(1), distance), extreme, blank, cell_m)
+            collar |= _flat_patches(distance, extreme, blank, cell_m)
     return collar
 
 
 def _flat_patches(distance: np.ndarray, extreme: float, blank: np.ndarray, cell_m: float) -> np.ndarray:
     """`distance` is from pure black or white, as a share of the whole range; `extreme` is its least value."""
-    near = distance <= extreme + 0.025
+    near = (distance <= extreme + 0.025) & ~blank
     shortest = min(near.shape)
     if np.count_nonzero(near) < min(shortest / 4, _SMALLEST_HOLE_M2 / cell_m**2):
         return np.zeros_like(near)
-    labels, _, contact, area = _patches(near, blank)
-    members, values = labels[near], distance[near]
+    _, labels = cv2.connectedComponents(near.view(np.uint8))
+    members, values, contact = labels[near], distance[near], _edge_contact(labels, blank)
+    area = np.bincount(members)
     tones, counts = np.unique(values[:: 1 + len(values) // 2000].round(5), return_counts=True)
     fill = tones[counts.argmax()]
     # Grain never repeats exactly from cell to cell, but a fill does, even after JPEG.
@@ -68,15 +71,14 @@ def _is_even(distance: np.ndarray, patch: np.ndarray) -> bool:
     return bool(high - low <= 0.002 and high <= 0.04)
 
 
-def _patches(cells: np.ndarray, blank: np.ndarray | None = None) -> tuple[np.ndarray, ...]:
-    """Connected patches: labels, and for each its longer side, its contact with the photo's edge and its area."""
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(cells.view(np.uint8))
+def _edge_contact(labels: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """For each patch, the number of its cells that lie at the photo's edge or next to blank ones."""
     edge = [labels[0], labels[-1], labels[:, 0], labels[:, -1]]
-    if blank is not None and blank.any():
-        edge.append(labels[_grown(blank) & cells])
-    contact = np.bincount(np.concatenate(edge), minlength=count)
-    stats[0] = contact[0] = 0
-    return labels, stats[:, 2:4].max(axis=1), contact, stats[:, 4]
+    if blank.any():
+        edge.append(labels[_grown(blank) & ~blank])
+    contact = np.bincount(np.concatenate(edge), minlength=labels.max() + 1)
+    contact[0] = 0
+    return contact
 
 
 def _grown(cells: np.ndarray) -> np.ndarray:

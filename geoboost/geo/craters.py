@@ -1,7 +1,7 @@
 """Craters together with the ground that was searched for them."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from geoboost.geo.labels import CRATER_LAYERS, as_craters
 from geoboost.geo.layers import write_layers
 from geoboost.geo.outputs import companion_of
 from geoboost.geo.tables import find_column, numbers, place_of
-from geoboost.geo.vectors import Source, file_metadata, layer_names, name_of, read_vector, split_layer
+from geoboost.geo.vectors import Source, file_metadata, has_shape, layer_names, name_of, read_vector, split_layer
 
 _COVERAGE_DEFAULTS = {"photo": "", "path": "", "smallest_m": np.nan, "date": None, "status": "searched"}
 
@@ -33,20 +33,25 @@ class CraterSet:
     sightings: gpd.GeoDataFrame | None = None
     """Where each photo shows each crater: `crater_id`, `photo`, `diameter_m`, `probability`."""
     metadata: dict[str, Any] = field(default_factory=dict)
+    overlap: gpd.GeoDataFrame | None = None
+    """Polygons with `photos`, the number of photos that saw the place."""
 
     @property
     def crs(self) -> Any:
         return self.craters.crs
 
+    @property
+    def layers(self) -> dict[str, gpd.GeoDataFrame]:
+        frames = {name: getattr(self, name) for name in ("craters", "coverage", "sightings", "overlap")}
+        return {name: frame for name, frame in frames.items() if frame is not None}
+
     def to_crs(self, crs: Any) -> "CraterSet":
-        others = [None if frame is None else frame.to_crs(crs) for frame in (self.coverage, self.sightings)]
-        return CraterSet(self.craters.to_crs(crs), others[0], others[1], self.metadata)
+        return replace(self, **{name: frame.to_crs(crs) for name, frame in self.layers.items()})
 
 
 def write_craters(craterset: CraterSet, path: str | Path, styles: dict[str, str] | None = None) -> None:
     """Write in the format of the extension. `styles` holds QGIS styles (QML) by layer."""
-    layers = {"craters": craterset.craters, "coverage": craterset.coverage, "sightings": craterset.sightings}
-    write_layers(path, {name: frame for name, frame in layers.items() if frame is not None}, craterset.metadata, styles)
+    write_layers(path, craterset.layers, craterset.metadata, styles)
 
 
 def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> CraterSet:
@@ -55,18 +60,17 @@ def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> Cr
         return source
     name, frame = name_of(source), read_vector(source, CRATER_LAYERS, assumed_crs)
     package = None if isinstance(source, pd.DataFrame) else companion_of(split_layer(source)[0])
-    coverage, sightings, metadata = None, None, {}
+    others, metadata = {}, {}
     if package is not None and package.exists():
         layers, metadata = layer_names(package), read_metadata(package)
+        others = {layer: read_vector(package, (layer,)) for layer in ("sightings", "overlap") if layer in layers}
         if "coverage" in layers:
-            coverage = _read_coverage(package, assumed_crs)
-        if "sightings" in layers:
-            sightings = read_vector(package, ("sightings",), assumed_crs)
-    crs = result_crs(frame if coverage is None or coverage.empty else coverage)
+            others["coverage"] = _read_coverage(package, assumed_crs)
+    crs = result_crs(others["coverage"] if "coverage" in others and has_shape(others["coverage"]).any() else frame)
     craters, _ = as_craters(_with_numbers(frame, name), crs, name)
     if craters.empty and "model" in metadata and "probability" not in craters:  # GeoJSON without rows has no columns
         craters = craters.assign(probability=0.0, photo="", seen_in=0)
-    return CraterSet(craters, coverage, sightings, metadata).to_crs(crs)
+    return CraterSet(craters, metadata=metadata, **others).to_crs(crs)
 
 
 def read_metadata(package: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from geoboost.geo.finding import RESULT_TAG
 from geoboost.geo.outputs import VECTOR_SUFFIXES, atomic, check_output, companion_of
 from geoboost.geo.tables import write_table
 
-_POLYGON_LAYERS = ("coverage", "area", "zones")
+_POLYGON_LAYERS = ("coverage", "overlap", "area", "zones")
 
 
 def write_layers(

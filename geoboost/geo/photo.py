@@ -17,7 +17,7 @@ from geoboost.geo.finding import find_photos, photo_names
 from geoboost.geo.grid import Grid, Turn
 from geoboost.geo.picture import read_picture
 from geoboost.geo.placement import Placement, fit_control_points
-from geoboost.geo.rasters import open_raster
+from geoboost.geo.rasters import open_raster, vrt_sources
 from geoboost.geo.view import View, make_view
 
 if TYPE_CHECKING:
@@ -47,6 +47,8 @@ class Photo:
     spacing_m: tuple[float, float]
     """The ground distance between the file's rows, and between its columns."""
     turn: Turn
+    files: tuple[Path, ...]
+    """All that GDAL reads for it: the file itself, its sidecars and a VRT's sources."""
     mask: shapely.Geometry | None = None
 
     @property
@@ -78,6 +80,9 @@ def open_photo(path: str | Path, *, crs: Any = None, mask: "Source | None" = Non
     with open_raster(path) as dataset:
         _check_pixels(dataset, path)
         placement, tags = _placement_of(dataset, path, assumed), dataset.tags()
+        files = {Path(file).resolve() for file in dataset.files} | (
+            vrt_sources(path) if dataset.driver == "VRT" else set()
+        )
     rows, cols = placement.file_shape
     col, row = cols / 2 + np.array([0, 1, 0]), rows / 2 + np.array([0, 0, 1])
     lon, lat = placement.to_ground(col, row, WGS84)
@@ -90,7 +95,9 @@ def open_photo(path: str | Path, *, crs: Any = None, mask: "Source | None" = Non
     if min(spacing_m) < _FINEST_PIXEL_M:
         raise _wrong_crs(path, placement, f"would have pixels of {min(spacing_m):.2g} m")
     turn = Turn.to_north_up(col_step, row_step)
-    photo = Photo(path, name or path.name, metric, tags, placement, (lon[0], lat[0]), spacing_m, turn)
+    photo = Photo(
+        path, name or path.name, metric, tags, placement, (lon[0], lat[0]), spacing_m, turn, tuple(sorted(files))
+    )
     _check_control_points(photo)
     return photo if mask is None else replace(photo, mask=mask_on(read_mask(mask, assumed_crs=assumed), photo))
 

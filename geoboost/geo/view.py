@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
-from rasterio.features import rasterize, shapes
+from rasterio.features import rasterize
 
 from geoboost.errors import PhotoError
 from geoboost.geo.collar import declared_blank, find_collar
@@ -67,16 +67,15 @@ class View:
 
     def coverage(self, crs: Any) -> shapely.Geometry:
         """The ground that the photo shows, as a valid polygon or multipolygon."""
-        outline = self.placement.shape_on_ground(self._outline_px, crs)
-        return outline if outline.is_valid else shapely.make_valid(outline, method="structure", keep_collapsed=False)
+        return _valid(self.placement.shape_on_ground(self._outline_px, crs))
 
     @cached_property
     def _outline_px(self) -> shapely.Geometry:
         whole = shapely.box(0, 0, *self.grid.extent_px[::-1])
         if self._ground.all():
             return whole
-        patches = shapes(self._ground.view(np.uint8), self._ground, transform=Affine.scale(self.grid.cell_px))
-        return shapely.MultiPolygon([shapely.geometry.shape(patch) for patch, _ in patches]) & whole
+        outline = shapely.transform(_outline(self._ground), lambda corners: corners * self.grid.cell_px)
+        return outline if outline.is_empty or whole.covers(outline.envelope) else outline & whole
 
     def _grey(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         (height, width), pixels = self.shape, self._plane.pixels()
@@ -95,6 +94,21 @@ class View:
         valid = (band & (cols >= 0) & (cols < width))[cell_rows - cell_rows[0]]
         valid[(rows < 0) | (rows >= height)] = False
         return valid
+
+
+def _outline(cells: np.ndarray) -> shapely.Geometry:
+    """The cells' exact outline. OpenCV traces pixel centres; at double size these round to the cells' corners."""
+    doubled = cv2.resize(cells.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    contours, tree = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    polygons: dict[int, list[np.ndarray]] = {}
+    for index, contour in enumerate(contours):  # each shell comes before its holes
+        shell = tree[0, index, 3]
+        polygons.setdefault(index if shell < 0 else shell, []).append((contour[:, 0] + 1) // 2)
+    return _valid(shapely.MultiPolygon([shapely.Polygon(rings[0], rings[1:]) for rings in polygons.values()]))
+
+
+def _valid(shape: shapely.Geometry) -> shapely.Geometry:
+    return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
 
 
 def _mirrored(index: np.ndarray, size: int) -> np.ndarray:
