@@ -16,7 +16,8 @@ def white_spot(page):
     """Where the screen shows the photo's spot, found from the pixels alone."""
     viewer = page.locator("#viewer")
     screen = cv2.imdecode(np.frombuffer(viewer.screenshot(), np.uint8), cv2.IMREAD_GRAYSCALE)[100:-60]
-    rows, cols = np.nonzero(cv2.erode(screen, np.ones((7, 7))) > 200)
+    blurred = cv2.GaussianBlur(screen.astype(np.float32), None, 6)
+    rows, cols = np.nonzero(blurred > 0.97 * blurred.max())
     corner = viewer.bounding_box()
     return corner["x"] + cols.mean() + 0.5, corner["y"] + 100 + rows.mean() + 0.5
 
