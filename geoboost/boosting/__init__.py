@@ -11,6 +11,19 @@ _HOMES = {
     "Settings": "settings",
     "Run": "run",
     "boost": "run",
+    "Samples": "samples",
+    "assign_folds": "samples",
+    "Validation": "validation",
+    "cross_validate": "validation",
+    "measure_hardness": "hardness",
+    "Shaving": "shaving",
+    "Shaved": "shaving",
+    "shave": "shaving",
+    "shaving_order": "shaving",
+    "AdaBoost": "estimators",
+    "GradientBoosting": "estimators",
+    "BoostedRegressor": "estimators",
+    "RegularizedAdaBoost": "regularized",
 }
 __all__ = list(_HOMES)
 

@@ -47,7 +47,7 @@ class Forest:
         scores = np.full(len(X), self.base, np.float64)
         for first in range(0, len(X), _CHUNK_ROWS):
             rows = slice(first, first + _CHUNK_ROWS)
-            _add_trees(np.require(X[rows], np.float32, "CW"), feature, threshold, value, self.depth, scores[rows])
+            _add_trees(np.require(X[rows], np.float32, ["C", "W"]), feature, threshold, value, self.depth, scores[rows])
         return scores
 
     def to_arrays(self) -> dict[str, np.ndarray]:

@@ -19,6 +19,7 @@ from geoboost.compiled import kernel
 
 _UNITS = 2.0**30
 _LOW_HALF = 2**32 - 1
+_SHARE_BY_RANK = 1 / 3
 _LANES = 4  # features whose histograms are filled in one pass over the rows
 
 
@@ -40,7 +41,10 @@ class Grower:
         self._l2 = 0.0 if settings.rule == "discrete" else float(settings.l2)
         self._rng = np.random.default_rng(settings.seed)
         self._usable = np.flatnonzero(binned.edges[:, 0] < np.inf)
-        self._tree_features = min(len(self._usable), max(1, round(settings.feature_share * len(self._usable))))
+        wanted = max(settings.depth, round(settings.feature_share * len(self._usable)))
+        self._tree_features = min(wanted, len(self._usable))
+        self._split_rows = settings.split_rows if (settings.split_rows or 0) < binned.n_rows else None
+        self.uses_chance = bool(self._tree_features < len(self._usable) or self._split_rows or settings.random_cuts)
         self._rows = np.empty(binned.n_rows, np.uint32)
         self._packed = np.empty((outputs, binned.n_rows), np.int64)
         shape = (self._tree_features, 2 ** (settings.depth - 1), outputs, binned.edges.shape[1])
@@ -51,27 +55,17 @@ class Grower:
         settings, features = self._settings, self._usable
         if self._tree_features < len(features):
             features = self._rng.permutation(features)[: self._tree_features]
-        sure = total_importance / (settings.split_rows or _UNITS)
-        phase = int(self._rng.random() * _UNITS) if settings.split_rows else -1
+        sure = total_importance / (self._split_rows or _UNITS)
+        phase = int(self._rng.random() * _UNITS) if self._split_rows else -1
         rows = self._rows[: _draw_rows(importance, sure, phase, self._rows)]
         pull_unit, weight_unit = _pack(pull, weight, importance, sure, rows, self._packed)
         feature = np.zeros(2**settings.depth - 1, np.int32)
         threshold, gain = np.full(len(feature), np.inf, np.float32), np.zeros(len(feature))
         leaf = np.zeros(len(weight), np.uint8)
         l2, least = self._l2 / weight_unit, max(0.5, 0.999999 * settings.min_leaf / weight_unit - 0.5 * len(rows))
-        splits = (feature, threshold, gain)
-        _grow(
-            self._binned.codes,
-            self._binned.edges,
-            features,
-            rows,
-            self._packed,
-            self._histograms,
-            l2,
-            least,
-            splits,
-            leaf,
-        )
+        dice = self._rng.random((len(feature), len(features) if settings.random_cuts else 0))
+        table, splits = (self._binned.codes, self._binned.edges), (feature, threshold, gain)
+        _grow(table, features, dice, rows, self._packed, self._histograms, (l2, least), splits, leaf)
         return Tree(feature, threshold, gain * (pull_unit / weight_unit * pull_unit), leaf)
 
 
@@ -83,13 +77,13 @@ def _draw_rows(importance: np.ndarray, sure: float, phase: int, rows: np.ndarray
         for row in range(len(importance)):
             rows[count] = row
             count += np.uint64(importance[row] > sure)
-        return np.int64(count)
+        return int(count)
     for row in range(len(importance)):
-        reached = phase + np.int64(min(importance[row] * scale, _UNITS))
+        reached = phase + int(min(importance[row] * scale, _UNITS))
         rows[count] = row
         count += np.uint64((reached >> 30) - (phase >> 30))
         phase = reached
-    return np.int64(count)
+    return int(count)
 
 
 @kernel
@@ -115,24 +109,23 @@ def _pack(
 
 @kernel
 def _grow(
-    codes: np.ndarray,
-    edges: np.ndarray,
+    table: tuple[np.ndarray, np.ndarray],
     features: np.ndarray,
+    dice: np.ndarray,
     rows: np.ndarray,
     packed: np.ndarray,
     histograms: np.ndarray,
-    l2: float,
-    least_weight: float,
+    limits: tuple[float, float],
     splits: tuple[np.ndarray, np.ndarray, np.ndarray],
     leaf: np.ndarray,
 ) -> None:
     """`histograms[feature, node, output, bin]` holds sums up to and including the bin, for the current level."""
-    feature, threshold, gain = splits
+    (codes, edges), (l2, least_weight), (feature, threshold, gain) = table, limits, splits
     _, most_nodes, outputs, bins = histograms.shape
     counted = np.zeros(most_nodes, np.uint8)
     chosen, gains = np.empty(len(rows), np.uint32), np.empty(bins)
     chosen_rows, offsets = np.empty(len(rows), np.uint32), np.empty(len(rows), np.uint32)
-    sums = np.empty(len(rows), np.int64)
+    sums, offered = np.empty(len(rows), np.int64), np.empty(dice.shape[1], np.int64)
     nodes = 1
     while nodes <= most_nodes:
         size = _choose_smaller_children(leaf, rows, nodes, counted, chosen)
@@ -145,7 +138,9 @@ def _grow(
             _fill(codes, features, chosen_rows[:size], offsets, sums, counted[:nodes], histograms, output)
         for node in range(nodes - 1, -1, -1):  # downwards, so that children never take a waiting node's number
             at = nodes - 1 + node
-            slot, cut, gain[at] = _best_split(histograms, node, l2, least_weight, gains)
+            for slot in range(len(offered)):
+                offered[slot] = _random_cut(histograms[slot, node, 0], edges[features[slot]], dice[at, slot])
+            slot, cut, gain[at] = _best_split(histograms, node, offered, l2, least_weight, gains)
             if slot >= 0:
                 feature[at], threshold[at] = features[slot], edges[features[slot], cut]
             _route(codes[feature[at]], np.uint8(cut), np.uint8(node), leaf)
@@ -170,7 +165,7 @@ def _choose_smaller_children(
     for i in range(len(rows)):
         chosen[size] = i
         size += counted[node_of[i]]
-    return np.int64(size)
+    return int(size)
 
 
 @kernel
@@ -213,7 +208,7 @@ def _fill(
 
 @kernel
 def _best_split(
-    histograms: np.ndarray, node: int, l2: float, least_weight: float, gains: np.ndarray
+    histograms: np.ndarray, node: int, offered: np.ndarray, l2: float, least_weight: float, gains: np.ndarray
 ) -> tuple[int, int, float]:
     """The feature's slot, the last bin on the left and the gain; the slot is -1 if no split is allowed."""
     slots, _, outputs, bins = histograms.shape
@@ -226,11 +221,11 @@ def _best_split(
     # A split that gains nothing is allowed, since the next level may gain (as in XOR).
     best_slot, best_cut, best = -1, 255, unsplit * (1 - 1e-12) - 1e-12
     for slot in range(slots):
+        first, size = (offered[slot], 1) if len(offered) else (0, bins)
         better = False
         for output in range(outputs):
-            sums = histograms[slot, node, output]
-            total = sums[bins - 1]
-            for cut in range(bins):
+            sums, total = histograms[slot, node, output, first:], histograms[slot, node, output, bins - 1]
+            for cut in range(size):
                 left, right = sums[cut], total - sums[cut]
                 left_pull, left_weight = float(np.int32(left >> 32)), float(np.int32(left))
                 right_pull, right_weight = float(np.int32(right >> 32)), float(np.int32(right))
@@ -239,15 +234,33 @@ def _best_split(
                 gains[cut] = gain if min(left_weight, right_weight) >= least_weight else -1.0
                 better |= gains[cut] > best
         if better:
-            for cut in range(bins):
+            for cut in range(size):
                 if gains[cut] > best:
-                    best_slot, best_cut, best = slot, cut, gains[cut]
+                    best_slot, best_cut, best = slot, first + cut, gains[cut]
     if best_slot < 0:
         return -1, 255, 0.0
     sums, last_cut = histograms[best_slot, node, 0], best_cut
     while sums[last_cut + 1] == sums[best_cut]:  # cut in the middle of a stretch of empty bins
         last_cut += 1
     return best_slot, (best_cut + last_cut) // 2, max(0.0, best - unsplit)
+
+
+@kernel
+def _random_cut(sums: np.ndarray, edges: np.ndarray, chance: float) -> int:
+    """A cut within the node's range: evenly by value, which explores tails, or by rank, which outliers cannot spoil."""
+    first, last = 0, len(sums) - 1
+    for code in range(len(sums)):
+        first += sums[code] == 0
+        last -= sums[code] == sums[len(sums) - 1]
+    if first >= last:
+        return min(first, len(sums) - 1)
+    span = edges[last] - edges[first]
+    if chance < _SHARE_BY_RANK or not np.isfinite(span):
+        return first + int(chance / _SHARE_BY_RANK % 1 * (last + 1 - first))
+    wanted, cut = edges[first] + span * (1 - chance) / (1 - _SHARE_BY_RANK), first
+    while cut < last and edges[cut] + edges[cut + 1] < 2 * wanted:
+        cut += 1
+    return cut
 
 
 @kernel

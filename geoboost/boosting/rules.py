@@ -22,13 +22,13 @@ class Rule(ABC):
     def __init__(self, settings: Settings, y: np.ndarray, base: np.ndarray, start: np.ndarray | None) -> None:
         self.settings, self.y, self.base = settings, y, base
         self.scores = base[:, None] + (np.zeros(len(y)) if start is None else start)
-        self.rounds = 0
+        self.rounds, self.finished = 0, False
         self.trees: list[list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]] = [[] for _ in base]
         self._late = np.zeros_like(self.scores)
 
     @abstractmethod
-    def advance(self) -> bool:
-        """Add a round of trees and return True, or return False if nothing is left to learn."""
+    def advance(self) -> None:
+        """Add a round of trees if there is one to add, and set `finished` if there will be no more."""
 
     @abstractmethod
     def hardness(self) -> np.ndarray:
@@ -73,16 +73,14 @@ class AdaBoostRule(Rule):
         self._log_loss = log_weights.max() + np.log(self.weights.sum() / self._total)
         self.weights *= self._total / self.weights.sum()
         self._summed_log_loss = 0.0
-        self._perfect = False
 
-    def advance(self) -> bool:
-        if self._perfect:
-            return False
+    def advance(self) -> None:
         tree = self.grow(self.weights)
         mass = self.leaf_mass(tree, self.weights)
         if self.settings.rule == "real":
-            return self._accept(tree, mass, _half_log_odds(mass, self.settings.l2))
-        return self.vote(tree, mass, mass.argmax(axis=1))
+            self._accept(tree, mass, _half_log_odds(mass, float(self.settings.l2)))
+        else:
+            self.vote(tree, mass, mass.argmax(axis=1))
 
     def grow(self, weights: np.ndarray) -> Tree:
         return self._grower.grow(np.multiply(self._targets, weights, out=self._pull), weights, weights, self._total)
@@ -93,24 +91,24 @@ class AdaBoostRule(Rule):
         _sum_by_leaf_and_class(tree.leaf, self.y, weights, mass)
         return mass
 
-    def vote(self, tree: Tree, mass: np.ndarray, winners: np.ndarray) -> bool:
+    def vote(self, tree: Tree, mass: np.ndarray, winners: np.ndarray) -> None:
         """Add a tree whose leaves name the classes `winners`, unless it is no better than chance."""
         named = winners[:, None] == np.arange(self._classes)
         error = mass[~named].sum() / self._total
         if error >= 1 - 1 / self._classes - _TINY:
-            return False
-        self._perfect = error == 0 and self.settings.feature_share == 1
+            self.finished = not self._grower.uses_chance  # or the next tree would be the same
+            return
+        self.finished = error == 0
         vote = 0.5 * np.log((1 - error) / max(error, _TINY) * (self._classes - 1))
-        return self._accept(tree, mass, 2 * vote * (named - 1 / self._classes))
+        self._accept(tree, mass, 2 * vote * (named - 1 / self._classes))
 
-    def _accept(self, tree: Tree, mass: np.ndarray, values: np.ndarray) -> bool:
+    def _accept(self, tree: Tree, mass: np.ndarray, values: np.ndarray) -> None:
         values *= self.settings.shrinkage
         for output in range(len(self.scores)):
             self._add(output, tree, values[:, output - len(self.scores)])
         self._log_loss += _reweigh(tree.leaf, self.y, mass, values, self._total, self.weights)
         self._summed_log_loss += self._log_loss
         self.rounds += 1
-        return True
 
     def hardness(self) -> np.ndarray:
         """The mean logarithm of each row's weight as a multiple of its first weight."""
@@ -133,7 +131,7 @@ class GradientRule(Rule):
         super().__init__(settings, y, base if start is None else np.zeros_like(base), start)
         self._grower, self._weights = Grower(binned, settings), weights
 
-    def advance(self) -> bool:
+    def advance(self) -> None:
         settings, outputs = self.settings, len(self.scores)
         squared = settings.rule == "squared"
         expected = self.scores if squared else class_probabilities(self.scores)[-outputs:]
@@ -148,7 +146,6 @@ class GradientRule(Rule):
                 output, tree, shrinkage * (step if squared else step.clip(-_LARGEST_NEWTON_STEP, _LARGEST_NEWTON_STEP))
             )
         self.rounds += 1
-        return True
 
     def _grow(self, pull: np.ndarray, weight: np.ndarray) -> Tree:
         importance = np.abs(pull)

@@ -48,11 +48,12 @@ def boost(
     kind = AdaBoostRule if settings.rule in ("real", "discrete") else GradientRule
     rule = kind(binned, y, settings, weights, start)
     for _ in range(settings.trees):
-        if rule.advance():
-            if watch:
-                watch(rule)
-        elif settings.feature_share == 1 and settings.split_rows is None:
-            break  # with nothing left to chance, the next tree would be the same
+        before = rule.rounds
+        rule.advance()
+        if watch and rule.rounds > before:
+            watch(rule)
+        if rule.finished:
+            break
     return _finish(rule, binned.n_features)
 
 

@@ -12,11 +12,13 @@ class Settings:
 
     rule: "real" or "discrete" AdaBoost (scores are half log-odds); log loss with least-squares splits ("gradient") or
         Newton splits ("newton"), whose scores are log-odds; or "squared" error for regression.
-    feature_share: the share of the features that each tree may split on.
+    feature_share: the share of the features that each tree may split on, but never fewer than its depth.
     min_leaf: the least weight in a leaf (for "newton", the least sum of second derivatives).
     l2: weight added to every leaf, which pulls small leaves towards zero. "discrete" has no use for it.
     split_rows: each tree chooses its splits on at most this many rows, drawn without bias in proportion to their
         weight. Leaf values always come from all rows. None draws nothing.
+    random_cuts: each feature offers a node one cut at random instead of its best. Many such trees add up to a
+        smoother function, which is harder for wrong labels to bend.
     """
 
     rule: str = "real"
@@ -28,6 +30,7 @@ class Settings:
     l2: float = 1.0
     split_rows: int | None = None
     seed: int = 0
+    random_cuts: bool = False
 
     def __post_init__(self) -> None:
         demands = {

@@ -1,0 +1,129 @@
+"""Shaving (Merler, Caprile and Furlanello, 2004): drop the hardest rows in growing steps and keep the best step."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from geoboost.boosting.binning import Binned
+from geoboost.boosting.hardness import measure_hardness
+from geoboost.boosting.run import Run, boost
+from geoboost.boosting.samples import Samples
+from geoboost.boosting.settings import Settings
+from geoboost.boosting.validation import Validation, cross_validate, for_fold, lowest
+from geoboost.threads import ordered_map
+
+STEPS = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26, 0.32, 0.4)
+MOST_OF_A_CLASS = 0.5
+
+
+@dataclass(frozen=True)
+class Shaving:
+    """How to shave.
+
+    shares: the steps to try; one share fixes the amount. None tries `STEPS` until one passes the unshaved error,
+        since there cannot be many more wrong labels than mistakes.
+    by_class: take the share from each class, rather than the hardest rows of whatever class.
+    choose_trees: choose the number of trees along with the share.
+    """
+
+    shares: tuple[float, ...] | None = None
+    measure: str = "mean_log_weight"
+    by_class: bool = True
+    choose_trees: bool = True
+
+    def __post_init__(self) -> None:
+        if self.shares is not None and not (self.shares and all(0 <= s <= MOST_OF_A_CLASS for s in self.shares)):
+            raise ValueError(f"The shares to shave must be from 0 to {MOST_OF_A_CLASS}, not {self.shares}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Shaved:
+    """The final run, and how it was arrived at."""
+
+    run: Run
+    settings: Settings  # of the final run
+    ranking: Settings  # of the runs that measured hardness
+    hardness: np.ndarray
+    dropped: np.ndarray
+    share: float
+    shares: np.ndarray
+    errors: np.ndarray  # cross-validated at each of `shares`, with the final number of trees
+
+
+def shaving_order(hardness: np.ndarray, samples: Samples, *, by_class: bool = True) -> np.ndarray:
+    """The share at which each row goes, so `order <= share` marks the dropped rows; inf for rows that never go.
+
+    Shares count the units that may be shaved, and a unit is as hard as the mean of its rows. A unit with a protected
+    row stays, and so does the easier half of every class.
+    """
+    rows = np.flatnonzero(samples.row_weights())
+    y = np.asarray(samples.y, int)[rows]
+    names = rows if samples.units is None else np.unique(np.asarray(samples.units)[rows], return_inverse=True)[1]
+    _, first, unit = np.unique(names * (y.max() + 1) + y, return_index=True, return_inverse=True)
+    label, mean = y[first], np.bincount(unit, hardness[rows]) / np.bincount(unit)
+    protected = np.zeros(len(rows)) if samples.protected is None else np.asarray(samples.protected)[rows]
+    free = np.flatnonzero(np.bincount(unit, protected) == 0)
+    queue, share = free[np.argsort(-mean[free], kind="stable")], np.full(len(label), np.inf)
+    for name, size in zip(*np.unique(label, return_counts=True), strict=True):
+        own = queue[label[queue] == name]
+        going = own[: int(MOST_OF_A_CLASS * size)]
+        share[going] = np.arange(1, len(going) + 1) / len(own)
+    if not by_class:
+        going = queue[share[queue] < np.inf]
+        share[going] = np.arange(1, len(going) + 1) / len(queue)
+    order = np.full(len(hardness), np.inf)
+    order[rows] = share[unit]
+    return order
+
+
+def shave(
+    binned: Binned, samples: Samples, unshaved: Validation, fold_of: np.ndarray, plan: Shaving, jobs: int | None = 1
+) -> Shaved:
+    """Rank, choose the share on folds that are never shaved, and fit to the rows that remain.
+
+    `unshaved` is `cross_validate` of the wanted settings on the same folds.
+    """
+    settings, weights = unshaved.settings, samples.row_weights()
+    # Run for longer, and the trees learn the wrong labels too, which then no longer stand out.
+    ranking = replace(settings, trees=min(settings.trees, 2 * unshaved.best_trees))
+    # Each fold ranks without its held-out rows, or their labels would leak into the choice of the share.
+    outside = {fold: replace(samples, weights=weights * (fold_of != fold)) for fold in np.unique(fold_of).tolist()}
+
+    def rank(fold: int) -> np.ndarray:
+        return measure_hardness(binned, samples.y, for_fold(ranking, fold), outside[fold].weights, plan.measure)
+
+    ranks = dict(zip(outside, ordered_map(rank, outside, jobs), strict=True))
+    orders = {fold: shaving_order(ranks[fold], outside[fold], by_class=plan.by_class) for fold in outside}
+
+    def errors_at(share: float) -> np.ndarray:
+        if share == 0:
+            return unshaved.errors
+        return cross_validate(binned, samples, settings, fold_of, jobs, lambda fold: orders[fold] <= share).errors
+
+    shares = np.unique(plan.shares or _plausible_steps(unshaved, samples, plan.by_class))
+    errors = np.array([errors_at(share) for share in shares])[:, 0 if plan.choose_trees else -1 :]
+    step, stage = lowest(errors)
+    if plan.choose_trees:
+        settings = replace(settings, trees=int(unshaved.stages[stage]))
+    hardness = _pool(ranks, fold_of, plan.measure)
+    dropped = shaving_order(hardness, samples, by_class=plan.by_class) <= shares[step]
+    run = boost(binned, samples.y, settings, weights * ~dropped)
+    return Shaved(run, settings, ranking, hardness, dropped, float(shares[step]), shares, errors[:, stage])
+
+
+def _plausible_steps(unshaved: Validation, samples: Samples, by_class: bool) -> tuple[float, ...]:
+    used = unshaved.weights > 0
+    label = np.asarray(samples.y, int)[used] * by_class
+    wrong = np.bincount(label, unshaved.losses[unshaved.best_stage, used]) / np.maximum(np.bincount(label), 1)
+    return STEPS[: np.searchsorted(STEPS, wrong.max()) + 1]
+
+
+def _pool(ranks: dict[int, np.ndarray], fold_of: np.ndarray, measure: str) -> np.ndarray:
+    """The mean over the runs that fitted a row, and where the measure allows, as much again from the one that did not.
+
+    A run that fitted a row has bent towards its label, and one that did not knows less. Together they rank best.
+    """
+    fitted = np.sum([hardness * (fold_of != fold) for fold, hardness in ranks.items()], axis=0) / (len(ranks) - 1)
+    if measure != "mean_log_weight":
+        return fitted
+    return (fitted + np.sum([hardness * (fold_of == fold) for fold, hardness in ranks.items()], axis=0)) / 2
