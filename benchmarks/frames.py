@@ -61,6 +61,7 @@ def borderless(shared: Path | None, scratch: Path) -> Iterator[Path]:
     """Whole photos without a border, then random crops of them and of the frames' ground."""
     if shared:
         whole = [*shared.glob("data/[my]*/**/*.tif"), *shared.glob("data/film/few/*.tif")]
+        whole.remove(shared / "data/film/few/canberra-grass.tif")  # this square holds a piece of the lettered border
     else:
         whole = [scratch / f"plain-{seed}.tif" for seed in range(10)]
         for seed, path in enumerate(whole):
@@ -126,6 +127,7 @@ def write_scan(path: Path, side_px: int, tiled: bool) -> Path:
     photograph(Ground(1), Shot((0, 0, 256, 204.8), 0.2), path)
     with rasterio.open(path) as file:
         band = np.tile(file.read(1), side_px // file.width + 1)[:, :side_px]
+    band ^= np.random.default_rng(0).integers(0, 4, band.shape, np.uint8)  # or the repeats would decode too quickly
     profile = {"compress": "deflate", "zlevel": 1, "tiled": tiled, "bigtiff": "if_safer"}
     transform = ORIGIN @ Affine.scale(0.2, -0.2)
     with rasterio.open(path, "w", "GTiff", side_px, side_px, 1, CRS, transform, "uint8", **profile) as file:

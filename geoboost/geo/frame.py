@@ -129,11 +129,13 @@ def _border_of(grey: np.ndarray, blank: np.ndarray) -> np.ndarray | None:
         reach = depths[-1] + (_intrusions(side, fitting[-1], ground) if fitting else 0)
         marked[: reach.max()] |= np.arange(reach.max())[:, None] < reach
     for turns in range(4):
-        top, left = depths[turns][0], depths[turns - 1][-1]
-        corner = np.s_[top : top + int(_CORNER * min(grey.shape)), left : left + int(_CORNER * min(grey.shape))]
-        np.rot90(border, turns)[corner] |= _corner_mask(np.rot90(grey, turns)[corner], ground)
+        _cover_corner(
+            np.rot90(border, turns), np.rot90(grey, turns), (depths[turns][0], depths[turns - 1][-1]), ground, base
+        )
+    # The last side of a whole frame has a border too, if only a sliver. A piece cut from a frame has none there.
+    is_whole = sum(side.any() for side in depths) >= 3
     margin = np.ones((2 * max(2, round(_MARGIN * min(grey.shape))) + 1,) * 2, np.uint8)
-    return cv2.dilate(border.view(np.uint8), margin, borderValue=(1,)).view(bool)
+    return cv2.dilate(border.view(np.uint8), margin, borderValue=(int(is_whole),)).view(bool)
 
 
 def _describe_ground(grey: np.ndarray, blank: np.ndarray) -> _Ground:
@@ -146,7 +148,7 @@ def _bounds_frame(edge: Edge, ground: _Ground, base: float) -> bool:
     """Once there is a frame, less is asked: a side may be fogged, or have the next frame beyond a narrow gap."""
     is_gap = ground.is_sharp(edge) and edge.step > 0 and edge.tone <= min(base + 0.1, 0)
     is_fogged = edge.support >= 0.75 and edge.step > 0 and edge.depth <= 0.05 * len(edge.depths)
-    return ground.is_band(edge) or is_gap or (is_fogged and edge.band_roughness <= 0.7 * ground.roughness)
+    return ground.is_band(edge) or is_gap or (is_fogged and edge.roughness <= 0.7 * ground.roughness)
 
 
 def _intrusions(grey: np.ndarray, edge: Edge, ground: _Ground) -> np.ndarray:
@@ -163,16 +165,20 @@ def _intrusions(grey: np.ndarray, edge: Edge, ground: _Ground) -> np.ndarray:
     return np.maximum(notch, deepest * crossed)
 
 
-def _corner_mask(grey: np.ndarray, ground: _Ground) -> np.ndarray:
-    """The dark, smooth plate with which a camera covers the top left corner, with any mark or number on it."""
-    mask = np.zeros(grey.shape, np.uint8)
-    tip = grey[: len(grey) // 3 + 1, : len(grey) // 3 + 1]
+def _cover_corner(border: np.ndarray, grey: np.ndarray, corner: tuple[int, int], ground: _Ground, base: float) -> None:
+    """Add the plate with which a camera covers the top left corner, and any mark or number on it."""
+    (top, left), side = corner, int(_CORNER * min(grey.shape))
+    square = grey[top : top + side, left : left + side]
+    tip = square[: side // 3 + 1, : side // 3 + 1]
     tone, roughness = quantile(tip), quantile(np.abs(np.diff(tip)), 0.25)
-    if tone < ground.middle and roughness <= 0.7 * ground.roughness:
-        plate = cv2.morphologyEx((grey <= tone + 0.08).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-        _, labels = cv2.connectedComponents(plate, connectivity=4)
-        at_tip = labels[: len(tip), : len(tip)]
-        if at_tip.any():
-            points = np.argwhere(labels == np.bincount(at_tip[at_tip > 0]).argmax())[:, ::-1]
-            cv2.fillConvexPoly(mask, cv2.convexHull(np.vstack([points, (0, 0)]).astype(np.int32)), (1,))
-    return mask.view(bool)
+    beside = grey[max(top - 4, 0) : top, left : left + len(tip)], grey[top : top + len(tip), max(left - 4, 0) : left]
+    film_tones = [base, *(quantile(film) for film in beside if film.size)]  # fog changes the tone around the frame
+    if roughness > ground.roughness or tone > min(max(film_tones) + 0.1, ground.middle):
+        return
+    plate = cv2.morphologyEx((square <= tone + 0.08).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    _, labels = cv2.connectedComponents(plate, connectivity=4)
+    at_tip = labels[: len(tip), : len(tip)]
+    if at_tip.any():
+        points = np.argwhere(labels == np.bincount(at_tip[at_tip > 0]).argmax())[:, ::-1]
+        hull = cv2.convexHull(np.vstack([points, (0, 0)]).astype(np.int32))
+        border[top : top + side, left : left + side] |= cv2.fillConvexPoly(np.zeros_like(plate), hull, (1,)) > 0

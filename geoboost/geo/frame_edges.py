@@ -30,6 +30,8 @@ class Edge:
     """Brightness just outside."""
     unevenness: float
     """How much that varies along the edge."""
+    roughness: float
+    """The median step along it, just outside."""
     band: np.ndarray
     """Grey of all that lies outside, apart from blank cells."""
     band_roughness: float
@@ -88,6 +90,7 @@ def _measured(grey: np.ndarray, blank: np.ndarray, depths: np.ndarray, part: sli
     tone = quantile(outside)
     deepest = max(rows.max(), 1)
     in_band = (np.arange(deepest)[:, None] < np.maximum(rows - 1, 1))[: len(grey)] & ~blank[:deepest]
-    roughness = np.abs(np.diff(grey[:deepest], axis=1))[in_band[:, 1:]]
+    band_roughness = quantile(np.abs(np.diff(grey[:deepest], axis=1))[in_band[:, 1:]], 0.25)
     step, unevenness = sign * quantile(across[-1] - outside), quantile(np.abs(outside - tone))
-    return Edge(depths, support, step, sign * tone, unevenness, grey[:deepest][in_band], quantile(roughness, 0.25))
+    roughness = quantile(np.abs(np.diff(across[0])))
+    return Edge(depths, support, step, sign * tone, unevenness, roughness, grey[:deepest][in_band], band_roughness)
