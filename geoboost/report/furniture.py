@@ -1,0 +1,84 @@
+"""What makes a picture a map: coordinates, scale bar, north arrow and legend."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MaxNLocator
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
+
+from geoboost.geo import reproject
+from geoboost.risk import palette
+from geoboost.risk.settings import LEVELS, NOT_OBSERVED
+
+FONT_PT = 7.5
+HALO = [withStroke(linewidth=2.2, foreground="white")]
+UNSEEN: dict[str, Any] = {
+    "facecolor": palette.LEVEL_COLOURS[NOT_OBSERVED],
+    "edgecolor": "#aeb2b9",
+    "hatch": "xxx",
+    "linewidth": 0,
+}
+PARTLY: dict[str, Any] = {"facecolor": "none", "edgecolor": palette.HATCH, "hatch": "////", "linewidth": 0.4}
+
+
+def add_coordinates(axes: Axes) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axis.set_major_formatter("{x:.0f}")
+    axes.tick_params(labelsize=FONT_PT - 1.5, length=2, width=0.5, pad=1.5, colors=palette.HATCH)
+    axes.tick_params("y", labelrotation=90, labelrotation_mode="ytick")
+    axes.spines[:].set(linewidth=0.5, color=palette.HATCH)
+
+
+def add_scale_bar(axes: Axes) -> None:
+    most_m = np.ptp(axes.get_xlim()) / 4
+    power = 10 ** math.floor(math.log10(most_m))
+    length_m = max(step * power for step in (1, 2, 5) if step * power <= most_m)
+    label = f"{length_m:g} m" if length_m < 1000 else f"{length_m / 1000:g} km"
+    style = {"pad": 0.4, "borderpad": 0.6, "sep": 2, "size_vertical": most_m / 45, "fontproperties": {"size": FONT_PT}}
+    bar = AnchoredSizeBar(axes.transData, length_m, label, "lower left", **style)
+    bar.patch.set(alpha=0.9, linewidth=0)
+    axes.add_artist(bar)
+
+
+def add_north_arrow(axes: Axes, crs: Any) -> None:
+    """It points to true north, which is not the grid's."""
+    lon, lat = reproject(np.mean(axes.get_xlim()), np.mean(axes.get_ylim()), crs, 4326)
+    x, y = reproject([lon, lon], [lat - 0.001, lat + 0.001], 4326, crs)
+    north = np.array([x[1] - x[0], y[1] - y[0]]) / math.dist(*zip(x, y, strict=True))
+    figure_pt = axes.get_position().size * axes.figure.get_size_inches() * 72  # type: ignore[union-attr]
+    middle = figure_pt - (16, 22)
+    arrow = {"arrowstyle": "-|>", "color": palette.INK, "linewidth": 1.2, "shrinkB": 0, "path_effects": HALO}
+    style = {"ha": "center", "va": "center", "size": FONT_PT + 1, "weight": "bold", "path_effects": HALO}
+    axes.annotate("N", middle + 15 * north, middle - 13 * north, "axes points", arrowprops=arrow, **style)
+
+
+def legend_entries(has_craters: bool, has_partly: bool, has_sites: bool) -> list[Patch | Line2D]:
+    entries: list[Patch | Line2D] = [
+        Patch(
+            facecolor=palette.LEVEL_COLOURS[level],
+            edgecolor=palette.HATCH,
+            linewidth=0.3,
+            label=f"{level.capitalize()}: {palette.level_range(level)} duds/ha",
+        )
+        for level in reversed(LEVELS)
+    ]
+    entries.append(Patch(**UNSEEN, label="Not observed"))
+    if has_partly:
+        entries.append(Patch(**PARTLY, label="Partly observed"))
+    if has_craters:
+        ring = {"marker": "o", "markersize": 5, "markerfacecolor": "none", "markeredgecolor": palette.CRATER}
+        entries.append(Line2D([], [], linestyle="", path_effects=edged(1.0), label="Crater", **ring))
+    if has_sites:
+        entries.append(Patch(facecolor="none", edgecolor=palette.SITE, linewidth=1.4, label="Site, numbered"))
+    return entries
+
+
+def edged(width_pt: float) -> list[Any]:
+    """A dark edge, so that a light line shows on any ground."""
+    return [withStroke(linewidth=1.9 * width_pt, foreground=palette.INK)]

@@ -1,0 +1,129 @@
+"""Drawing craters and risk over the photos."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from scipy.ndimage import minimum_filter
+from shapely.plotting import patch_from_polygon
+
+from geoboost.geo import atomic
+from geoboost.report import furniture
+from geoboost.report.photos import Album, Bounds
+from geoboost.report.views import overview
+from geoboost.risk import palette
+from geoboost.risk.mapping import RiskMap
+from geoboost.risk.settings import LEVELS
+from geoboost.risk.sites import site_grounds
+from geoboost.risk.surface import multipolygon_of
+
+DPI = 220
+PAGE_WIDTH_IN = 7.2
+_MARGIN_IN = 0.16
+_LEGEND_IN = 0.42
+_TINTS = np.array([0.35, 0.42, 0.45, 0.5])  # how much of each level's colour lies over a photo
+_MOST_CRATERS_DRAWN = 5000
+_MOST_SITES_NUMBERED = 60
+
+
+def save_picture(risk: RiskMap, path: str | Path) -> None:
+    """Write the map of craters and risk over the photos, with its legend, as a PNG."""
+    with atomic(path) as staged:
+        draw_map(risk, Album(risk.craterset), overview(risk)).savefig(staged, format="png")
+
+
+def draw_map(
+    risk: RiskMap, album: Album, bounds: Bounds, insets: Sequence[Bounds] = (), *, small: bool = False
+) -> Figure:
+    """A page-wide map with a legend, or a `small` one of half the width without. `insets` are outlined and lettered."""
+    figure, axes, shape = _blank_map(bounds, small)
+    view = shapely.box(*bounds)
+    _draw_levels(axes, risk, bounds, album.mosaic(risk.evidence.photos, bounds, shape))
+    _draw_ground(axes, view - risk.density.surface.ground, furniture.UNSEEN)
+    has_partly = risk.evidence.partly_observed is not None and not risk.evidence.partly_observed.is_empty
+    if has_partly:
+        _draw_ground(axes, view & risk.evidence.partly_observed, furniture.PARTLY)
+    has_craters = _draw_craters(axes, risk, view, shape[1] / DPI * 72 / (bounds[2] - bounds[0]))
+    _draw_sites(axes, risk, view)
+    for letter, (west, south, east, north) in zip("ABCDEFGH", insets, strict=False):
+        axes.add_patch(Rectangle((west, south), east - west, north - south, fill=False, linewidth=0.7, zorder=5))
+        _label(axes, letter, (west, north), palette.INK)
+    furniture.add_coordinates(axes)
+    furniture.add_scale_bar(axes)
+    furniture.add_north_arrow(axes, risk.crs)
+    if not small:
+        entries = furniture.legend_entries(has_craters, has_partly, risk.sites is not None)
+        figure.legend(
+            handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=furniture.FONT_PT, borderpad=0
+        )
+    return figure
+
+
+def _blank_map(bounds: Bounds, small: bool) -> tuple[Figure, Axes, tuple[int, int]]:
+    """The figure, its axes and their size in pixels."""
+    west, south, east, north = bounds
+    width_in, below_in = (PAGE_WIDTH_IN / 2, _MARGIN_IN) if small else (PAGE_WIDTH_IN, _MARGIN_IN + _LEGEND_IN)
+    inner_in = (width_in - 1.2 * _MARGIN_IN) * np.array([1, (north - south) / (east - west)])
+    size_in = width_in, inner_in[1] + below_in + 0.02
+    figure = Figure(size_in, DPI)
+    axes = figure.add_axes(tuple(np.array([_MARGIN_IN, below_in, *inner_in]) / np.tile(size_in, 2)))
+    axes.set(xlim=(west, east), ylim=(south, north), autoscale_on=False)
+    return figure, axes, (round(inner_in[1] * DPI), round(inner_in[0] * DPI))
+
+
+def _draw_levels(axes: Axes, risk: RiskMap, bounds: Bounds, grey: np.ndarray) -> None:
+    """From the density rather than the polygons, so that a province takes no longer than a field."""
+    west, south, east, north = bounds
+    x, y = np.linspace(west, east, grey.shape[1]), np.linspace(north, south, grey.shape[0])
+    xy = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
+    duds = risk.density.surface.at(xy).reshape(grey.shape) * risk.settings.duds_per_crater
+    level = np.digitize(duds, list(LEVELS.values())[1:])
+    colours = to_rgba_array([palette.LEVEL_COLOURS[name] for name in LEVELS])[:, :3].astype(np.float32)
+    tint = np.where(np.isnan(grey), 1, _TINTS[level])[..., None]
+    picture = tint * colours[level] + (1 - tint) * (0.15 + 0.85 * np.nan_to_num(grey))[..., None]
+    # A line of pure colour along each level's outer edge ties the tints to the legend.
+    edge = level > minimum_filter(level, 3)
+    picture[edge] = colours[level[edge]]
+    axes.imshow((255 * picture).astype(np.uint8), extent=(west, east, south, north), aspect="auto")
+
+
+def _draw_ground(axes: Axes, ground: shapely.Geometry, style: dict[str, Any], zorder: int = 2) -> None:
+    if not (polygons := multipolygon_of(ground)).is_empty:
+        axes.add_artist(patch_from_polygon(polygons, zorder=zorder, **style))
+
+
+def _draw_craters(axes: Axes, risk: RiskMap, view: shapely.Polygon, points_per_m: float) -> bool:
+    """Rings around the craters, unless they are so many that they would hide the levels."""
+    xy = risk.evidence.xy
+    shown = shapely.intersects_xy(view, *xy.T)
+    if not 0 < shown.sum() <= _MOST_CRATERS_DRAWN:
+        return False
+    sizes_pt = 1.6 * points_per_m * np.nan_to_num(risk.evidence.craters["diameter_m"].to_numpy(float)[shown], nan=8)
+    width_pt = float(np.clip(np.median(sizes_pt) / 9, 0.3, 0.7))
+    style = {"facecolors": "none", "edgecolors": palette.CRATER, "path_effects": furniture.edged(width_pt)}
+    axes.scatter(*xy[shown].T, s=np.maximum(sizes_pt, 1.6) ** 2, linewidths=width_pt, zorder=3, **style)
+    return True
+
+
+def _draw_sites(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> None:
+    if risk.sites is None:
+        return
+    sites = risk.sites[risk.sites.intersects(view)]
+    grounds = site_grounds(sites, risk.settings.corridor_m)
+    style = {"facecolor": "none", "edgecolor": palette.SITE, "linewidth": 1.1, "path_effects": furniture.HALO}
+    _draw_ground(axes, shapely.GeometryCollection(list(grounds)), style, zorder=4)
+    if len(sites) <= _MOST_SITES_NUMBERED:
+        for row, ground in zip(sites.index, grounds, strict=True):
+            outline = shapely.get_coordinates(ground & view)
+            _label(axes, str(row + 1), outline[outline[:, 1].argmax()], palette.SITE)
+
+
+def _label(axes: Axes, text: str, xy: Any, colour: str) -> None:
+    style = {"size": furniture.FONT_PT + 1, "weight": "bold", "color": colour, "path_effects": furniture.HALO}
+    axes.annotate(text, xy, (1, 3), textcoords="offset points", zorder=6, clip_on=True, **style)

@@ -1,0 +1,112 @@
+"""Putting the report together."""
+
+import base64
+import io
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from geoboost.geo import CraterSet, find_column
+from geoboost.report import views, wording
+from geoboost.report.gallery import galleries
+from geoboost.report.maps import draw_map
+from geoboost.report.photos import Album
+from geoboost.risk import palette
+from geoboost.risk.mapping import RiskMap, records
+from geoboost.risk.sites import CONFIDENCE
+
+MOST_ROWS = 300
+_MOST_SITE_MAPS = 4
+_SITE_SURROUNDINGS_M = 80
+
+
+def write_report(risk: RiskMap, path: Path) -> None:
+    """One file that needs nothing else: no script, no font and no picture from elsewhere."""
+    pages = Environment(
+        loader=PackageLoader("geoboost.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    pages.filters.update(wording.FILTERS, figure_url=_figure_url, grey_url=_grey_url)
+    path.write_text(pages.get_template("report.html").render(_contents(risk)), encoding="utf-8")
+
+
+def _contents(risk: RiskMap) -> dict[str, Any]:
+    album, metadata = Album(risk.craterset), risk.craterset.metadata
+    whole = views.overview(risk)
+    details, sites = views.details(risk, whole), _site_rows(risk)
+    photos, partly = _photo_rows(risk.craterset), risk.evidence.partly_observed
+    surest, doubtful = galleries(risk.evidence.craters, risk.craterset.sightings, album)
+    return {
+        "today": date.today().isoformat(),
+        "crs": risk.crs,
+        "figures": risk.summary(),
+        "is_detected": "probability" in risk.craterset.craters,
+        "listed": len(risk.craterset.craters) - risk.evidence.verdicts["added"],
+        "model": metadata.get("model") or {},
+        "survey": metadata.get("survey") or {},
+        "photos": photos,
+        "dates": sorted(photo["date"] for photo in photos if photo["status"] == "searched" and photo["date"]),
+        "partly_ha": 0 if partly is None else (partly & risk.density.surface.ground).area / 10_000,
+        "map": draw_map(risk, album, whole, details),
+        "detail_maps": [draw_map(risk, album, bounds, small=True) for bounds in details],
+        "sites": sites,
+        "site_maps": [(site, draw_map(risk, album, _around(site), small=True)) for site in _riskiest(sites)],
+        "surest": surest,
+        "doubtful": doubtful,
+        "missing_photos": sorted(album.missing),
+        "palette": palette,
+        "confidence": CONFIDENCE,
+        "most_rows": MOST_ROWS,
+    }
+
+
+def _photo_rows(craterset: CraterSet) -> list[dict[str, Any]]:
+    """The named photos, those that could not be used first."""
+    if craterset.coverage is None:
+        return []
+    photos, survey = craterset.coverage[craterset.coverage["photo"].notna()], craterset.metadata.get("survey") or {}
+    photos = photos[photos["photo"] != ""].sort_values("status", key=lambda status: status == "searched", kind="stable")
+    table = photos[["photo", "status", "smallest_m"]].assign(
+        date=photos["date"].astype("string").str[:10],
+        area_ha=photos.area / 10_000,
+        reason=photos["photo"].map({row["photo"]: row["reason"] for row in survey.get("broken", [])}),
+        shift_m=photos["photo"].map({row["photo"]: row["shift_m"] for row in survey.get("shifts", [])}),
+    )
+    return records(table)
+
+
+def _site_rows(risk: RiskMap) -> list[dict[str, Any]]:
+    """Numbered in the order of the user's file, and named by its likeliest column."""
+    if risk.sites is None:
+        return []
+    column = find_column(risk.sites, "name", "site", "title", "label", "plot", "id")
+    names = "" if column is None else risk.sites[column].astype(object).fillna("")
+    return risk.sites.assign(number=risk.sites.index + 1, name=names).to_dict("records")
+
+
+def _riskiest(sites: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    assessed = [site for site in sites if pd.notna(site["dud_chance"])]
+    return sorted(assessed, key=lambda site: -site["expected_duds"])[:_MOST_SITE_MAPS]
+
+
+def _around(site: dict[str, Any]) -> views.Bounds:
+    return views.framed(site["geometry"].envelope.buffer(_SITE_SURROUNDINGS_M).bounds)
+
+
+def _figure_url(figure: Figure) -> str:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="jpeg", pil_kwargs={"quality": 88, "subsampling": 0})
+    return _jpeg_url(picture.getvalue())
+
+
+def _grey_url(grey: np.ndarray) -> str:
+    return _jpeg_url(cv2.imencode(".jpg", grey)[1].tobytes())
+
+
+def _jpeg_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

@@ -1,0 +1,68 @@
+"""Pictures from the photos of a result, as far as these are still at hand."""
+
+import logging
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from rasterio.features import geometry_mask
+from rasterio.transform import from_bounds
+
+from geoboost.errors import GeoboostError
+from geoboost.geo import CraterSet, open_photo
+
+Bounds = tuple[float, float, float, float]
+_MOST_BACKDROP_PHOTOS = 16
+
+
+class Album:
+    """A photo that has been moved or damaged is left out of the pictures and listed in `missing`."""
+
+    def __init__(self, craterset: CraterSet) -> None:
+        self.crs = craterset.crs
+        coverage = craterset.coverage
+        self._paths = {} if coverage is None else dict(zip(coverage["photo"], coverage["path"].fillna(""), strict=True))
+        shifts = craterset.metadata.get("survey", {}).get("shifts", [])
+        self._shifts = {shift["photo"]: (shift["east_m"], shift["north_m"]) for shift in shifts}
+        self._assumed_crs = craterset.metadata.get("assumed_crs") or self.crs
+        self.missing: set[str] = set()
+
+    def read(self, name: str, bounds: Bounds, size: int | tuple[int, int]) -> tuple[np.ndarray, np.ndarray] | None:
+        """Grey values and where they are valid, with the ground where the photo itself places it."""
+        if not self._paths.get(name) or name in self.missing:
+            return None
+        try:
+            return open_photo(self._paths[name], crs=self._assumed_crs).read_ground(bounds, self.crs, size)
+        except GeoboostError as error:
+            if not self.missing:
+                logging.getLogger("geoboost").warning(
+                    f"The report lacks a photo; its figures are not affected. {error}"
+                )
+            self.missing.add(name)
+            return None
+
+    def mosaic(self, photos: gpd.GeoDataFrame | None, bounds: Bounds, shape: tuple[int, int]) -> np.ndarray:
+        """Grey from 0 to 1 on the searched ground, NaN elsewhere. Empty if it would take too many photos."""
+        mosaic = np.full(shape, np.nan, np.float32)
+        transform = from_bounds(*bounds, shape[1], shape[0])
+        for name, ground in [] if photos is None else _fewest_covering(photos, shapely.box(*bounds)):
+            west, south, east, north = np.array(bounds) - np.tile(self._shifts.get(name, (0, 0)), 2)
+            if picture := self.read(name, (west, south, east, north), shape):
+                grey, valid = picture
+                new = valid & np.isnan(mosaic) & geometry_mask([ground], shape, transform, invert=True)
+                mosaic[new] = grey[new] / 255
+        return mosaic
+
+
+def _fewest_covering(photos: gpd.GeoDataFrame, view: shapely.Polygon) -> list[tuple[str, shapely.Geometry]]:
+    """Greedily, the photos that add most to the view."""
+    near = photos[photos.intersects(view)]
+    grounds = shapely.intersection(shapely.make_valid(near.geometry.to_numpy()), view)
+    left, chosen = grounds.copy(), []
+    while len(left) and shapely.area(left).max() > 1e-4 * view.area:
+        if len(chosen) == _MOST_BACKDROP_PHOTOS:
+            return []
+        best = int(shapely.area(left).argmax())
+        chosen.append((near["photo"].iloc[best], grounds[best]))
+        left = shapely.difference(left, grounds[best])
+    return chosen

@@ -1,0 +1,81 @@
+"""Choosing the smoothing from the craters, place by place.
+
+Each crater is spread by a mixture of fixed kernels: round ones from a stick's width to a town's, and long ones for
+sticks of bombs along a flight path. The mixture is the one under which the craters nearby best predict each other
+(leave-one-out likelihood). It is fitted at the nodes of a fixed lattice and blended between them.
+
+Craters more than 5 km from a place cannot affect it. The widest kernel reaches under 1.55 km and enters twice, in the
+map and in the likelihood; between them lie the fitting radius and a lattice diagonal, under 1.9 km together.
+"""
+
+import numpy as np
+
+from geoboost.compiled import kernel
+from geoboost.risk.grid import BlockIndex, Window
+from geoboost.risk.kernels import Gaussian
+
+STICKS = tuple(Gaussian(17, 55, bearing) for bearing in range(0, 180, 30))
+ROUND = tuple(Gaussian(sigma, sigma) for sigma in (20, 40, 80, 160, 320))
+MIXTURE = STICKS + ROUND
+
+# Imagined craters that vote for each kernel. They decide where real ones are few, and leave no kernel without a share.
+_PRIOR_CRATERS = np.array([0.1] * len(STICKS) + [0.3, 0.5, 0.5, 0.5, 0.5])
+_CROWD_POWERS = np.array([0] * len(STICKS) + [0, 0, 0.5, 1, 1], np.float32)
+_LATTICE_M = 400.0
+_FIT_RADIUS_M = 1300.0
+_ROUNDS = 12
+
+
+def fit_shares(xy: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
+    """Each crater's shares of the kernels in MIXTURE, given the density there of all others under each kernel."""
+    # Wide kernels stand for the chance of another cluster, which does not grow with the size of this one.
+    crowd = (1 + likelihoods[:, [MIXTURE.index(ROUND[1])]]) / 2
+    shares = _local_shares(xy, weights, likelihoods) / crowd**_CROWD_POWERS
+    return shares / shares.sum(1, keepdims=True)
+
+
+def _local_shares(xy: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
+    likelihoods = likelihoods.copy()
+    likelihoods[:, -1] += 1e-12  # a crater out of every kernel's reach speaks for the widest
+    likelihoods /= likelihoods.sum(1, keepdims=True)
+    places = xy / _LATTICE_M
+    index, radius = BlockIndex(places, 8), _FIT_RADIUS_M / _LATTICE_M
+    shares = np.zeros_like(likelihoods)
+    fitted: dict[tuple[int, int], np.ndarray] = {}
+    for _, members in index:
+        near = index.inside(Window.around(places[members]).grown(int(radius) + 1))
+        nearby = places[near], weights[near], likelihoods[near]
+        for (row, col), square in BlockIndex(places[members], 1):
+            corners = [(col + right, row + down) for down in (0, 1) for right in (0, 1)]
+            for corner in corners:
+                if corner not in fitted:
+                    fitted[corner] = _fit_at(*corner, radius, *nearby, _PRIOR_CRATERS)
+            blend = (1 - np.abs(places[members[square], None] - corners)).prod(2)
+            shares[members[square]] = blend @ [fitted[corner] for corner in corners]
+    return shares
+
+
+@kernel
+def _fit_at(
+    x: int, y: int, radius: float, places: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray, prior: np.ndarray
+) -> np.ndarray:
+    """Expectation-maximisation over the craters around (x, y), whose votes fade to nothing at `radius`."""
+    near, votes, count = np.empty(len(places), np.int64), np.empty(len(places)), 0
+    for i in range(len(places)):
+        square = ((places[i, 0] - x) ** 2 + (places[i, 1] - y) ** 2) / radius**2
+        if square < 1:
+            near[count], votes[count] = i, weights[i] * (1 - square * square)
+            count += 1
+    shares, gains = prior.copy(), np.empty(len(prior))
+    for _ in range(_ROUNDS):
+        gains[:] = 0
+        for j in range(count):
+            mixed = 0.0
+            for k in range(len(prior)):
+                mixed += shares[k] * likelihoods[near[j], k]
+            vote = votes[j] / mixed
+            for k in range(len(prior)):
+                gains[k] += vote * likelihoods[near[j], k]
+        for k in range(len(prior)):
+            shares[k] = shares[k] * gains[k] + prior[k]
+    return shares / shares.sum()

@@ -1,0 +1,143 @@
+"""The kernel density of craters, block by block and only where there is ground to map.
+
+Each kernel is scaled by the part of it that falls on observed cells (Diggle's correction), so that the cells sum to
+the craters' weight wherever the edges lie.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+
+from geoboost.errors import LimitError
+from geoboost.progress import Progress, silent
+from geoboost.risk.bandwidth import MIXTURE, fit_shares
+from geoboost.risk.grid import BlockIndex, Grid, Window
+from geoboost.risk.kernels import Gaussian, bin_linearly, collect, own_share, spread
+from geoboost.risk.surface import Block, Surface, cut_into_blocks
+from geoboost.threads import ordered_map
+
+INFLUENCE_M = 5000.0
+MAX_CELLS_PER_BANDWIDTH = 320
+
+
+@dataclass(frozen=True)
+class Density:
+    """Craters per hectare, and how each crater was spread: `shares[crater, kernel]` of `kernels`."""
+
+    surface: Surface
+    kernels: Sequence[Gaussian]
+    shares: np.ndarray
+
+    @property
+    def bandwidths_m(self) -> np.ndarray:
+        """For each crater, the geometric mean of its kernels' bandwidths."""
+        return np.exp(self.shares @ np.log([kernel.bandwidth_m for kernel in self.kernels]))
+
+
+def kernels_for(bandwidth_m: float | None) -> Sequence[Gaussian]:
+    return MIXTURE if bandwidth_m is None else (Gaussian(bandwidth_m, bandwidth_m),)
+
+
+def estimate_density(
+    xy: np.ndarray,
+    weights: np.ndarray,
+    observed: shapely.Geometry,
+    grid: Grid,
+    *,
+    bandwidth_m: float | None = None,
+    mapped: shapely.Geometry | None = None,
+    jobs: int | None = 1,
+    progress: Progress = silent,
+) -> Density:
+    """Smooth weighted craters over the `observed` ground, or just the part of it that is `mapped`.
+
+    `bandwidth_m` is the standard deviation of a round Gaussian; None chooses a mixture from the craters nearby.
+    """
+    smoother = _Smoother(xy, weights, observed, grid, kernels_for(bandwidth_m))
+    mapped = observed if mapped is None else mapped
+    pieces = cut_into_blocks(mapped, grid, smoother.block_cells)
+    masses, likelihoods = np.empty((2, len(xy), len(smoother.kernels)), np.float32)
+    groups = [members for _, members in smoother.index]
+    for done, (members, sums) in enumerate(zip(groups, ordered_map(smoother.measure, groups, jobs), strict=True), 1):
+        masses[members], likelihoods[members] = sums
+        progress("Choosing the smoothing", done, len(groups))
+    shares = fit_shares(xy, weights, likelihoods) if bandwidth_m is None else np.ones_like(masses)
+    peaks = weights[:, None].astype(np.float32) * shares / masses / np.float32(grid.cell_ha)
+
+    def fill(piece: tuple[Window, shapely.Geometry]) -> Block:
+        return Block(*piece, smoother.draw(piece[0], peaks))
+
+    blocks: list[Block] = []
+    for block in ordered_map(fill, pieces, jobs):
+        blocks.append(block)
+        progress("Mapping the density", len(blocks), len(pieces))
+    return Density(Surface(grid, mapped, smoother.block_cells, blocks), smoother.kernels, shares)
+
+
+def off_ground(xy: np.ndarray, observed: shapely.Geometry, cell_m: float) -> np.ndarray:
+    """Which craters lie more than a cell outside the observed ground."""
+    shapely.prepare(observed)
+    off = ~shapely.intersects_xy(observed, *xy.T)
+    off[off] = ~shapely.dwithin(observed, shapely.points(xy[off]), cell_m)
+    return off
+
+
+class _Smoother:
+    """The two passes over a block: measuring the kernels of its craters, and drawing them."""
+
+    def __init__(
+        self, xy: np.ndarray, weights: np.ndarray, observed: shapely.Geometry, grid: Grid, kernels: Sequence[Gaussian]
+    ) -> None:
+        finest_m = max(kernel.along_m for kernel in kernels) / MAX_CELLS_PER_BANDWIDTH
+        if grid.cell_m < finest_m:
+            raise LimitError(f"Cells of {grid.cell_m:g} m are too fine for this smoothing. Use {finest_m:g} m or more.")
+        self.weights, self.observed, self.grid, self.kernels = weights, observed, grid, kernels
+        self.levels = [kernel.level(grid.cell_m) for kernel in kernels]
+        self.halo = max(kernel.reach_cells(grid.cell_m) for kernel in kernels) + 2
+        self.block_cells = 1024 * math.ceil(self.halo / 1024)
+        self.cells = grid.to_cells(xy)
+        self.index = BlockIndex(self.cells, self.block_cells)
+        self.off_ground = off_ground(xy, observed, grid.cell_m)
+
+    def measure(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For these craters and each kernel of peak 1: its sum over observed cells, and the other craters' density."""
+        window = self._with_halo(Window.around(self.cells[members]))
+        near = self.index.inside(window)
+        observed = self.grid.inside(self.observed, window).astype(np.float32)
+        masses, likelihoods = np.empty((2, len(members), len(self.kernels)))
+        for level in range(max(self.levels) + 1):
+            observed = cv2.pyrDown(observed) if level else observed
+            if level not in self.levels:
+                continue
+            counts = np.zeros(observed.shape)
+            bin_linearly(counts, (self.cells[near] - window.corner) / 2**level, self.weights[near])
+            nodes = (self.cells[members] - window.corner) / 2**level
+            for k, precision in self._on_level(level):
+                whole, seen, counted = collect(observed, nodes, precision, counts)
+                # A crater off the ground must not be heaped on to the nearest edge: only its fringe counts.
+                masses[:, k] = np.where(self.off_ground[members], whole, np.maximum(seen, 1e-5 * whole)) * 4**level
+                others = counted - self.weights[members] * own_share(nodes, precision)
+                likelihoods[:, k] = np.maximum(others, 0) / masses[:, k] / self.grid.cell_ha
+        return masses, likelihoods
+
+    def draw(self, window: Window, peaks: np.ndarray) -> np.ndarray:
+        """The sum of all kernels on the window's cells."""
+        near = self.index.inside(window.grown(self.halo))
+        top = max(self.levels)
+        canvas = window.grown(3 * 2**top, 2**top)
+        field = np.zeros(np.array(canvas.shape) >> top, np.float32)
+        for level in range(top, -1, -1):
+            for k, precision in self._on_level(level):
+                spread(field, (self.cells[near] - canvas.corner) / 2**level, peaks[near, k], precision)
+            field = cv2.pyrUp(field) if level else field
+        return field[window.within(canvas)].copy()
+
+    def _with_halo(self, window: Window) -> Window:
+        return window.grown(self.halo, 2 ** max(self.levels))
+
+    def _on_level(self, level: int) -> list[tuple[int, np.ndarray]]:
+        return [(k, self.kernels[k].precision(self.grid.cell_m)) for k, own in enumerate(self.levels) if own == level]

@@ -1,0 +1,88 @@
+"""What a set of craters says: how much each one counts, and which ground was seen."""
+
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoboost.errors import InputError
+from geoboost.geo import CraterSet
+from geoboost.risk.surface import multipolygon_of
+
+_VERDICTS = ("crater", "not_crater", "unsure")
+_LEAST_RECALL = 0.05
+_log = logging.getLogger("geoboost")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`craters` are those not rejected, with the `weight` that each has in the density."""
+
+    craters: gpd.GeoDataFrame
+    recall: float | None
+    """The share of true craters that the list is taken to hold. None if nothing is known of it."""
+    verdicts: dict[str, int]
+    photos: gpd.GeoDataFrame | None
+    """The rows of the coverage that were searched. None if the coverage is unknown, as are the two grounds."""
+    observed: shapely.Geometry | None
+    partly_observed: shapely.Geometry | None
+    """The part of `observed` where the photos are too coarse for the smaller craters."""
+
+    @classmethod
+    def of(cls, craterset: CraterSet) -> "Evidence":
+        craters, model = craterset.craters, craterset.metadata.get("model") or {}
+        verdict = _verdicts(craters)
+        added = craters.get("added", pd.Series(False, craters.index)).eq(True)
+        recall = _recall(model, craterset.metadata.get("min_probability")) if "probability" in craters else None
+        certainty = craters.get("probability", pd.Series(1.0, craters.index)).mask(verdict == "crater", 1.0)
+        # Detections also stand for the craters that the model misses; what an analyst adds stands for itself.
+        weighted = craters.assign(weight=(certainty / (recall or 1)).mask(added, 1.0))[verdict != "not_crater"]
+        counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {"added": int(added.sum())}
+        return cls(weighted, recall, counts, *_grounds(craterset.coverage, model))
+
+    @property
+    def xy(self) -> np.ndarray:
+        return shapely.get_coordinates(self.craters.geometry.to_numpy())
+
+
+def _verdicts(craters: gpd.GeoDataFrame) -> pd.Series:
+    verdict = craters.get("verdict", pd.Series("", craters.index)).astype(object).fillna("")
+    if unknown := set(verdict) - {"", *_VERDICTS}:
+        raise InputError(
+            f"The craters' column 'verdict' holds {min(map(str, unknown))!r}. "
+            f"Use {', '.join(_VERDICTS)} or nothing, or rename the column."
+        )
+    return verdict
+
+
+def _recall(model: dict[str, Any], min_probability: float | None) -> float | None:
+    """Probabilities are calibrated, so those above a cut sum to the true count times the recall at that cut."""
+    if not model.get("recall_curve") or min_probability is None:
+        return None
+    recall = float(np.interp(min_probability, *np.array(sorted(model["recall_curve"])).T))
+    if recall < 0.5:
+        _log.warning(
+            f"At a least probability of {min_probability:g} the model finds only {recall:.0%} of craters, so the map "
+            "rests on few of them. Detect again with a lower --min-probability, or train on more labels."
+        )
+    return max(recall, _LEAST_RECALL)
+
+
+def _grounds(coverage: gpd.GeoDataFrame | None, model: dict[str, Any]) -> tuple[Any, Any, Any]:
+    if coverage is None:
+        return None, None, None
+    photos = coverage[(coverage["status"] == "searched") & (coverage.area > 0)]
+    shapes = shapely.make_valid(photos.geometry.to_numpy(), method="structure")
+    coarse = photos["smallest_m"].to_numpy(float) > model.get("diameters_m", [np.inf])[0]
+    sharp_ground, coarse_ground = (_union(shapes[rows]) for rows in (~coarse, coarse))
+    if coarse_ground.is_empty:
+        return photos, sharp_ground, coarse_ground
+    return photos, _union([sharp_ground, coarse_ground]), multipolygon_of(coarse_ground - sharp_ground)
+
+
+def _union(shapes: Any) -> shapely.Geometry:
+    return multipolygon_of(shapely.union_all(shapes))

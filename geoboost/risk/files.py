@@ -1,0 +1,26 @@
+"""Writing a risk map's rasters and zones."""
+
+from pathlib import Path
+
+from geoboost.geo import RESULT_TAG, write_layers
+from geoboost.geo.layers import as_json
+from geoboost.risk.mapping import RiskMap
+from geoboost.risk.rasters import write_raster
+from geoboost.risk.styles import raster_style, zone_styles
+
+FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", "zones.gpkg")
+_ZONE_UNITS = {"area_ha": "hectares", "expected_duds": "bombs", "dud_chance": "0 to 1", "nearest_crater_m": "metres"}
+
+
+def write_map(risk: RiskMap, folder: Path) -> None:
+    """Write FILES. QGIS takes a raster's style from the .qml file beside it."""
+    duds_per_crater = risk.settings.duds_per_crater
+    rasters = (("density", "craters per hectare", 1.0), ("duds", "expected duds per hectare", duds_per_crater))
+    for name, unit, factor in rasters:
+        tags = {RESULT_TAG: as_json(risk.metadata | {"units": unit}), "units": unit}
+        write_raster(folder / f"{name}.tif", risk.density.surface, risk.crs, risk.layout, factor, unit, tags)
+        (folder / f"{name}.qml").write_text(raster_style(unit, factor / duds_per_crater), encoding="utf-8")
+    layers = {"zones": risk.zones, "buffer_zone": risk.buffer_zone, "chance_zone": risk.chance_zone}
+    if risk.sites is not None:
+        layers["sites"] = risk.sites
+    write_layers(folder / "zones.gpkg", layers, risk.metadata | {"units": _ZONE_UNITS}, zone_styles())
