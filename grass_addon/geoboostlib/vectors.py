@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Moving vector maps between GRASS and GeoPackages."""
+
+import sqlite3
+import xml.etree.ElementTree as ET
+from contextlib import closing, contextmanager
+
+import grass.script as gs
+
+from .command import quietly
+
+_SNAP_M = 0.001  # neighbouring zones share their edges only to within rounding
+
+
+def file_of(name, folder, layer):
+    """Where a map is exported to. The file bears the map's name, for geoboost's messages."""
+    (folder / layer).mkdir(exist_ok=True)
+    return folder / layer / f"{name.split('@')[0]}.gpkg"
+
+
+def export_vector(name, folder, layer):
+    """Write a whole map, whatever the region, as a layer of its GeoPackage, whose other layers stay."""
+    if not gs.find_file(name, element="vector")["fullname"]:
+        gs.fatal(_("Vector map <{}> not found").format(name))
+    # Points without a category are craters too, but areas without one are holes.
+    flags = "sm" if gs.vector_info_topo(name)["areas"] else "sc"
+    path = file_of(name, folder, layer)
+    quietly(
+        "v.out.ogr",
+        flags=flags + "u" * path.exists(),
+        input=name,
+        output=path,
+        output_layer=layer,
+        format="GPKG",
+        type="point,line,area",
+        overwrite=True,
+    )
+    return path
+
+
+def import_vector(path, layer, name, title):
+    """Import a layer, reprojecting it if geoboost worked in another CRS than the project's."""
+    quietly("v.import", input=path, layer=layer, output=name, snap=_SNAP_M)
+    quietly("v.support", map=name, map_name=title)
+    gs.vector_history(name)
+
+
+def colour_by(name, column, table):
+    """Give a map a colour table from a column, if that has any values."""
+    if (
+        gs.vector_info_topo(name)["primitives"]
+        and gs.read_command("v.db.select", flags="c", map=name, columns=column).strip()
+    ):
+        quietly("v.colors", map=name, use="attr", column=column, color=table)
+
+
+def copy_colours(path, layer, name):
+    """Colour areas as the layer's QGIS style does, through the column GRASSRGB, which d.vect and the GUI read."""
+    with database(path) as package:
+        (qml,) = package.execute("SELECT styleQML FROM layer_styles WHERE f_table_name = ?", (layer,)).fetchone()
+    style, cases = ET.fromstring(qml), []
+    for rule in style.iter("rule"):
+        colour = style.find(f".//symbol[@name='{rule.get('symbol')}']//Option[@name='color']").get("value")
+        cases.append(f"WHEN {rule.get('filter')} THEN '{':'.join(colour.split(',')[:3])}'")
+    quietly("v.db.addcolumn", map=name, columns="GRASSRGB varchar(11)")
+    quietly("v.db.update", map=name, column="GRASSRGB", query_column=f"CASE {' '.join(cases)} END")
+    quietly("v.colors", flags="c", map=name, rgb_column="GRASSRGB")
+
+
+@contextmanager
+def database(path):
+    with closing(sqlite3.connect(path, isolation_level=None)) as package:
+        # The triggers of the spatial index name GDAL's functions, though they fire only when a geometry changes.
+        for function in ("ST_IsEmpty", "ST_MinX", "ST_MaxX", "ST_MinY", "ST_MaxY"):
+            package.create_function(function, 1, lambda geometry: None)
+        yield package

@@ -1,0 +1,7 @@
+MODULE_TOPDIR = ../../..
+
+PGM = r.geoboost.risk
+
+include $(MODULE_TOPDIR)/include/Make/Script.make
+
+default: script
