@@ -9,6 +9,7 @@ import numpy as np
 import rasterio
 from rasterio import Affine
 
+from geoboost.geo import atomic
 from geoboost.simulator.canvas import Canvas
 from geoboost.simulator.craters import draw_craters
 from geoboost.simulator.farmland import draw_farmland
@@ -53,7 +54,8 @@ def photograph(ground: Ground, shot: Shot, path: str | Path) -> gpd.GeoDataFrame
     error = Affine.translation(*shot.shift_m) @ Affine.rotation(shot.turn_deg, ((west + east) / 2, (south + north) / 2))
     transform = error @ Affine(shot.pixel_m, 0, west, 0, -shot.pixel_m, north)
     profile = {"count": 1, "dtype": "uint8", "tiled": True, "compress": "deflate", "predictor": 2}
-    with rasterio.open(path, "w", "GTiff", *grey.shape[::-1], crs=ground.crs, transform=transform, **profile) as file:
+    profile |= {"crs": ground.crs, "transform": transform}
+    with atomic(path) as staged, rasterio.open(staged, "w", "GTiff", *grey.shape[::-1], **profile) as file:
         file.write(grey, 1)
         file.update_tags(SIMULATED="yes")
     craters = ground.craters(shot.shown)

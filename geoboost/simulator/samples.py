@@ -6,6 +6,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
+from geoboost.geo import write_layers
 from geoboost.simulator.camera import Shot, photograph
 from geoboost.simulator.ground import Ground
 
@@ -21,13 +22,13 @@ _SHOTS = {
         "test-2.tif": Shot((3330, 60, 3870, 600), 0.75, 245, 30, border=True),
     },
 }
+SAMPLE_FILES = ("train/labels.gpkg", *(f"{part}/{name}" for part in _SHOTS for name in (*_SHOTS[part], "truth.gpkg")))
 
 
 def write_sample_tiles(folder: str | Path) -> None:
     """Write `train/` and `test/`, each with its photos and `truth.gpkg`, and the partly wrong `train/labels.gpkg`."""
     for part, shots in _SHOTS.items():
         home = Path(folder, part)
-        home.mkdir(parents=True, exist_ok=True)
         for name, shot in shots.items():
             photograph(_GROUND, shot, home / name)
         shown = shapely.union_all([shapely.box(*shot.shown) for shot in shots.values()])
@@ -56,5 +57,4 @@ def spoil_labels(
 
 
 def _write(craters: gpd.GeoDataFrame, path: Path) -> None:
-    path.unlink(missing_ok=True)
-    craters.to_file(path, layer="craters", index=False, VERSION="1.2", metadata={"SIMULATED": "yes"})
+    write_layers(path, {"craters": craters}, {"simulated": True})

@@ -1,0 +1,152 @@
+"""How a survey's time and memory grow: with the photos, with the detections, and for full scans. All simulated."""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rasterio
+import shapely
+from pyproj import CRS
+
+import geoboost
+from geoboost.progress import silent
+from geoboost.simulator import Ground, Shot, photograph
+from geoboost.survey.detections import Searched
+from geoboost.survey.layers import assemble
+from geoboost.survey.plan import Entry, Plan
+
+SAMPLES = Path(__file__).parents[1] / "sample_tiles"
+STEP = 0.4  # of a frame: 60 % overlap
+SCAN_M, SCAN_PX = 2200, 11_000
+
+
+def run(photos, model, output, *options):
+    """`geoboost run` as a process of its own: its seconds, its peak megabytes, and the photos it searched."""
+    command = [sys.executable, "-m", "geoboost", "run", *photos, "--model", model, "-o", output, "--json", "--quiet"]
+    start = time.perf_counter()
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE) as process:
+        summary = json.loads(process.stdout.read())
+        usage = os.wait4(process.pid, 0)[2]
+    return time.perf_counter() - start, usage.ru_maxrss / 1024, summary["detected"]
+
+
+def report(name, seconds, megabytes, detected):
+    print(f"| {name} | {seconds:.1f} s | {megabytes:.0f} MB | {detected} searched |", flush=True)
+    return seconds
+
+
+def draw_block(folder):
+    """200 photos of 800 × 800 pixels in rows of five, so that the first 20 overlap as the rest do."""
+    random, size_m = np.random.default_rng(0), 480
+    for row, column in product(range(40), range(5)):
+        x, y = STEP * size_m * column, STEP * size_m * row
+        shot = Shot((x, y, x + size_m, y + size_m), 0.6, shift_m=tuple(random.uniform(-21, 21, 2)), border=True)
+        photograph(Ground(seed=1), shot, folder / f"block-{row:02}-{column}.tif")
+
+
+def draw_scans(folder):
+    """Four overlapping scans, drawn at 0.8 m and enlarged to 0.2 m with fresh grain."""
+    random = np.random.default_rng(0)
+    for index, (x, y) in enumerate(product((0, STEP * SCAN_M), repeat=2)):
+        path = folder / f"scan-{index}.tif"
+        shot = Shot((x, y, x + SCAN_M, y + SCAN_M), 0.8, shift_m=tuple(random.uniform(-21, 21, 2)), border=True)
+        photograph(Ground(seed=1), shot, path)
+        with rasterio.open(path) as small:
+            grey, profile = cv2.resize(small.read(1), (SCAN_PX, SCAN_PX)), small.profile
+        profile |= {
+            "width": SCAN_PX,
+            "height": SCAN_PX,
+            "transform": profile["transform"] @ rasterio.Affine.scale(0.25),
+        }
+        with rasterio.open(path, "w", **profile) as scan:
+            scan.write(cv2.add(grey, random.integers(0, 12, grey.shape, np.uint8)), 1)
+
+
+def draw(folder):
+    geoboost.train(SAMPLES / "train", SAMPLES / "train" / "labels.gpkg", folder / "craters.model", overwrite=True)
+    draw_block(folder)
+    draw_scans(folder)
+
+
+def photos(folder):
+    model, block = folder / "craters.model", sorted(folder.glob("block-*.tif"))
+    with tempfile.TemporaryDirectory() as results:
+        run(block[:3], model, f"{results}/warm")
+        few = report("20 photos", *run(block[:20], model, f"{results}/20"))
+        many = report("200 photos", *run(block, model, f"{results}/200"))
+        report("200 photos again", *run(block, model, f"{results}/200"))
+    print(f"200 photos take {many / few:.1f} times as long as 20.")
+
+
+def scans(folder):
+    model, paths = folder / "craters.model", sorted(folder.glob("scan-*.tif"))
+    with tempfile.TemporaryDirectory() as results:
+        whole = report("4 full scans", *run(paths, model, results))
+        rest = report("4 full scans again", *run(paths, model, results))
+    each = (whole - rest) / len(paths)
+    print(f"Searching takes {each:.2f} s a scan; by extrapolation, {10_000 * each / 3600:.1f} hours for 10,000.")
+
+
+def detections_of_a_block(side):
+    """Two sorties of side × side full scans. Each misses a tenth of the craters and adds as many faint detections."""
+    random, extent_m = np.random.default_rng(0), SCAN_M * (1 + STEP * (side - 1))
+    truth = Ground(seed=1, craters_per_ha=2.5).impacts((0, 0, extent_m, extent_m))
+    clarity, found, crs = random.normal(3, 1.5, len(truth)), [], CRS("EPSG:25832")
+    for x, y, _ in product(*[STEP * SCAN_M * np.arange(side)] * 2, range(2)):
+        frame = shapely.box(x, y, x + SCAN_M, y + SCAN_M).segmentize(100)
+        shown = shapely.contains_xy(frame, truth[:, 0], truth[:, 1]) & (random.random(len(truth)) < 0.9)
+        probability = 1 / (1 + np.exp(-random.normal(clarity[shown], 1)))
+        craters = np.column_stack([random.normal(truth[shown], 0.6), probability])
+        faint = random.uniform((x, y, 5, 0.01), (x + SCAN_M, y + SCAN_M, 15, 0.15), craters.shape)
+        rows, turn, shift_m = np.vstack([craters, faint]), random.normal(0, 0.004, (2, 2)), random.uniform(-21, 21, 2)
+
+        def misplace(xy, centre=(x + SCAN_M / 2, y + SCAN_M / 2), turn=turn, shift_m=shift_m):
+            return xy + shift_m + (xy - centre) @ turn + Ground.origin
+
+        rows[:, :2] = misplace(rows[:, :2])
+        found.append(Searched(rows, shapely.transform(frame, misplace), 5.0, crs))
+    return found, (clarity > 0).sum()
+
+
+def merging(_):
+    for side in (2, 16):  # the first compiles
+        found, clear = detections_of_a_block(side)
+        plan = Plan(
+            [Entry(f"{n}.tif", Path(f"{n}.tif"), None, None, False) for n in range(len(found))], found[0].crs, None
+        )
+        start = time.perf_counter()
+        survey = assemble(plan, found, {"cut": 0.5}, 0.5, None, silent)
+    seconds, megabytes = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(
+        f"Merging {sum(len(photo.rows) for photo in found):,} detections of {len(found)} photos: {seconds:.1f} s, "
+        f"{megabytes:.0f} MB; {len(survey.craters):,} craters of {clear:,} clear ones."
+    )
+
+
+def main():
+    parts = {part.__name__: part for part in (draw, photos, scans, merging)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=parts, help="only this part; `draw` makes the photos and the model")
+    parser.add_argument("--folder", type=Path, help="where to keep them between parts")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = args.folder or Path(temporary)
+        folder.mkdir(exist_ok=True)
+        if args.part:
+            return parts[args.part](folder)
+        # A process a part, since a child's peak memory counts from its parent's.
+        for part in parts:
+            subprocess.run([sys.executable, "-m", __spec__.name, "--part", part, "--folder", folder], check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""`geoboost detect`."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import geoboost
+from geoboost.cli import options
+from geoboost.cli.console import Console, with_console
+
+INCOMPLETE = 3
+"""The exit status when a result was written, but a photo could not be searched."""
+
+_OPTIONS = (
+    options.photos,
+    click.option("--model", "-m", required=True, type=options.PATH, help="A model from `geoboost train`."),
+    click.option(
+        "--min-probability",
+        type=click.FloatRange(0, 1),
+        metavar="P",
+        help="Leave out less probable craters.  [default: the model's cut]",
+    ),
+    click.option(
+        "--probability-map",
+        type=options.PATH,
+        metavar="FILE.tif",
+        help="Also write the crater score, a raster a photo.",
+    ),
+    options.crs,
+    options.mask,
+    click.option("--output-crs", metavar="CRS", help="The result's CRS, in metres.  [default: that of most photos]"),
+    click.option("--dates", type=options.PATH, metavar="TABLE", help="A CSV file with the columns photo and date."),
+    click.option(
+        "--after", metavar="DATE", help="The day of the last raid. Ground that no later photo shows is not observed."
+    ),
+)
+
+
+def detect_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options that `detect` and `run` share."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.option("--output", "-o", required=True, type=options.PATH, help="A .gpkg, .geojson, .shp or .csv file.")
+@detect_options
+@options.overwrite
+@options.jobs
+@with_console
+def detect(console: Console, **settings: Any) -> None:
+    """Find the craters on photos.
+
+    A crater on several photos is counted once. If some photos are broken, the others are still searched and the
+    exit status is 3.
+    """
+    survey = geoboost.detect(**settings, progress=console.progress)
+    console.result({"output": settings["output"], **survey.summary()}, f"{survey.text()}\nWrote {settings['output']}.")
+    if not survey.complete:
+        sys.exit(INCOMPLETE)

@@ -1,0 +1,103 @@
+"""A survey's photos, opened and dated: everything that can be checked before the long work starts."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from pyproj import CRS
+
+from geoboost.errors import InputError, PhotoError
+from geoboost.geo import Photo, Source, check_mask, find_photos, open_photo, photo_names, read_mask, result_crs
+from geoboost.progress import Progress
+from geoboost.survey.dates import Dates, as_date, read_dates
+
+log = logging.getLogger("geoboost")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One file of a survey. `photo` is the error that it gave if not even its header can be used."""
+
+    name: str
+    path: Path
+    photo: Photo | PhotoError
+    day: date | None
+    too_early: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    entries: list[Entry]
+    crs: CRS
+    after: date | None
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that is read for the photos."""
+        return [file for entry in self.entries for file in getattr(entry.photo, "files", [entry.path])]
+
+
+def plan_survey(
+    photos: Any,
+    *,
+    crs: Any,
+    mask: Source | None,
+    output_crs: Any,
+    dates: Dates | None,
+    after: str | date | None,
+    progress: Progress,
+) -> Plan:
+    paths = [path.absolute() for path in find_photos(photos)]
+    last_raid = None if after is None else as_date(after, "--after")
+    days = _days(paths, dates, last_raid)
+    if mask is not None:
+        mask = read_mask(mask, assumed_crs=crs)
+        check_mask(mask, paths)
+    entries = []
+    for path, name, day in zip(paths, photo_names(paths), days, strict=True):
+        photo: Photo | PhotoError
+        try:
+            photo = open_photo(path, crs=crs, mask=mask, name=name)
+        except PhotoError as error:
+            photo = error
+        # A photo of the raid's own day may have been taken before it.
+        entries.append(Entry(name, path, photo, day, bool(day and last_raid and day <= last_raid)))
+        if len(paths) > 100:
+            progress("Opening photos", len(entries), len(paths))
+    require_one([entry.photo for entry in entries])
+    opened = [entry.photo for entry in entries if isinstance(entry.photo, Photo)]
+    return Plan(entries, result_crs(opened, output_crs), last_raid)
+
+
+def require_one(outcomes: Sequence[object]) -> None:
+    """With every photo broken there is no result to give."""
+    errors = [outcome for outcome in outcomes if isinstance(outcome, PhotoError)]
+    if len(errors) == len(outcomes):
+        raise (
+            errors[0]
+            if len(errors) == 1
+            else PhotoError(f"None of the {len(errors)} photos can be searched. {errors[0]}")
+        )
+
+
+def some(names: Sequence[str]) -> str:
+    """The first few of a list that may be long."""
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def _days(paths: list[Path], dates: Dates | None, last_raid: date | None) -> Sequence[date | None]:
+    if dates is None:
+        if last_raid:
+            raise InputError("--after needs the date of each photo. Give them with --dates TABLE.")
+        return [None] * len(paths)
+    days = read_dates(dates, paths)
+    if undated := [path.name for path, day in zip(paths, days, strict=True) if day is None]:
+        if last_raid:
+            raise InputError(f"--after needs the date of each photo. Add {some(undated)} to the table of dates.")
+        log.warning(f"The table of dates lacks {some(undated)}.")
+    if last_raid and max(filter(None, days)) <= last_raid:
+        log.warning(f"No photo was taken after {last_raid}, so no ground counts as observed.")
+    return days

@@ -1,0 +1,64 @@
+"""A survey's result as layers, with the account of what could not be done."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import geopandas as gpd
+
+from geoboost.geo import CraterSet
+from geoboost.survey.plan import some
+
+
+@dataclass(frozen=True, eq=False)
+class Survey(CraterSet):
+    """The craters of one or more photos. `risk_map` and `evaluate` take it as it is."""
+
+    reused: int = 0
+    """The photos whose detections an earlier run had stored."""
+
+    @property
+    def broken(self) -> list[dict[str, str]]:
+        """The `photo` and the `reason` for each one that could not be searched."""
+        return self.metadata["survey"]["broken"]
+
+    @property
+    def complete(self) -> bool:
+        return not self.broken
+
+    def summary(self) -> dict[str, Any]:
+        survey = self.metadata["survey"]
+        overlap: gpd.GeoDataFrame = self.overlap
+        return {
+            "craters": len(self.craters),
+            "min_probability": self.metadata["min_probability"],
+            "observed_ha": round(float(overlap.area.sum()) / 1e4, 2),
+            "crs": self.crs.to_string(),
+            "complete": self.complete,
+            "detected": survey["photos"] - self.reused - len(self.broken),
+            "reused": self.reused,
+            **survey,
+        }
+
+    def text(self) -> str:
+        summary = self.summary()
+        searched = summary["photos"] - len(self.broken)
+        lines = [
+            f"Craters of probability {summary['min_probability']:.2f} or more: {summary['craters']:,} "
+            f"on {summary['observed_ha']:,.1f} ha of observed ground, from {searched:,} photo{'s' * (searched != 1)}."
+        ]
+        if shifts := summary["shifts"]:
+            largest = max(shifts, key=lambda shift: shift["shift_m"])
+            lines.append(
+                f"Aligned {len(shifts):,} photos; the largest shift is {largest['shift_m']} m ({largest['photo']})."
+            )
+        if unaligned := summary["unaligned"]:
+            lines.append(f"Could not be aligned: {some([' with '.join(pair['photos']) for pair in unaligned])}.")
+        if summary["too_early"]:
+            lines.append(
+                f"Not taken after {summary['after']}, so not counted as observed: {some(summary['too_early'])}."
+            )
+        if self.broken:
+            lines.append(
+                f"INCOMPLETE: the ground of {some([fault['photo'] for fault in self.broken])} was not searched."
+            )
+        return "\n".join(lines)

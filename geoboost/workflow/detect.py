@@ -1,0 +1,52 @@
+"""Find the craters on one or more photos."""
+
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from geoboost.detection.model_file import Model, load_model
+from geoboost.geo import VECTOR_SUFFIXES, Source, check_output, write_craters
+from geoboost.progress import Progress, silent
+from geoboost.risk.styles import crater_styles
+from geoboost.survey.conduct import Job, conduct
+from geoboost.survey.dates import Dates
+from geoboost.survey.plan import plan_survey
+from geoboost.survey.result import Survey
+from geoboost.survey.workers import Workers
+
+
+def detect(
+    photos: Any,
+    model: str | Path | Model,
+    output: str | Path | None = None,
+    *,
+    min_probability: float | None = None,
+    probability_map: str | Path | None = None,
+    crs: Any = None,
+    mask: Source | None = None,
+    output_crs: Any = None,
+    dates: Dates | None = None,
+    after: str | date | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Survey:
+    """Search `photos` (files, folders or globs), count each crater of their overlaps once, and write `output`.
+
+    `min_probability` defaults to the model's cut. `probability_map` is a GeoTIFF for the crater score; of several
+    photos each gets its own. `crs` stands in for files that state none, and `mask` is ground not to be searched.
+    `dates` gives each photo's date and `after` the last raid's: ground that only earlier photos show is not observed.
+
+    A broken photo stops no other: see `broken` and `complete` of the result, whose `craters` are a GeoDataFrame.
+    """
+    loaded = model if isinstance(model, Model) else load_model(model)
+    plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
+    job = Job(plan, loaded, min_probability, Path(probability_map) if probability_map else None)
+    inputs = [model, mask, dates, *plan.files]
+    if output is not None:
+        check_output(output, overwrite, inputs, VECTOR_SUFFIXES)
+    job.check_maps(overwrite, inputs)
+    survey = conduct(job, Workers(jobs), None, progress)
+    if output is not None:
+        write_craters(survey, output, crater_styles())
+    return survey

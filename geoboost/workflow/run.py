@@ -1,0 +1,109 @@
+"""From photos to the risk map and its report, resuming where an earlier run stopped."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from geoboost.detection.model_file import Model, load_model
+from geoboost.geo import CraterSet, Source, write_craters
+from geoboost.progress import Progress, silent
+from geoboost.review.verdicts import VERDICTS_FILE, apply_verdicts, read_verdicts
+from geoboost.risk.mapping import RiskMap
+from geoboost.risk.settings import RiskSettings
+from geoboost.risk.styles import crater_styles
+from geoboost.survey.conduct import Job, conduct
+from geoboost.survey.dates import Dates
+from geoboost.survey.folder import Request, claim
+from geoboost.survey.plan import plan_survey
+from geoboost.survey.result import Survey
+from geoboost.survey.store import Store
+from geoboost.survey.workers import Workers
+from geoboost.workflow.risk import REPORT_FILE, RISK_FILES, check_risk_options, risk_map
+
+CRATERS_FILE = "craters.gpkg"
+RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What `run` wrote into the folder `output`."""
+
+    output: Path
+    survey: Survey
+    risk: RiskMap
+
+    @property
+    def complete(self) -> bool:
+        return self.survey.complete
+
+    def summary(self) -> dict[str, Any]:
+        return {"output": str(self.output), **self.survey.summary(), "risk": self.risk.summary()}
+
+    def text(self) -> str:
+        return f"{self.survey.text()}\n{self.risk.text()}\nThe report is {self.output / REPORT_FILE}."
+
+
+def run(
+    photos: Any,
+    model: str | Path | Model,
+    output: str | Path,
+    *,
+    min_probability: float | None = None,
+    probability_map: str | Path | None = None,
+    crs: Any = None,
+    mask: Source | None = None,
+    output_crs: Any = None,
+    dates: Dates | None = None,
+    after: str | date | None = None,
+    site: Source | None = None,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    jobs: int | None = None,
+    progress: Progress = silent,
+    **risk_settings: Any,
+) -> Run:
+    """`detect` and `risk_map` into the folder `output`, with the options of both.
+
+    Run again, with the same photos or more, it searches only those that are new or changed. Another model or option
+    needs `overwrite`. With `scheduler`, the address of a Dask scheduler, its workers search the photos.
+    """
+    output, loaded = Path(output), model if isinstance(model, Model) else load_model(model)
+    plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
+    job = Job(plan, loaded, min_probability, Path(probability_map) if probability_map else None)
+    check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
+    tables = {"mask": mask, "dates": dates, "site": site}
+    request = _request(job, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
+    inputs = [model, *tables.values(), *plan.files]
+    with claim(output, RESULT_FILES) as folder:
+        resumes = folder.check(request, overwrite, inputs)
+        job.check_maps(overwrite or resumes, inputs)
+        survey = conduct(job, Workers(jobs, scheduler), Store(folder.store, loaded.sha256), progress)
+        with folder.publishing(replace(request, photos=_searched(survey))) as staging:
+            write_craters(survey, staging / CRATERS_FILE, crater_styles())
+            reviewed = _with_verdicts(survey, output / VERDICTS_FILE)
+            risk = risk_map(reviewed, staging, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
+    return Run(output, survey, risk)
+
+
+def _request(job: Job, risk: RiskSettings, systems: dict[str, Any], tables: dict[str, Any]) -> Request:
+    """Tables count by name and not by content, since they grow with the survey."""
+    names = {
+        option: Path(table).name if isinstance(table, str | os.PathLike) else table is not None
+        for option, table in tables.items()
+    }
+    settings = {"model": job.model.sha256, "min_probability": job.cut, "after": job.plan.after}
+    settings |= systems | names | asdict(risk)
+    by_flag = {f"--{name.removesuffix('_m').replace('_', '-')}": str(value) for name, value in settings.items()}
+    return Request(by_flag, [str(entry.path.resolve()) for entry in job.plan.entries])
+
+
+def _searched(survey: Survey) -> list[str]:
+    """Without the broken photos, which the user may well delete before running again."""
+    assert survey.coverage is not None
+    return [str(Path(path).resolve()) for path in survey.coverage.query("status != 'broken'")["path"]]
+
+
+def _with_verdicts(survey: Survey, verdicts: Path) -> CraterSet:
+    return apply_verdicts(survey, read_verdicts(verdicts)) if verdicts.exists() else survey

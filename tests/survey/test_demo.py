@@ -1,0 +1,19 @@
+import json
+
+import cv2
+from click.testing import CliRunner
+
+from geoboost.cli import main
+
+
+def test_the_demo_shaves_wrong_labels_finds_craters_and_ends_with_a_picture(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = CliRunner().invoke(main, ["demo", "--json"], catch_exceptions=False)
+    summary = json.loads(result.stdout)
+    assert summary["f1"] > 0.85
+    assert summary["labels"]["rightly_dropped"] > 0.7 * max(summary["labels"]["wrong"], summary["labels"]["dropped"])
+    assert cv2.imread(summary["picture"]).std() > 20
+
+    again = CliRunner().invoke(main, ["demo"])
+    assert again.exit_code == 2
+    assert "--overwrite" in again.stderr

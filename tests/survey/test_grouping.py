@@ -1,0 +1,29 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from geoboost.survey.alignment import Link
+from geoboost.survey.grouping import group
+from tests.survey.scenes import raid, seen, survey_of
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(st.integers(0, 11), st.integers(0, 11)), min_size=1, max_size=30))
+def test_ties_join_groups_in_order_unless_they_share_a_photo(ties):
+    photo, expected = np.arange(12) // 3, np.arange(12)
+    for first, second in ties:
+        ours, theirs = expected == expected[first], expected == expected[second]
+        if not set(photo[ours]) & set(photo[theirs]):
+            expected[theirs] = expected[first]
+    crater = group(photo, [Link(0, 1, np.array(ties), -np.arange(len(ties), dtype=float), True)])
+    assert np.array_equal(crater[:, None] == crater, expected[:, None] == expected)
+
+
+def test_twins_that_one_photo_shows_apart_stay_two_though_others_blur_them_into_one():
+    craters = raid()
+    twins, blur = [[-24, 300, 6, 0.9], [-18, 300, 6, 0.9]], [[-21, 300, 10, 0.9]]
+    bounds = (-100, 0, 600, 600)
+    photos = [seen([*craters, *extra], bounds, (8 * index, 5)) for index, extra in enumerate([blur, twins, blur])]
+    survey = survey_of(photos)
+    assert len(survey.craters) == len(craters) + 2
+    assert not survey.sightings.duplicated(["crater_id", "photo"]).any()
