@@ -16,6 +16,12 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """A step of a kernel's inner loop, folded into it so that the loop can use vector instructions."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
 class _CompileNotice(event.Listener):
     """Explains the pause on the first run after installing."""
 

@@ -1,0 +1,59 @@
+"""Places that may be craters, with the patch that shows each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoboost.boosting import Forest
+from geoboost.features.polar import polar_patches
+from geoboost.features.pyramid import Pyramid
+from geoboost.features.texture import texture_vectors
+
+_BATCH = 512  # patches and their vectors then stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    circles: np.ndarray
+    """Rows of x, y and diameter in photo metres."""
+    patches: np.ndarray
+    scores: np.ndarray
+    """From the sifter, which does not know where the sun stands."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: np.ndarray) -> "Candidates":
+        return Candidates(self.circles[rows], self.patches[rows], self.scores[rows])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        return cls(
+            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("circles", "patches", "scores"))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sifter:
+    """The second stage: a classifier of texture vectors that lets a few of the cascade's peaks through."""
+
+    forest: Forest
+    early_trees: int
+    early_score: float
+    """A peak at or below this after `early_trees` trees is not shown to the rest."""
+    least_score: float
+
+    def score(self, vectors: np.ndarray) -> np.ndarray:
+        scores = self.forest[: self.early_trees].score(vectors)
+        alive = scores > self.early_score
+        scores[alive] += self.forest[self.early_trees :].score(vectors[alive])
+        return np.where(alive, scores, -np.inf)
+
+    def sift(self, pyramid: Pyramid, circles: np.ndarray) -> Candidates:
+        parts = []
+        for batch in np.array_split(circles, 1 + len(circles) // _BATCH):
+            patches = polar_patches(pyramid, batch)
+            scores = self.score(texture_vectors(patches, batch[:, 2]))
+            parts.append(Candidates(batch, patches, scores)[scores > self.least_score])
+        return Candidates.joined(parts)

@@ -1,0 +1,138 @@
+"""The first stage: boosted trees over every pixel of every level, which leave a few peaks worth a closer look."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from geoboost.boosting import Forest
+from geoboost.compiled import inlined, kernel
+from geoboost.features.channels import BLOCK_HEIGHT, BLOCK_WIDTH, REACH_PX, ChannelBlock
+from geoboost.features.pyramid import Pyramid
+from geoboost.features.raster import Box
+
+DEPTH = 3
+_STEPS_PER_UNIT = 256  # scores are 16-bit integers, of which a processor handles twice as many at once as of floats
+_REJECTED = -32768
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    """After `gate_trees[i]` trees, only pixels that score above `gate_scores[i]` go on. The last gate is the end."""
+
+    forest: Forest
+    gate_trees: np.ndarray
+    gate_scores: np.ndarray
+
+    @cached_property
+    def _integers(self) -> tuple[np.ndarray, ...]:
+        """The forest and the gates as the kernel takes them. Channels are integers, so rounding down is exact."""
+        thresholds = np.floor(self.forest.threshold.clip(-32768, 32767)).astype(np.int16)
+        values, scores = (
+            np.rint(_STEPS_PER_UNIT * a).clip(-32000, 32000) for a in (self.forest.value, self.gate_scores)
+        )
+        gates = np.array([self.gate_trees, scores], np.int64)
+        return self.forest.feature.astype(np.uint64), thresholds, values.astype(np.int16), gates
+
+    def peaks(self, pyramid: Pyramid, box: Box, diameters_m: np.ndarray) -> np.ndarray:
+        """Rows of x, y, diameter and score: the local maxima of each level whose pixel is centred in `box`."""
+        block, found = ChannelBlock(), []
+        for diameter_m in diameters_m:
+            level = pyramid.level(diameter_m, box)
+            scores = self._score_level(level.values, block)
+            peaks = np.empty((scores.size // 4 + sum(scores.shape), 5))
+            col, row, right, down, score = peaks[: _find_peaks(scores, peaks)].T
+            col, row = col + (level.col + REACH_PX + 0.5), row + (level.row + REACH_PX + 0.5)
+            x, y = (col + right) * level.pixel_m, (row + down) * level.pixel_m
+            rows = np.column_stack([x, y, np.full(len(x), diameter_m), score / _STEPS_PER_UNIT])
+            found.append(rows[box.holds(col * level.pixel_m, row * level.pixel_m)])
+        return np.concatenate(found)
+
+    def _score_level(self, level: np.ndarray, block: ChannelBlock) -> np.ndarray:
+        """The scores of all pixels but a margin of `REACH_PX`."""
+        scores = np.full(np.subtract(level.shape, 2 * REACH_PX), _REJECTED, np.int16)
+        for row in range(0, scores.shape[0], BLOCK_HEIGHT):
+            for col in range(0, scores.shape[1], BLOCK_WIDTH):
+                count = block.compute(level, row + REACH_PX, col + REACH_PX)
+                _run_gates(block.values, count, *self._integers, scores, row, col)
+        return scores
+
+
+@inlined
+def _pick(channel: np.int16, threshold: np.int16, left: np.int16, right: np.int16) -> np.int16:
+    return right if channel > threshold else left
+
+
+@kernel
+def _run_gates(
+    channels: np.ndarray,
+    count: int,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    value: np.ndarray,
+    gates: np.ndarray,
+    out: np.ndarray,
+    top: int,
+    left: int,
+) -> None:
+    """Score one block into `out`. `channels` is used up: after each gate the survivors move to its front.
+
+    Unlike `Forest.score`, this asks all seven questions of a tree and then selects, 32 pixels at a time.
+    """
+    score, pixel, kept = np.zeros(count, np.int16), np.empty(count, np.uint16), np.empty(count, np.uint16)
+    for i in range(count):
+        pixel[i] = i
+    first = 0
+    for gate in range(gates.shape[1]):
+        for tree in range(first, gates[0, gate]):
+            f, t, v = feature[tree], threshold[tree], value[tree]
+            f0, f1, f2, f3, f4, f5, f6 = f[0], f[1], f[2], f[3], f[4], f[5], f[6]
+            t0, t1, t2, t3, t4, t5, t6 = t[0], t[1], t[2], t[3], t[4], t[5], t[6]
+            v0, v1, v2, v3, v4, v5, v6, v7 = v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]
+            for i in range(count):
+                low = _pick(channels[f1, i], t1, _pick(channels[f3, i], t3, v0, v1), _pick(channels[f4, i], t4, v2, v3))
+                high = _pick(
+                    channels[f2, i], t2, _pick(channels[f5, i], t5, v4, v5), _pick(channels[f6, i], t6, v6, v7)
+                )
+                score[i] += _pick(channels[f0, i], t0, low, high)
+        first, passed = gates[0, gate], np.uint64(0)
+        for i in range(count):
+            kept[passed] = i
+            passed += np.uint64(score[i] > gates[1, gate])
+        count = np.int64(passed)
+        for i in range(count):
+            score[i], pixel[i] = score[kept[i]], pixel[kept[i]]
+        if gate + 1 < gates.shape[1]:
+            for channel in range(len(channels)):
+                for i in range(count):
+                    channels[channel, i] = channels[channel, kept[i]]
+    for i in range(count):
+        col = left + pixel[i] % BLOCK_WIDTH
+        if col < out.shape[1]:
+            out[top + pixel[i] // BLOCK_WIDTH, col] = score[i]
+
+
+@inlined
+def _vertex(before: int, here: int, after: int) -> float:
+    """Where a parabola through three scores peaks. A rejected neighbour counts as two units below the middle."""
+    fall_before, fall_after = min(here - before, 2 * _STEPS_PER_UNIT), min(here - after, 2 * _STEPS_PER_UNIT)
+    return 0.5 * (fall_before - fall_after) / max(fall_before + fall_after, 1)
+
+
+@kernel
+def _find_peaks(scores: np.ndarray, out: np.ndarray) -> int:
+    """Fill rows of column, row, offset right, offset down and score. Of equal neighbours the first one wins."""
+    found = 0
+    for r in range(1, scores.shape[0] - 1):
+        for c in range(1, scores.shape[1] - 1):
+            here = scores[np.uint64(r), np.uint64(c)]
+            if here == _REJECTED:
+                continue
+            earlier = max(max(scores[r - 1, c - 1], scores[r - 1, c]), max(scores[r - 1, c + 1], scores[r, c - 1]))
+            later = max(max(scores[r + 1, c - 1], scores[r + 1, c]), max(scores[r + 1, c + 1], scores[r, c + 1]))
+            if here > earlier and here >= later:
+                out[found, 0], out[found, 1], out[found, 4] = c, r, here
+                out[found, 2] = _vertex(scores[r, c - 1], here, scores[r, c + 1])
+                out[found, 3] = _vertex(scores[r - 1, c], here, scores[r + 1, c])
+                found += 1
+    return found

@@ -1,0 +1,78 @@
+"""Searching one photo."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+
+from geoboost import __version__
+from geoboost.detection.candidates import Candidates
+from geoboost.detection.model import Model, Scale
+from geoboost.detection.probability_map import write_probability_map
+from geoboost.errors import PhotoError
+from geoboost.features.raster import Box
+from geoboost.features.windows import WINDOW_PX, read_pyramid, windows
+from geoboost.geo import CraterSet, Photo, View
+from geoboost.progress import Progress, silent
+from geoboost.threads import ordered_map
+
+
+def detect_photo(
+    model: Model,
+    photo: Photo,
+    *,
+    min_probability: float,
+    jobs: int | None = 1,
+    progress: Progress = silent,
+    probability_map: Path | None = None,
+    window_px: int = WINDOW_PX,
+) -> CraterSet:
+    """The craters of one photo in its own CRS, with the ground searched. `jobs` and `window_px` change no result."""
+    check_resolution(model.scale, photo)
+    view = photo.view(model.scale.pixel_m, jobs)
+    craters = find_craters(model, view, jobs, progress, window_px)
+    metadata = {"version": __version__, "min_probability": min_probability, "model": model.describe()}
+    if probability_map is not None:
+        write_probability_map(view, craters, probability_map, metadata)
+    x, y, diameter_m, probability = craters[craters[:, 3] >= min_probability].T
+    points = gpd.points_from_xy(*view.to_ground(x / view.pixel_m, y / view.pixel_m, photo.crs), crs=photo.crs)
+    found = {"diameter_m": diameter_m, "probability": probability, "photo": photo.name, "seen_in": 1}
+    searched = {
+        "photo": [photo.name],
+        "path": str(photo.path.resolve()),
+        "smallest_m": model.scale.smallest_on(photo.pixel_m),
+        "date": None,
+        "status": "searched",
+    }
+    coverage = gpd.GeoDataFrame(searched, geometry=[view.coverage(photo.crs)], crs=photo.crs)
+    return CraterSet(gpd.GeoDataFrame(found, geometry=points), coverage, metadata=metadata)
+
+
+def check_resolution(scale: Scale, photo: Photo) -> None:
+    if not len(scale.levels_on(photo.pixel_m)):
+        raise PhotoError(
+            f"{photo.path} is too coarse: at {photo.pixel_m:.3g} m a pixel it cannot show craters of "
+            f"{scale.smallest_m:.3g} to {scale.largest_m:.3g} m. That needs a resolution of "
+            f"{scale.smallest_m / scale.needed_px:.3g} m a pixel or finer."
+        )
+
+
+def find_craters(model: Model, view: View, jobs: int | None, progress: Progress, window_px: int) -> np.ndarray:
+    """Rows of x, y, diameter (in photo metres) and probability, the most probable first."""
+    levels_m = model.scale.levels_on(view.photo.pixel_m)
+
+    def search(box: Box) -> Candidates:
+        pyramid = read_pyramid(view, box, model.scale.pixel_m, model.scale.largest_m)
+        peaks = model.cascade.peaks(pyramid, box, levels_m)
+        return model.sifter.sift(pyramid, peaks[_on_ground(view, peaks), :3])
+
+    boxes, parts = list(windows(view, window_px)), []
+    for part in ordered_map(search, boxes, jobs):
+        parts.append(part)
+        progress("Detecting", len(parts), len(boxes))
+    craters = model.judge.craters(Candidates.joined(parts))
+    return craters[_on_ground(view, craters)]
+
+
+def _on_ground(view: View, circles: np.ndarray) -> np.ndarray:
+    return view.valid_at(circles[:, 0] / view.pixel_m, circles[:, 1] / view.pixel_m)

@@ -1,0 +1,79 @@
+"""The last stage, which sees all candidates of a photo at once: the sun, one point for each crater, its company."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoboost.boosting import Forest
+from geoboost.detection.candidates import Candidates
+from geoboost.detection.neighbours import best_first, company, leaders
+from geoboost.detection.sun import estimate_light
+from geoboost.features.texture import own_light, texture_vectors
+
+LOOK_TERMS, CONTEXT_TERMS = 5, 5
+_BATCH = 8192
+_COMPANY_DIAMETERS = (3, 10)
+
+
+def sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    sunlit: Forest
+    """Classifies texture vectors whose harmonics are taken relative to the photo's sun."""
+    sizer: Forest
+    """From the same vectors, the logarithm of the crater's diameter over the candidate's."""
+    look_weights: np.ndarray
+    context_weights: np.ndarray
+    typical_m: float
+
+    def craters(self, candidates: Candidates) -> np.ndarray:
+        """Rows of x, y, diameter and probability, the most probable first."""
+        candidates = candidates[best_first(candidates.circles, candidates.scores)]
+        light, trust = light_on(candidates, self.look_weights)
+        sunlit, circles = np.empty(len(candidates)), candidates.circles.copy()
+        for first in range(0, len(candidates), _BATCH):
+            rows = slice(first, first + _BATCH)
+            vectors = texture_vectors(candidates.patches[rows], circles[rows, 2], light[rows])
+            sunlit[rows] = self.sunlit.score(vectors)
+            circles[rows, 2] *= np.exp(self.sizer.score(vectors).clip(-1, 1))
+        looks = weighted(look_terms(candidates.scores, sunlit, trust), self.look_weights)
+        circles, terms, _ = context_terms(circles, looks, self.typical_m)
+        probabilities = sigmoid(weighted(terms, self.context_weights))
+        return np.column_stack([circles, probabilities])[best_first(circles, probabilities)]
+
+
+def weighted(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (terms * weights).sum(axis=1)  # not BLAS, whose rounding depends on the number of rows
+
+
+def light_on(candidates: Candidates, look_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The light that each candidate is judged in, and the trust in it. With no trust, it is the patch's own."""
+    own, unknown = own_light(candidates.patches), np.zeros(len(candidates))
+    probabilities = sigmoid(weighted(look_terms(candidates.scores, unknown, unknown), look_weights))
+    light, trust = estimate_light(candidates.circles, own, probabilities)
+    return np.where(trust > 0, light, own), trust
+
+
+def look_terms(sifted: np.ndarray, sunlit: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """What the log-odds of a candidate's looks are summed from: one formula without the sun, one with it."""
+    return np.column_stack([1 - trust, (1 - trust) * sifted, trust, trust * sifted, trust * sunlit])
+
+
+def context_terms(
+    circles: np.ndarray, looks: np.ndarray, typical_m: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Merge the candidates of each crater. Gives its circle, the terms of its log-odds, and its best candidate."""
+    order = best_first(circles, looks)
+    circles, looks = circles[order], looks[order]
+    best, crater = np.unique(leaders(circles), return_inverse=True)
+    # Rivals that look nearly as good have a say in where the crater lies; a neighbour that was swallowed has none.
+    say = np.exp(0.5 * (looks - looks[best][crater]))
+    say *= np.hypot(*(circles - circles[best][crater])[:, :2].T) < 0.3 * circles[best, 2][crater]
+    support = np.bincount(crater, say, len(best))
+    merged = np.column_stack([np.bincount(crater, say * column, len(best)) / support for column in circles.T])
+    near = company(merged, sigmoid(looks[best]), tuple(typical_m * reach for reach in _COMPANY_DIAMETERS))
+    terms = np.column_stack([np.ones(len(best)), looks[best], np.log(support), np.log(0.2 + near)])
+    return merged, terms, order[best]

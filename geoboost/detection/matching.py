@@ -1,0 +1,50 @@
+"""Which detection found which crater, and the figures that follow from that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+
+def match(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """For rows of x, y and diameter, the most probable first: the index of the crater each claims, or -1.
+
+    Each claims the nearest free crater whose rim encloses its centre and whose diameter is within a factor of two.
+    A crater of unknown diameter is taken to be as large as the detection.
+    """
+    claims, free = np.full(len(found), -1), np.ones(len(truth), bool)
+    if not len(found) or not len(truth):
+        return claims
+    nearby = cKDTree(truth[:, :2]).query_ball_point(found[:, :2], found[:, 2])
+    for index in np.flatnonzero([len(near) for near in nearby]):
+        (x, y, diameter_m), near = found[index, :3], np.array(nearby[index])
+        distances = np.hypot(truth[near, 0] - x, truth[near, 1] - y)
+        sizes = np.where(np.isnan(truth[near, 2]), diameter_m, truth[near, 2])
+        fits = free[near] & (distances <= sizes / 2) & (sizes <= 2 * diameter_m) & (sizes >= diameter_m / 2)
+        if fits.any():
+            claims[index] = near[fits][distances[fits].argmin()]
+            free[claims[index]] = False
+    return claims
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Detections, the most probable first, and whether each was a hit, out of `craters` to be found."""
+
+    probabilities: np.ndarray
+    hits: np.ndarray
+    craters: int
+
+    def at(self, cut: float) -> tuple[float, float]:
+        """Precision and recall of the detections at or above `cut`; 0 where there is nothing to divide by."""
+        hits = self.hits[self.probabilities >= cut]
+        return float(hits.sum() / max(len(hits), 1)), float(hits.sum() / max(self.craters, 1))
+
+    @property
+    def average_precision(self) -> float:
+        precisions = self.hits.cumsum() / np.arange(1, len(self.hits) + 1)
+        return float(precisions[self.hits].sum() / max(self.craters, 1))
+
+    @property
+    def best_f1(self) -> float:
+        return float((2 * self.hits.cumsum() / (np.arange(1, len(self.hits) + 1) + self.craters)).max(initial=0))

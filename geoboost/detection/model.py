@@ -1,0 +1,101 @@
+"""A trained detector, and what is known about how well it does."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from geoboost.detection.candidates import Sifter
+from geoboost.detection.cascade import Cascade
+from geoboost.detection.judge import Judge
+from geoboost.features.pyramid import level_diameters
+
+LEAST_CRATER_PX = 4.0
+"""No crater is learnt or sought that is narrower than this."""
+_SURE_CRATER_PX = 5.0
+MOST_SIZE_RATIO = 50.0
+"""Of the largest diameter to the smallest."""
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The craters that a model seeks, and the finest pixels that it looks at."""
+
+    smallest_m: float
+    largest_m: float
+    pixel_m: float
+
+    @property
+    def needed_px(self) -> float:
+        """The pixels that a crater must span to be seen: five, or fewer if training made do with fewer."""
+        return min(_SURE_CRATER_PX, self.smallest_m / self.pixel_m)
+
+    def smallest_on(self, photo_pixel_m: float) -> float:
+        """The smallest of these craters that a photo can show."""
+        shown_m = self.needed_px * photo_pixel_m
+        return shown_m if shown_m > 1.02 * self.smallest_m else self.smallest_m
+
+    def levels_on(self, photo_pixel_m: float) -> np.ndarray:
+        """The diameters of the pyramid's levels that are worth searching on a photo."""
+        diameters_m = level_diameters(self.smallest_m, self.largest_m)
+        return diameters_m[diameters_m >= 0.95 * self.smallest_on(photo_pixel_m)]
+
+
+@dataclass(frozen=True)
+class Record:
+    """How a model was trained, and how it did against the labels on ground that it had not seen."""
+
+    cut: float
+    """The probability from which detections are reported by default."""
+    precision: float | None
+    recall: float | None
+    average_precision: float | None
+    recall_curve: list[list[float]]
+    """Pairs of a cut, and the share of the labels found at or above it."""
+    trained_on: list[str]
+    simulated: bool
+    labels: int
+    labelled_ha: float
+    learner: str
+    seed: int
+    version: str
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    scale: Scale
+    cascade: Cascade
+    sifter: Sifter
+    judge: Judge
+    record: Record
+    name: str = "unsaved"
+    sha256: str = ""
+    """Of the model's file, in which equal models have equal bytes."""
+
+    @property
+    def cut(self) -> float:
+        return self.record.cut
+
+    @property
+    def diameters_m(self) -> tuple[float, float]:
+        return self.scale.smallest_m, self.scale.largest_m
+
+    def describe(self) -> dict[str, Any]:
+        """What results record about the model that made them."""
+        sizes = {"diameters_m": list(self.diameters_m), "pixel_m": self.scale.pixel_m}
+        return {"name": self.name, "sha256": self.sha256, **sizes, **asdict(self.record)}
+
+    def text(self) -> str:
+        record = self.record
+        photos = f"{len(record.trained_on)} {'simulated ' * record.simulated}photo{'s' * (len(record.trained_on) != 1)}"
+        figures = (
+            "too few labels lie far enough apart to measure precision and recall"
+            if record.precision is None
+            else f"precision {record.precision:.2f} and recall {record.recall:.2f} against the labels on held-out ground"
+        )
+        return (
+            f"Learnt from {record.labels} labels on {photos}, with {record.labelled_ha:.1f} ha taken as labelled.\n"
+            f"Finds craters of {self.scale.smallest_m:.1f} to {self.scale.largest_m:.1f} m; "
+            f"the smallest need {self.scale.smallest_m / self.scale.needed_px:.2f} m a pixel or finer.\n"
+            f"At the default cut of {record.cut:.2f}: {figures}."
+        )

@@ -1,0 +1,151 @@
+"""The model file: a ZIP archive of `model.json` and NumPy arrays. Reading one runs no code from it."""
+
+import hashlib
+import io
+import json
+import math
+import zipfile
+import zlib
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from geoboost.boosting import Forest
+from geoboost.detection import cascade
+from geoboost.detection.candidates import Sifter
+from geoboost.detection.judge import CONTEXT_TERMS, LOOK_TERMS, Judge
+from geoboost.detection.model import LEAST_CRATER_PX, MOST_SIZE_RATIO, Model, Record, Scale
+from geoboost.errors import ModelError
+from geoboost.features.channels import CHANNEL_COUNT
+from geoboost.features.texture import FEATURE_NAMES
+
+FORMAT, VERSION = "geoboost model", 1
+MOST_BYTES = 64 * 2**20
+"""Packed or unpacked. A trained model has less than one megabyte."""
+_HEADER = "model.json"
+_FOREST_ARRAYS = ("feature", "threshold", "value", "base")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, ValueError, TypeError)
+
+
+def load_model(path: str | Path) -> Model:
+    """Read a model that `geoboost.train` wrote. Anything else raises `ModelError`."""
+    path = Path(path)
+    try:
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
+    except OSError as error:
+        raise ModelError(f"The model {path} cannot be read: {error.strerror}. `geoboost train` makes one.") from None
+    return model_from_bytes(content, path)
+
+
+def is_model(path: Path) -> bool:
+    """Whether a file starts as models do; it may still be damaged."""
+    with path.open("rb") as file:
+        return _starts_as_model(file.read(64))
+
+
+def _starts_as_model(content: bytes) -> bool:
+    return content.startswith(b"PK") and content[30:].startswith(_HEADER.encode())
+
+
+def model_to_bytes(model: Model) -> bytes:
+    sifter, judge = model.sifter, model.judge
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "scale": asdict(model.scale),
+        "record": asdict(model.record),
+        "gate_trees": model.cascade.gate_trees.tolist(),
+        "gate_scores": model.cascade.gate_scores.tolist(),
+        "sifter": [sifter.early_trees, sifter.early_score, sifter.least_score],
+        "look_weights": judge.look_weights.tolist(),
+        "context_weights": judge.context_weights.tolist(),
+        "typical_m": judge.typical_m,
+    }
+    forests = {"cascade": model.cascade.forest, "sifter": sifter.forest, "sunlit": judge.sunlit, "sizer": judge.sizer}
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:  # ZipInfo has a fixed date, so equal models have equal bytes
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1, allow_nan=False))
+        for name, forest in forests.items():
+            for part, array in forest.to_arrays().items():
+                with archive.open(zipfile.ZipInfo(f"{name}/{part}.npy"), "w") as member:
+                    np.save(member, array, allow_pickle=False)
+    return packed.getvalue()
+
+
+def model_from_bytes(content: bytes, path: Path) -> Model:
+    if not _starts_as_model(content):
+        raise ModelError(f"{path} is not a geoboost model. Give a file that `geoboost train` wrote.")
+    too_large = ModelError(f"{path} is beyond the {MOST_BYTES // 2**20} MB that a model may have. Train it again.")
+    if len(content) > MOST_BYTES:
+        raise too_large
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+                raise too_large
+            header = json.loads(archive.read(_HEADER))
+            _require(header["format"] == FORMAT and header["version"] >= 1, "its header is not geoboost's")
+            if header["version"] > VERSION:
+                raise ModelError(
+                    f"{path} has format {header['version']}, and this geoboost reads up to {VERSION}. Upgrade geoboost."
+                )
+            stages = _read_cascade(archive, header), _read_sifter(archive, header), _read_judge(archive, header)
+            digest = hashlib.sha256(content).hexdigest()
+            return Model(_read_scale(header), *stages, _read_record(header), path.name, digest)
+    except (*_DAMAGE, MemoryError, OverflowError) as error:
+        raise ModelError(f"The model {path} is damaged ({error}). Copy it again, or train it again.") from None
+
+
+def _require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def _numbers(values: Any, count: int) -> np.ndarray:
+    numbers = np.array(values, float)
+    _require(numbers.shape == (count,) and np.isfinite(numbers).all(), "a list of numbers is not as it should be")
+    return numbers
+
+
+def _read_forest(archive: zipfile.ZipFile, name: str, features: int) -> Forest:
+    # Each member is read whole first, because that is what checks its CRC.
+    members = {part: io.BytesIO(archive.read(f"{name}/{part}.npy")) for part in _FOREST_ARRAYS}
+    return Forest.from_arrays({part: np.lib.format.read_array(member) for part, member in members.items()}, features)
+
+
+def _read_cascade(archive: zipfile.ZipFile, header: dict[str, Any]) -> cascade.Cascade:
+    forest, gates = _read_forest(archive, "cascade", CHANNEL_COUNT), len(header["gate_trees"])
+    trees = _numbers(header["gate_trees"], gates).astype(int)
+    _require(forest.depth == cascade.DEPTH, "the cascade's trees have the wrong depth")
+    _require(
+        trees[-1] == len(forest) and (np.diff(trees, prepend=0) >= 0).all(), "the cascade's gates are out of order"
+    )
+    return cascade.Cascade(forest, trees, _numbers(header["gate_scores"], gates))
+
+
+def _read_sifter(archive: zipfile.ZipFile, header: dict[str, Any]) -> Sifter:
+    early_trees, early_score, least_score = _numbers(header["sifter"], 3).tolist()
+    return Sifter(_read_forest(archive, "sifter", len(FEATURE_NAMES)), int(early_trees), early_score, least_score)
+
+
+def _read_judge(archive: zipfile.ZipFile, header: dict[str, Any]) -> Judge:
+    sunlit, sizer = (_read_forest(archive, name, len(FEATURE_NAMES)) for name in ("sunlit", "sizer"))
+    weights = _numbers(header["look_weights"], LOOK_TERMS), _numbers(header["context_weights"], CONTEXT_TERMS)
+    _require(0 < header["typical_m"] < math.inf, "its typical diameter is impossible")
+    return Judge(sunlit, sizer, *weights, header["typical_m"])
+
+
+def _read_scale(header: dict[str, Any]) -> Scale:
+    scale = Scale(**header["scale"])
+    _require(0 < 0.99 * LEAST_CRATER_PX * scale.pixel_m <= scale.smallest_m, "its pixel size is impossible")
+    _require(1 <= scale.largest_m / scale.smallest_m <= MOST_SIZE_RATIO, "its diameters are impossible")
+    return scale
+
+
+def _read_record(header: dict[str, Any]) -> Record:
+    record = Record(**{field.name: header["record"][field.name] for field in fields(Record)})
+    shares = np.array([record.cut, record.precision or 0, record.recall or 0, *np.ravel(record.recall_curve)], float)
+    _require(((shares >= 0) & (shares <= 1)).all(), "its cut, precision or recall is not between 0 and 1")
+    return record

@@ -1,0 +1,48 @@
+"""Craters among their neighbours: which candidates are one crater, and how many others lie near."""
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from geoboost.compiled import kernel
+
+_NEAREST = 16
+_SAME_CRATER_DIAMETERS = 0.55
+_SAME_CRATER_SIZE_RATIO = 2.5
+
+
+def nearest(points: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Distances and indices, (points, up to `count`), nearest first. Only the first two columns are read."""
+    if not len(among):
+        return np.empty((len(points), 0)), np.empty((len(points), 0), np.intp)
+    return cKDTree(among[:, :2]).query(points[:, :2], range(1, min(count, len(among)) + 1))
+
+
+def best_first(circles: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """An order that depends on nothing but the candidates themselves."""
+    return np.lexsort((*circles.T, -scores))
+
+
+def leaders(circles: np.ndarray) -> np.ndarray:
+    """For circles sorted best first, the index of the one that stands for each: itself, or a better one on its spot."""
+    distances, others = nearest(circles, circles, _NEAREST)
+    sizes, other_sizes = circles[:, 2, None], circles[others, 2]
+    alike = np.maximum(sizes, other_sizes) < _SAME_CRATER_SIZE_RATIO * np.minimum(sizes, other_sizes)
+    leader = np.arange(len(circles))
+    _follow_the_best(np.where(alike & (distances < _SAME_CRATER_DIAMETERS * other_sizes), others, len(circles)), leader)
+    return leader
+
+
+@kernel
+def _follow_the_best(rivals: np.ndarray, leader: np.ndarray) -> None:
+    for i in range(len(leader)):
+        for rival in rivals[i]:
+            if rival < leader[i] and leader[rival] == rival:
+                leader[i] = rival
+
+
+def company(circles: np.ndarray, probabilities: np.ndarray, reaches_m: tuple[float, ...]) -> np.ndarray:
+    """(circles, reaches): the expected number of other craters nearby, each faded by a Gaussian of that reach."""
+    likely = np.flatnonzero(probabilities > 0.1)
+    distances, others = nearest(circles, circles[likely], _NEAREST)
+    weights = np.where(likely[others] == np.arange(len(circles))[:, None], 0, probabilities[likely[others]])
+    return np.column_stack([(weights * np.exp(-0.5 * (distances / reach) ** 2)).sum(axis=1) for reach in reaches_m])

@@ -1,0 +1,1 @@
+"""From pixels to numbers: the pyramid, the cascade's channels, polar patches and texture vectors."""

@@ -1,0 +1,51 @@
+"""Polar patches: the grey values on rings around a point, scaled to the crater that is sought there."""
+
+import numpy as np
+
+from geoboost.compiled import kernel
+from geoboost.features.pyramid import Pyramid
+
+RADII = np.array([0.15, 0.32, 0.48, 0.64, 0.78, 0.92, 1.06, 1.2, 1.36, 1.55, 1.8, 2.15, 2.6])
+"""In radii of the crater: closest together at its rim."""
+ANGLES = np.arange(24) * (2 * np.pi / 24)
+"""Clockwise from the photo's right."""
+_LEAST_CRATER_PX = 8  # patches come from the octave on which the crater is 8 to 16 px wide
+
+_OFFSETS = np.stack([np.outer(RADII, wave(ANGLES)).ravel() for wave in (np.cos, np.sin)]).astype(np.float32)
+
+
+def polar_patches(pyramid: Pyramid, circles: np.ndarray) -> np.ndarray:
+    """(circles, rings, angles) float32, for `circles` given as rows of x, y and diameter in photo metres."""
+    patches = np.empty((len(circles), _OFFSETS.shape[1]), np.float32)
+    numbers = pyramid.octave_numbers(circles[:, 2] / _LEAST_CRATER_PX)
+    for number in np.unique(numbers):
+        octave, chosen = pyramid.octave(number), np.flatnonzero(numbers == number)
+        # Whole pixels and fractions are kept apart, so that rounding is the same wherever the window starts.
+        whole, fraction = np.divmod(circles[chosen, :2] / octave.pixel_m - 0.5, 1)
+        radii_px = circles[chosen, 2] / (2 * octave.pixel_m)
+        centres = whole.astype(np.int32) - np.array([octave.col, octave.row], np.int32)
+        _sample(octave.values, centres, np.c_[fraction, radii_px].astype(np.float32), _OFFSETS, chosen, patches)
+    return patches.reshape(-1, len(RADII), len(ANGLES))
+
+
+@kernel
+def _sample(
+    image: np.ndarray, centres: np.ndarray, circles: np.ndarray, offsets: np.ndarray, slots: np.ndarray, out: np.ndarray
+) -> None:
+    height, width = image.shape
+    flat, points = image.reshape(-1), offsets.shape[1]
+    corner, right, down = np.empty(points, np.uint32), np.empty(points, np.float32), np.empty(points, np.float32)
+    one, stride = np.uint64(1), np.uint64(width)
+    for n in range(len(centres)):
+        col, row, x, y, radius = centres[n, 0], centres[n, 1], circles[n, 0], circles[n, 1], circles[n, 2]
+        for p in range(points):
+            px, py = x + radius * offsets[0, p], y + radius * offsets[1, p]
+            cx, cy = np.floor(px), np.floor(py)
+            right[p], down[p] = px - cx, py - cy
+            corner[p] = min(max(row + np.int32(cy), 0), height - 2) * width + min(max(col + np.int32(cx), 0), width - 2)
+        slot = np.uint64(slots[n])
+        for p in range(points):
+            i = np.uint64(corner[p])
+            upper = flat[i] + right[p] * (flat[i + one] - flat[i])
+            lower = flat[i + stride] + right[p] * (flat[i + stride + one] - flat[i + stride])
+            out[slot, p] = upper + down[p] * (lower - upper)

@@ -1,0 +1,45 @@
+"""Cutting a photo of any size into windows, and reading each with the halo that keeps its seams from showing."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from geoboost.features.pyramid import Pyramid
+from geoboost.features.raster import Box, Raster
+
+WINDOW_PX = 1024
+_HALO_DIAMETERS = 3.0  # the channels look 1.8 diameters out, and the halvings beneath them blur a little further
+_NEAR_ENOUGH = 0.9  # pixels this close to the wanted size are used as they are, since resampling blurs
+
+
+class Grey(Protocol):
+    """A photo on square ground pixels."""
+
+    @property
+    def pixel_m(self) -> float: ...
+    @property
+    def shape(self) -> tuple[int, int]: ...
+    def read(self, row: int, col: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+def whole_box(grey: Grey) -> Box:
+    return Box(0, 0, grey.shape[1] * grey.pixel_m, grey.shape[0] * grey.pixel_m)
+
+
+def windows(grey: Grey, window_px: int = WINDOW_PX) -> Iterator[Box]:
+    """Boxes of equal size, at most `window_px` wide, that share out the photo."""
+    rows, cols = (np.linspace(0, side, math.ceil(side / window_px) + 1).round() * grey.pixel_m for side in grey.shape)
+    for top, bottom in pairwise(rows):
+        for left, right in pairwise(cols):
+            yield Box(left, top, right, bottom)
+
+
+def read_pyramid(grey: Grey, box: Box, pixel_m: float, largest_m: float) -> Pyramid:
+    """The pyramid for craters of up to `largest_m` in `box`. It starts at `pixel_m`, unless the photo is coarser."""
+    reach = box.grown(_HALO_DIAMETERS * largest_m + 4 * max(pixel_m, grey.pixel_m))
+    row, col, height, width = reach.pixels(grey.pixel_m)
+    base = Raster(grey.read(row, col, height, width)[0], grey.pixel_m, row, col)
+    return Pyramid(base.resampled(pixel_m, reach) if grey.pixel_m < _NEAR_ENOUGH * pixel_m else base)

@@ -1,0 +1,92 @@
+"""Fitting a catalogue that was drawn on other photos onto this one.
+
+No model is needed. Laid on top of each other, the surroundings of the labels average out to nothing, except where
+the craters are: one sun lights them all, so their slopes agree.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from geoboost.detection.neighbours import nearest
+from geoboost.features.raster import Box
+from geoboost.features.windows import Grey, read_pyramid
+
+REACH_M = 70.0
+"""The furthest that a catalogue may lie off."""
+_LEAST_LABELS, _MOST_STACKED = 8, 80
+_SMALLEST_GROUP_M = 300.0
+_CLEAR, _SURE = 7.0, 9.0  # in standard deviations of the stack
+
+
+@dataclass(frozen=True, eq=False)
+class _Stacker:
+    grey: Grey
+    diameter_m: float
+
+    @property
+    def pixel_m(self) -> float:
+        return max(self.diameter_m / 8, self.grey.pixel_m)
+
+    def agreement(self, points: np.ndarray) -> np.ndarray:
+        """For every shift, how much the slopes around the shifted points agree, in standard deviations."""
+        half, pixel_m = round((REACH_M + self.diameter_m) / self.pixel_m), self.pixel_m
+        total, squares = np.zeros((2, 2 * half + 1, 2 * half + 1), np.float32), 0.0
+        for x, y in points[np.unique(np.linspace(0, len(points) - 1, _MOST_STACKED).astype(int))]:
+            x, y = (np.floor(np.array([x, y]) / pixel_m) + 0.5) * pixel_m
+            box = Box(x, y, x, y).grown(half * pixel_m)
+            chip = read_pyramid(self.grey, box, self.grey.pixel_m, 0).resampled(pixel_m, box).values
+            slopes = np.array([cv2.Sobel(chip, -1, 1, 0), cv2.Sobel(chip, -1, 0, 1)])
+            strength = np.hypot(*slopes)
+            slopes /= strength + 0.5 * cv2.blur(strength, (15, 15)) + 1e-4
+            total, squares = total + slopes, squares + slopes**2
+        shared = cv2.GaussianBlur((total**2 - squares).sum(axis=0), (0, 0), 0.4 * self.diameter_m / pixel_m)
+        middle = np.median(shared)
+        return (shared - middle) / (1.48 * np.median(np.abs(shared - middle)) + 1e-6)
+
+    def align(self, points: np.ndarray, shift_m: np.ndarray, known: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's shift, and whether it is confirmed. Halves of a wide group may differ from the whole."""
+        shifts, confirmed = np.tile(shift_m, (len(points), 1)), np.full(len(points), known)
+        if len(points) < _LEAST_LABELS:
+            return shifts, confirmed
+        agreement = self.agreement(points + shift_m)
+        middle, peak = len(agreement) // 2, agreement.max()
+        here = agreement[middle, middle]
+        if peak > (_SURE if known else _CLEAR) and here < 0.7 * peak:
+            shift_m = shift_m + (_centre_of_peak(agreement) - middle) * self.pixel_m
+        known |= peak > _CLEAR
+        axis = np.ptp(points, axis=0).argmax()
+        if np.ptp(points[:, axis]) < _SMALLEST_GROUP_M or len(points) < 4 * _LEAST_LABELS:
+            return np.tile(shift_m, (len(points), 1)), np.full(len(points), known)
+        for rows in np.array_split(points[:, axis].argsort(kind="stable"), 2):
+            shifts[rows], confirmed[rows] = self.align(points[rows], shift_m, known)
+        return shifts, confirmed
+
+
+def _centre_of_peak(values: np.ndarray) -> np.ndarray:
+    """Column and row of the middle of the highest hill."""
+    excess = values - 0.5 * values.max()
+    hills = cv2.connectedComponents((excess > 0).astype(np.uint8))[1]
+    rows, cols = np.nonzero(hills == hills.flat[values.argmax()])
+    return np.average([cols, rows], axis=1, weights=excess[rows, cols])
+
+
+def align_by_looks(grey: Grey, points: np.ndarray, diameter_m: float) -> tuple[np.ndarray, bool]:
+    """The shift of each point in photo metres, and whether the photo clearly shows the catalogue."""
+    shifts, confirmed = _Stacker(grey, diameter_m).align(points[:, :2], np.zeros(2), known=False)
+    return shifts, bool(confirmed.any())
+
+
+def align_by_detections(labels: np.ndarray, found: np.ndarray) -> np.ndarray:
+    """The one shift that brings the most labels onto likely craters; zero unless it clearly beats no shift."""
+    distances, near = nearest(labels, found, 8)
+    offsets = (found[near, :2] - labels[:, None, :2])[distances < REACH_M]
+    if not len(offsets):
+        return np.zeros(2)
+    tolerance_m = 0.3 * np.median(labels[:, 2])
+    distances, alike = nearest(np.vstack([np.zeros(2), offsets]), offsets, 256)
+    votes = (distances < tolerance_m).sum(axis=1)
+    best = votes.argmax()
+    clear = votes[best] >= max(3, 2 * votes[0] + 1, 0.3 * min(len(labels), 256))
+    return offsets[alike[best, : votes[best]]].mean(axis=0) if clear else np.zeros(2)

@@ -1,0 +1,96 @@
+"""Spatial cross-validation: square blocks of ground, dealt into folds that hold about as many labels each."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from geoboost.boosting.samples import Samples, assign_folds
+from geoboost.features.raster import Box
+from geoboost.training.scene import Scene
+
+_LARGEST_BLOCK_M, _SMALLEST_BLOCK_M = 400.0, 25.0
+_BLOCKS_PER_FOLD = 4
+_SAME_CRATER_M = 60.0  # how far apart two photos may place a crater that was clicked on each
+_LEAST_TO_LEARN_FROM = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """A sample's *bars* have one bit for each fold whose model must not learn from it."""
+
+    count: int
+    block_m: float
+    blocks: np.ndarray
+    """The sorted numbers of the blocks that hold labels."""
+    block_folds: np.ndarray
+    crater_bars: list[np.ndarray]
+    """For each scene's `marks.craters`: its own fold, and those of the same crater on other photos."""
+    independent: bool
+    """False if the labels lie so close together that copies of a crater could not be kept apart."""
+
+    def at(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
+        return self._folds_of(_block_numbers(scene.metres.to_ground(circles), self.block_m))
+
+    def bars(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
+        return 1 << self.at(scene, circles)
+
+    def boxes(self, scene: Scene, box: Box) -> Iterator[tuple[int, Box]]:
+        """Parts of `box` with a fold each. They overlap, and together hold all ground of each fold."""
+        step_m = self.block_m / 16
+        xs, ys = (np.arange(low, high + step_m, step_m) for low, high in ((box.left, box.right), (box.top, box.bottom)))
+        points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
+        numbers = _block_numbers(scene.metres.to_ground(points), self.block_m)
+        for number in np.unique(numbers):
+            inside = points[numbers == number]
+            left, top = np.maximum(inside.min(axis=0) - 1.5 * step_m, (box.left, box.top))
+            right, bottom = np.minimum(inside.max(axis=0) + 1.5 * step_m, (box.right, box.bottom))
+            yield int(self._folds_of(number)), Box(left, top, right, bottom)
+
+    def _folds_of(self, numbers: np.ndarray) -> np.ndarray:
+        index = np.searchsorted(self.blocks, numbers).clip(max=len(self.blocks) - 1)
+        return np.where(self.blocks[index] == numbers, self.block_folds[index], numbers % self.count)
+
+
+def allowed(bars: np.ndarray, fold: int | None) -> np.ndarray:
+    """The samples that the model for `fold` may learn from. None is the final model, which learns from all."""
+    return np.ones(len(bars), bool) if fold is None else bars & (1 << fold) == 0
+
+
+def make_folds(scenes: Sequence[Scene], count: int, seed: int) -> Folds:
+    craters = [scene.marks.craters for scene in scenes]
+    points = np.vstack([scene.metres.to_ground(own.circles) for scene, own in zip(scenes, craters, strict=True)])
+    block_m = _LARGEST_BLOCK_M
+    while True:
+        blocks, block = np.unique(_block_numbers(points, block_m), return_inverse=True)
+        spread = len(blocks) >= _BLOCKS_PER_FOLD * count and np.bincount(block).max() <= len(points) / count
+        if spread or block_m <= _SMALLEST_BLOCK_M:
+            break
+        block_m /= np.sqrt(2)
+    folds = assign_folds(Samples(np.zeros(len(points), int), groups=block), count, seed)
+    block_folds = np.empty(len(blocks), int)
+    block_folds[block] = folds
+    photo = np.repeat(np.arange(len(scenes)), [len(own) for own in craters])
+    numbers, floating = (np.concatenate([getattr(own, name) for own in craters]) for name in ("number", "floating"))
+    bars = _shared_bars(1 << folds, points, photo, numbers, floating)
+    independent = all(allowed(bars, fold).sum() >= _LEAST_TO_LEARN_FROM for fold in range(count))
+    bars = bars if independent else 1 << folds
+    return Folds(count, block_m, blocks, block_folds, [bars[photo == i] for i in range(len(scenes))], independent)
+
+
+def _shared_bars(
+    own: np.ndarray, points: np.ndarray, photo: np.ndarray, numbers: np.ndarray, floating: np.ndarray
+) -> np.ndarray:
+    by_number = np.zeros(numbers.max() + 1, int)
+    np.bitwise_or.at(by_number, numbers, own)
+    bars = by_number[numbers]
+    a, b = cKDTree(points).query_pairs(_SAME_CRATER_M, output_type="ndarray").T
+    perhaps_one = (photo[a] != photo[b]) & ~(floating[a] & floating[b])
+    np.bitwise_or.at(bars, np.append(a[perhaps_one], b[perhaps_one]), own[np.append(b[perhaps_one], a[perhaps_one])])
+    return bars
+
+
+def _block_numbers(points: np.ndarray, block_m: float) -> np.ndarray:
+    east, north = np.floor(points / block_m).astype(np.int64).T
+    return east * 10_000_007 + north  # a multiplier that leaves 2 over 3 and 5, so neighbours differ in fold

@@ -1,0 +1,68 @@
+"""Which photos show the labels, and which of their ground was labelled, as a first detector sees it."""
+
+from dataclasses import replace
+
+import numpy as np
+import shapely
+
+from geoboost.detection.neighbours import nearest
+from geoboost.training.alignment import align_by_detections
+from geoboost.training.marks import Role, closest
+from geoboost.training.scene import Scene, within
+
+_NEAR_LABELS_M = 120.0
+_LIKELY, _CLEAR = 0.3, 0.8
+_WITNESSES, _UNLABELLED_WITNESSES = 7, 5
+_CELL_M = 40.0
+
+
+def near_labels(scene: Scene) -> Scene:
+    """Until more is known, only the surroundings of labels are taken as labelled."""
+    return scene if scene.area_given else replace(scene, labelled=scene.labelled & _surroundings(scene, _NEAR_LABELS_M))
+
+
+def _surroundings(scene: Scene, reach_m: float) -> shapely.Geometry:
+    clicked = scene.marks[~scene.marks.reviewed & (scene.marks.number >= 0)].circles
+    step_m = reach_m / 3  # one disc for each cell of this size, or thousands of labels take seconds to join
+    centres = (np.unique(np.floor(clicked[:, :2] / step_m), axis=0) + 0.5) * step_m
+    return shapely.union_all(shapely.buffer(shapely.points(centres), reach_m, quad_segs=3))
+
+
+def set_aside(scene: Scene) -> Scene:
+    """To be searched, but not learnt from."""
+    marks = replace(scene.marks, role=np.where(scene.marks.reviewed, scene.marks.role, Role.NEUTRAL))
+    return replace(scene, marks=marks, labelled=shapely.Polygon())
+
+
+def aligned_to(scene: Scene, found: np.ndarray) -> Scene:
+    """For a photo with too few labels for them to be aligned by their looks alone."""
+    labels = scene.marks.craters
+    shift_m = align_by_detections(labels.circles[labels.floating], found[found[:, 3] > _LIKELY])
+    marks = scene.marks.shifted(shift_m * scene.marks.floating[:, None])
+    marks = replace(marks, role=np.where(within(scene.ground, marks.circles), marks.role, Role.NEUTRAL))
+    return replace(scene, marks=marks, shift_m=scene.shift_m + float(np.hypot(*shift_m)))
+
+
+def shown_labels(scene: Scene, found: np.ndarray) -> tuple[int, int]:
+    """How many labels of the catalogue have a likely crater on them, out of how many."""
+    labels = scene.marks.craters
+    labels = labels.circles[labels.floating]
+    return int((closest(labels, found[found[:, 3] > _LIKELY, :3])[1] < 1).sum()), len(labels)
+
+
+def without_unlabelled_ground(scene: Scene, found: np.ndarray) -> Scene:
+    """Give up the ground on which clear craters mostly have no label."""
+    if scene.area_given:
+        return scene
+    clear, clicked = found[found[:, 3] > _CLEAR, :3], scene.marks.circles[~scene.marks.reviewed]
+    unlabelled = clear[closest(clear, clicked)[1] > 1]
+    far_from_labels = ~within(_surroundings(scene, _NEAR_LABELS_M), unlabelled)
+    if far_from_labels.sum() < max(5, 0.2 * len(clicked)):
+        return scene
+    left, top, right, bottom = scene.labelled.bounds
+    cell_m = max(_CELL_M, np.sqrt(scene.labelled.envelope.area) / 150)
+    x, y = (steps.ravel() for steps in np.meshgrid(np.arange(left, right, cell_m), np.arange(top, bottom, cell_m)))
+    witnesses = nearest(np.column_stack([x, y]) + cell_m / 2, np.vstack([unlabelled, clicked]), _WITNESSES)[1]
+    lost = (witnesses < len(unlabelled)).sum(axis=1) >= _UNLABELLED_WITNESSES
+    cells = shapely.box(x[lost], y[lost], x[lost] + 1.001 * cell_m, y[lost] + 1.001 * cell_m)
+    return replace(scene, labelled=scene.labelled - shapely.union_all(cells))

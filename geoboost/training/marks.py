@@ -1,0 +1,70 @@
+"""What is known about places on one photo: labels, verdicts, and spots that are neither crater nor ground."""
+
+from dataclasses import dataclass, fields, replace
+from enum import IntEnum
+
+import numpy as np
+
+from geoboost.detection.neighbours import nearest
+
+
+class Role(IntEnum):
+    CRATER = 0
+    NEUTRAL = 1
+    """Outside the range of sizes, or in doubt: neither a positive nor a negative."""
+    REJECTED = 2
+    """An analyst has said that it is no crater."""
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    circles: np.ndarray
+    """Rows of x, y and diameter in photo metres."""
+    role: np.ndarray
+    number: np.ndarray
+    """The row in the user's table, shared with the label's copies on other photos; -1 for what training added."""
+    reviewed: np.ndarray
+    """Verdicts, which are never shaved."""
+    floating: np.ndarray
+    """From a catalogue that names no photo, so it may lie off on this one."""
+
+    def __len__(self) -> int:
+        return len(self.role)
+
+    def __getitem__(self, rows: np.ndarray) -> "Marks":
+        return Marks(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __add__(self, other: "Marks") -> "Marks":
+        return Marks(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
+
+    @classmethod
+    def neutral(cls, circles: np.ndarray) -> "Marks":
+        no = np.zeros(len(circles), bool)
+        return cls(circles[:, :3], np.full(len(circles), Role.NEUTRAL), np.full(len(circles), -1), no, no)
+
+    @property
+    def craters(self) -> "Marks":
+        return self[self.role == Role.CRATER]
+
+    def shifted(self, shifts_m: np.ndarray) -> "Marks":
+        return replace(self, circles=np.column_stack([self.circles[:, :2] + shifts_m, self.circles[:, 2]]))
+
+
+def closest(circles: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each circle, the mark that it resembles most, and its misfit; -1 and infinity if there is none.
+
+    The misfit is 1 for a centre on the mark's rim, or for twice or half its diameter: the limits of a match.
+    """
+    distances, near = nearest(circles, marks, 6)
+    if not near.size:
+        return np.full(len(circles), -1), np.full(len(circles), np.inf)
+    sizes = marks[near, 2]
+    misfits = np.maximum(2 * distances / sizes, np.abs(np.log2(circles[:, 2, None] / sizes)))
+    best = np.arange(len(circles)), misfits.argmin(axis=1)
+    return near[best], misfits[best]
+
+
+def jittered(circles: np.ndarray, random: np.random.Generator, shift: float, octaves: float) -> np.ndarray:
+    """Circles as a detector would find them: off by `shift` diameters and by `octaves` in size, typically."""
+    centres = circles[:, :2] + random.normal(0, shift, (len(circles), 2)) * circles[:, 2:]
+    return np.column_stack([centres, circles[:, 2] * 2 ** random.normal(0, octaves, len(circles))])

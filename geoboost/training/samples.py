@@ -1,0 +1,61 @@
+"""Rows for a learner, and fitting one forest to them for each fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from geoboost.boosting import Forest, Settings, bin_features, boost
+from geoboost.threads import ordered_map
+from geoboost.training.folds import allowed
+
+Held = int | None
+"""The fold that a model has not seen; None for the final model."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    vectors: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+    bars: np.ndarray
+
+    @classmethod
+    def of(
+        cls, vectors: np.ndarray, targets: np.ndarray | float, weights: np.ndarray | float, bars: np.ndarray
+    ) -> "Rows":
+        return cls(vectors, np.full(len(vectors), targets, float), np.full(len(vectors), weights, float), bars)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+        names = ("vectors", "targets", "weights", "bars")
+        return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    def __getitem__(self, rows: np.ndarray) -> "Rows":
+        return Rows(self.vectors[rows], self.targets[rows], self.weights[rows], self.bars[rows])
+
+
+def fit_forests(rows: Rows, settings: Settings, models: Sequence[Held], jobs: int | None) -> dict[Held, Forest]:
+    """One forest for each of `models`, from the rows that it may see."""
+    binned = bin_features(rows.vectors, 32)
+
+    def fit(held: Held) -> Forest:
+        weights = rows.weights * allowed(rows.bars, held)
+        return boost(binned, rows.targets, settings, weights if weights.any() else rows.weights).forest
+
+    return dict(zip(models, ordered_map(fit, models, jobs), strict=True))
+
+
+def thinned(importance: np.ndarray, most: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """About `most` indices, drawn by importance, and the weights that make them stand for all."""
+    chance = np.ones(len(importance))
+    if len(importance) > most:
+        importance = importance / importance.mean() + 0.05
+        chance = importance * most / importance.sum()
+        for _ in range(4):  # what is capped at 1 leaves room for more of the others
+            chance = np.minimum(chance * most / np.minimum(chance, 1).sum(), 1)
+    drawn = np.flatnonzero(random.random(len(chance)) < chance)
+    return drawn, 1 / chance[drawn]

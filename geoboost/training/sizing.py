@@ -1,0 +1,79 @@
+"""Crater sizes: the range that a model is to cover, and the diameters of labels that are bare points."""
+
+import numpy as np
+
+from geoboost.detection.model import LEAST_CRATER_PX, MOST_SIZE_RATIO, Scale
+from geoboost.errors import InputError
+from geoboost.features.polar import polar_patches
+from geoboost.features.raster import Box
+from geoboost.features.texture import FEATURE_NAMES, texture_vectors
+from geoboost.features.windows import Grey, read_pyramid
+
+_FINEST_CRATER_PX = 10  # the smallest crater is looked at with no more pixels than this
+TRIED_M = (3.0, 50.0)
+"""The diameters tried for bare points, unless the user gives a range."""
+_STEPS_PER_OCTAVE = 8
+_RIM = [FEATURE_NAMES.index(f"facing_r{radius}_fit") for radius in ("0.71", "0.85", "0.99")]
+_OUTSIDE = [FEATURE_NAMES.index(f"facing_r{radius}_fit") for radius in ("1.46", "1.68")]
+
+
+def choose_scale(diameters_m: np.ndarray, wanted_m: tuple[float, float] | None, photo_pixel_m: float) -> Scale:
+    """`wanted_m`, or the range of the labels less their outliers, as far as such pixels can show it."""
+    smallest_m, largest_m = wanted_m or _usual_range(diameters_m)
+    least_m = LEAST_CRATER_PX * photo_pixel_m
+    if largest_m <= least_m or (wanted_m is None and np.median(diameters_m) < least_m):
+        raise InputError(
+            f"The photos are too coarse: at {photo_pixel_m:.3g} m a pixel they show craters from {least_m:.3g} m, and "
+            f"these measure {smallest_m:.3g} to {largest_m:.3g} m. Check that diameters are in metres, or use finer scans."
+        )
+    smallest_m = max(smallest_m, least_m)
+    return Scale(float(smallest_m), float(largest_m), float(max(photo_pixel_m, smallest_m / _FINEST_CRATER_PX)))
+
+
+def check_range(diameters_m: tuple[float, float]) -> None:
+    smallest_m, largest_m = diameters_m
+    if not 0 < smallest_m < largest_m <= MOST_SIZE_RATIO * smallest_m < np.inf:
+        raise InputError(
+            f"The diameters {smallest_m:g} to {largest_m:g} m are no usable range. Give the smallest, then the largest, "
+            f"at most {MOST_SIZE_RATIO:g} times as large, such as 5 20."
+        )
+
+
+def _usual_range(diameters_m: np.ndarray) -> tuple[float, float]:
+    median = np.median(diameters_m)
+    usual = diameters_m[(diameters_m > median / 4) & (diameters_m < 6 * median)]
+    low, high = np.quantile(usual, [0.03, 0.99])
+    # Labels of one nominal size still stand for craters that vary.
+    return min(max(low / 1.1, usual.min()), median / 1.3), max(min(high * 1.2, usual.max()), median * 1.3)
+
+
+def sizes_to_try(range_m: tuple[float, float]) -> np.ndarray:
+    return np.geomspace(*range_m, round(_STEPS_PER_OCTAVE * np.log2(range_m[1] / range_m[0])) + 2)
+
+
+def rim_evidence(grey: Grey, points: np.ndarray, sizes_m: np.ndarray) -> np.ndarray:
+    """(points, sizes): how much more the slopes face the centre at such a rim than just outside it."""
+    nudges = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]]) * 0.12
+    around = np.column_stack([(sizes_m[:, None, None] * nudges).reshape(-1, 2), sizes_m.repeat(len(nudges))])
+    evidence = np.empty((len(points), len(sizes_m)))
+    for row, (x, y) in enumerate(points[:, :2]):
+        patches = polar_patches(
+            read_pyramid(grey, Box(x, y, x, y), grey.pixel_m, 0.6 * sizes_m[-1]), around + (x, y, 0)
+        )
+        vectors = texture_vectors(patches, around[:, 2])
+        rim = vectors[:, _RIM].mean(axis=1) - 0.5 * vectors[:, _OUTSIDE].mean(axis=1)
+        evidence[row] = rim.reshape(len(sizes_m), -1).max(axis=1)
+    return np.where(sizes_m >= LEAST_CRATER_PX * grey.pixel_m, evidence, 0)
+
+
+def likeliest_sizes(evidence: np.ndarray, sizes_m: np.ndarray, known_m: np.ndarray) -> np.ndarray:
+    """Each label's own evidence, weighed against the spread of sizes that they and `known_m` suggest."""
+    likelihood, logs = np.exp(12 * evidence), np.log(sizes_m)
+    prior = np.ones(len(sizes_m))
+    for _ in range(8):
+        posterior = likelihood * prior
+        posterior /= posterior.sum(axis=1, keepdims=True)
+        values, counts = np.append(logs, np.log(known_m)), np.append(posterior.sum(axis=0), np.ones(len(known_m)))
+        mean = np.average(values, weights=counts)
+        prior = np.exp(-0.5 * (logs - mean) ** 2 / max(np.average((values - mean) ** 2, weights=counts), 0.2**2))
+    return np.exp((posterior * logs).sum(axis=1))

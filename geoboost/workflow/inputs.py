@@ -1,0 +1,37 @@
+"""Opening the photos and labels that `train` and `compare` learn from."""
+
+from pathlib import Path
+from typing import Any
+
+from geoboost.errors import InputError
+from geoboost.geo import Photo, Source, find_photos, open_photos, read_areas, read_labels, result_crs
+from geoboost.review.verdicts import read_verdicts
+from geoboost.training.catalogue import Catalogue
+
+
+def open_training_data(
+    photos: Any, labels: Source, area: Source | None, reviewed: Source | None, crs: Any, mask: Source | None
+) -> tuple[list[Photo], Catalogue]:
+    paths, verdicts = find_photos(photos), None
+    if reviewed is not None:
+        verdicts = read_verdicts(reviewed) if isinstance(reviewed, str | Path) else reviewed
+        verdicts = verdicts.assign(path=[_reviewed_photo(Path(path), paths) for path in verdicts["path"]])
+        given = {path.resolve() for path in paths}
+        paths += sorted({Path(path) for path in verdicts["path"] if Path(path).resolve() not in given})
+    opened = open_photos(paths, crs=crs, mask=mask)
+    labelled = read_labels(labels, result_crs(opened), assumed_crs=crs).on(opened)
+    areas = labelled.areas if area is None else read_areas(area, labelled.craters.crs, assumed_crs=crs)
+    return opened, Catalogue.of(labelled.craters, areas, verdicts)
+
+
+def _reviewed_photo(path: Path, given: list[Path]) -> str:
+    """Where the photo of a verdict is now, spelt as the other photos are."""
+    same = [other for other in given if other.resolve() == path.resolve()]
+    if not same and path.is_file():
+        return str(path)
+    same = same or [other for other in given if other.name == path.name]
+    if len(same) != 1:
+        raise InputError(
+            f"Verdicts were given on {path}, which is no longer there. Add that photo to those to train on."
+        )
+    return str(same[0].absolute())

@@ -1,0 +1,103 @@
+"""`geoboost.train`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+
+from geoboost import __version__
+from geoboost.detection.model import Model
+from geoboost.detection.model_file import model_from_bytes, model_to_bytes
+from geoboost.errors import InputError
+from geoboost.geo import Source, atomic, check_output, write_layers
+from geoboost.learners import DEFAULT_LEARNER, LEARNERS
+from geoboost.progress import Progress, silent
+from geoboost.training.sizing import check_range
+from geoboost.training.trainer import Trainer
+from geoboost.workflow.inputs import open_training_data
+
+_FINDINGS = ("dropped", "moved", "unlabelled")
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    model: Model
+    audit: gpd.GeoDataFrame
+    """Labels that were `dropped` or `moved`, and likely craters that were `unlabelled`, the hardest first."""
+    left_out: dict[str, str]
+    """Photos that were not learnt from, each with the reason."""
+    shifts_m: dict[str, float]
+    """How far the labels were moved to fit each photo on which they lay off."""
+    model_path: Path | None
+    audit_path: Path | None
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "model": self.model.describe(),
+            "audit": {finding: int((self.audit["finding"] == finding).sum()) for finding in _FINDINGS},
+            "left_out": self.left_out,
+            "shifts_m": self.shifts_m,
+            "model_path": self.model_path,
+            "audit_path": self.audit_path,
+        }
+
+    def text(self) -> str:
+        lines = [f"Wrote {self.model_path} and {self.audit_path}."] if self.model_path else []
+        lines += [f"Moved the labels by {shift_m:.0f} m to fit {name}." for name, shift_m in self.shifts_m.items()]
+        if self.model.record.learner == DEFAULT_LEARNER:
+            lines.append(
+                "Label audit: {dropped} dropped as likely wrong, {moved} moved, "
+                "{unlabelled} likely craters without a label.".format(**self.summary()["audit"])
+            )
+        return "\n".join([*lines, self.model.text()])
+
+
+def train(
+    photos: Any,
+    labels: Source,
+    output: str | Path | None = None,
+    *,
+    area: Source | None = None,
+    diameters: tuple[float, float] | None = None,
+    learner: str = DEFAULT_LEARNER,
+    reviewed: Source | None = None,
+    crs: Any = None,
+    mask: Source | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> Training:
+    """Learn a crater detector, and write it to `output` with the label audit beside it.
+
+    photos: files, folders or globs.
+    labels: craters, as a vector file or a GeoDataFrame. Some may be wrong, missing or without a diameter.
+    area: the ground that was labelled in full. By default it is worked out from the labels and the photos.
+    diameters: the smallest and the largest crater to seek, in metres. By default the labels' range.
+    reviewed: a result folder whose verdicts to learn from as well.
+    crs: stands in for files that state none. mask: ground to leave out.
+    The same `seed` gives the same model at any number of `jobs`.
+    """
+    if learner not in LEARNERS:
+        raise InputError(f"There is no learner {learner!r}. Choose one of {', '.join(LEARNERS)}.")
+    if diameters is not None:
+        check_range(diameters)
+    opened, catalogue = open_training_data(photos, labels, area, reviewed, crs, mask)
+    model_path = audit_path = None
+    if output is not None:
+        inputs = [labels, area, mask, reviewed, *(file for photo in opened for file in photo.files)]
+        model_path = check_output(output, overwrite, inputs)
+        audit_path = check_output(model_path.with_name(f"{model_path.stem}.audit.gpkg"), overwrite, inputs)
+    trainer = Trainer(seed, jobs, progress)
+    prepared = trainer.prepare(opened, catalogue, diameters)
+    model, audit = trainer.train(prepared, learner)
+    content = model_to_bytes(model)
+    model = model_from_bytes(content, model_path or Path(model.name))  # so that it is the very model of the file
+    if model_path is not None and audit_path is not None:
+        with atomic(model_path) as temporary:
+            temporary.write_bytes(content)
+            metadata = {"version": __version__, "model": model.describe()}
+            write_layers(audit_path, {"audit": audit}, metadata)
+    shifts_m = {scene.photo.name: scene.shift_m for scene in prepared.scenes if scene.shift_m > 0}
+    return Training(model, audit, prepared.left_out, shifts_m, model_path, audit_path)

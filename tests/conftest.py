@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+import geoboost
+
+
+@pytest.fixture(scope="session")
+def sample_tiles():
+    return Path(__file__).parent.parent / "sample_tiles"
+
+
+@pytest.fixture(scope="session")
+def sample_model(sample_tiles, tmp_path_factory):
+    """Trained on `sample_tiles/train`, once for all test processes."""
+    home = tmp_path_factory.getbasetemp()
+    path = (home.parent if "PYTEST_XDIST_WORKER" in os.environ else home) / "sample" / "craters.model"
+    path.parent.mkdir(exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            geoboost.train(sample_tiles / "train", sample_tiles / "train" / "labels.gpkg", path)
+    return path
