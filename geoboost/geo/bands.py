@@ -7,6 +7,8 @@ import numpy as np
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.io import DatasetReader
 
+from geoboost.geo.checksums import check_tiles
+
 _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
@@ -51,6 +53,8 @@ class Bands:
     def read(self, dataset: DatasetReader, **where: Any) -> Pixels:
         """Read with rasterio's `window`, `out_shape` and `resampling`."""
         bands = dataset.read(self.indexes, **where)
+        if "out_shape" not in where:
+            check_tiles(dataset, where["window"], bands)
         gaps, doubtful = [], None
         if self.alpha:
             opacity = dataset.read(self.alpha, **where)

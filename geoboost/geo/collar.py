@@ -7,6 +7,7 @@ from geoboost.geo.decode import Decoded
 
 _LARGEST_SHADOW_M = 100.0
 _SMALLEST_HOLE_M2 = 10_000.0
+_WIDEST_ROAD_M = 50.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -35,7 +36,7 @@ def find_collar(sums: np.ndarray, blank: np.ndarray, cell_m: float) -> np.ndarra
     collar = np.zeros_like(blank)
     for distance, extreme in ((level, darkest), (1 - level, 0)):
         if extreme <= 0.1:
-            collar |= _flat_patches(distance, extreme, blank, cell_m)
+            collar |= _flat_patches(distance, float(extreme), blank, cell_m)
     return collar
 
 
@@ -52,8 +53,10 @@ def _flat_patches(distance: np.ndarray, extreme: float, blank: np.ndarray, cell_
     fill = tones[counts.argmax()]
     # Grain never repeats exactly from cell to cell, but a fill does, even after JPEG.
     filled = np.bincount(members[np.abs(values - fill) <= 2e-5], minlength=len(area))
-    flat = (filled >= 0.3 * area) & ((contact >= shortest / 4) | (filled * cell_m**2 >= _SMALLEST_HOLE_M2))
-    flat[0] = False
+    flat = (filled >= 0.3 * area) & (contact >= shortest / 4)
+    for label in np.flatnonzero((filled >= 0.3 * area) & ~flat & (filled * cell_m**2 >= _SMALLEST_HOLE_M2)):
+        width = np.ones((int(_WIDEST_ROAD_M / cell_m) + 1,) * 2, np.uint8)  # roads may be burnt out to pure white
+        flat[label] = cv2.erode((labels == label).view(np.uint8), width, borderValue=(0,)).any()
     # Only the fill itself counts, so that the collar cannot leak into dark ground that touches it.
     collar = flat.take(labels) & (distance <= fill + 0.004) if flat.any() else np.zeros_like(near)
     for label in np.flatnonzero(~flat & (contact >= shortest / 2)):
@@ -68,7 +71,7 @@ def _is_even(distance: np.ndarray, patch: np.ndarray) -> bool:
     if not inner.any():
         return False
     low, high = np.quantile(cv2.blur(distance, (5, 5))[inner], [0.1, 0.9])
-    return bool(high - low <= 0.002 and high <= 0.04)
+    return bool(high - low <= 0.005 and high <= 0.04)
 
 
 def _edge_contact(labels: np.ndarray, blank: np.ndarray) -> np.ndarray:

@@ -60,7 +60,8 @@ def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> Cr
         return source
     name, frame = name_of(source), read_vector(source, CRATER_LAYERS, assumed_crs)
     package = None if isinstance(source, pd.DataFrame) else companion_of(split_layer(source)[0])
-    others, metadata = {}, {}
+    others: dict[str, gpd.GeoDataFrame] = {}
+    metadata = {}
     if package is not None and package.exists():
         layers, metadata = layer_names(package), read_metadata(package)
         others = {layer: read_vector(package, (layer,)) for layer in ("sightings", "overlap") if layer in layers}

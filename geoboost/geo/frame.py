@@ -40,13 +40,14 @@ class _Ground:
         """Sharp, with such tones all the way out."""
         if not self.is_sharp(edge) or len(edge.band) < len(edge.depths) / 20:
             return False
-        return bool(np.mean((edge.band <= max(self.dark, edge.tone + 0.1)) | (edge.band > 1)) >= 0.5)
+        darkest = max(self.dark, edge.tone + 0.1) if edge.step > 0 else self.dark
+        return bool(np.mean((edge.band <= darkest) | (edge.band > 1)) >= 0.5)
 
     def is_film(self, edge: Edge) -> bool:
         return self.is_band(edge) and self.is_smooth(edge)
 
     def is_lettered(self, edge: Edge) -> bool:
-        return edge.step > 0 and edge.depth > 4 and np.mean(edge.band > max(self.middle, 0.7)) >= 0.01
+        return edge.step > 0 and edge.depth > 5 and float(np.mean(edge.band > max(self.middle, 0.7))) >= 0.01
 
     def is_frame(self, sides: list[list[Edge]]) -> bool:
         film = [edge for edges in sides for edge in edges if self.is_film(edge)]
@@ -154,11 +155,11 @@ def _bounds_frame(edge: Edge, ground: _Ground, base: float) -> bool:
 def _intrusions(grey: np.ndarray, edge: Edge, ground: _Ground) -> np.ndarray:
     """For each column, how far a fiducial notch or lettering reaches in over the edge."""
     deepest, cols = int(_NOTCH * min(grey.shape)), np.arange(grey.shape[1])
-    across = grey[(edge.depths + np.arange(-3, deepest)[:, None]).clip(0, len(grey) - 1), cols]
+    across = grey[(edge.depths + np.arange(-4, deepest)[:, None]).clip(0, len(grey) - 1), cols]
     is_base = np.abs(across[4:] - edge.tone) <= 0.1 * abs(edge.step)
     notch = np.logical_and.accumulate(is_base).sum(axis=0)
     notch = np.where((notch > 0) & (notch < len(is_base)), notch + 1, 0)  # what does not end is dark ground
-    crossed = (across[:3].min(axis=0) > ground.middle) & (edge.depths > 6)
+    crossed = (across[:3].min(axis=0) > ground.middle) & (edge.depths > 7)
     if edge.step < 0 or crossed.mean() > 0.25:
         return notch
     crossed = np.convolve(crossed, np.ones(deepest), "same") > 0

@@ -75,7 +75,8 @@ def _lines(votes: np.ndarray, segment: int) -> list[tuple[int, float, float]]:
     padded[:, reach : reach + len(votes)] = shares.T
     shifted = np.lib.stride_tricks.sliding_window_view(padded, len(votes), axis=1)
     support = shifted[np.arange(_SEGMENTS), shifts + reach].sum(axis=1) / _SEGMENTS
-    best, lines = support.max(axis=0), []
+    best = support.max(axis=0)
+    lines: list[tuple[int, float, float]] = []
     while best.max() >= _LEAST_SUPPORT and len(lines) < 6:
         row = int(best.argmax())
         lines.append((row, slopes[int(quantile(np.flatnonzero(support[:, row] == best[row])))], float(best[row])))
@@ -93,4 +94,4 @@ def _measured(grey: np.ndarray, blank: np.ndarray, depths: np.ndarray, part: sli
     band_roughness = quantile(np.abs(np.diff(grey[:deepest], axis=1))[in_band[:, 1:]], 0.25)
     step, unevenness = sign * quantile(across[-1] - outside), quantile(np.abs(outside - tone))
     roughness = quantile(np.abs(np.diff(across[0])))
-    return Edge(depths, support, step, sign * tone, unevenness, roughness, grey[:deepest][in_band], band_roughness)
+    return Edge(depths + 1, support, step, sign * tone, unevenness, roughness, grey[:deepest][in_band], band_roughness)

@@ -146,7 +146,8 @@ def block_sums(pixels: np.ndarray, side: int) -> np.ndarray:
     """Sums of `side` × `side` pixels. Unlike means they are exact, so every bit depth gives the same picture."""
     if side == 1:
         return pixels
-    rows = pixels[::side].astype(np.uint16 if pixels.dtype in (np.uint8, bool) and side <= 16 else np.float32)
+    dtype = np.uint16 if pixels.dtype in (np.uint8, bool) and side <= 16 else np.float32
+    rows: np.ndarray = pixels[::side].astype(dtype)
     for offset in range(1, side):
         rows += pixels[offset::side]
     sums = rows[:, ::side] + rows[:, 1::side]

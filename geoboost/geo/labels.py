@@ -13,7 +13,7 @@ import shapely
 from geoboost.errors import InputError
 from geoboost.geo.areas import read_polygons
 from geoboost.geo.crs import reproject, result_crs
-from geoboost.geo.tables import find_column, numbers, place_of
+from geoboost.geo.tables import find_column, numbers, place_of, plain_name
 from geoboost.geo.vectors import Source, has_shape, in_crs, layer_names, name_of, read_vector, split_layer
 
 if TYPE_CHECKING:
@@ -103,6 +103,11 @@ def as_craters(frame: gpd.GeoDataFrame, crs: Any, name: str) -> tuple[gpd.GeoDat
 
 def _stated_diameters_m(frame: pd.DataFrame, name: str) -> np.ndarray:
     diameters_m = np.full(len(frame), np.nan)
+    alike = [column for column in frame if plain_name(column).startswith(("diam", "radius"))]
+    if alike and not find_column(frame, *_DIAMETER, *_RADIUS):
+        raise InputError(
+            f"{name} has a column {alike[0]!r} in an unknown unit. Give metres, as diameter_m or radius_m."
+        )
     for names, factor in ((_RADIUS, 2), (_DIAMETER, 1)):
         if column := find_column(frame, *names):
             sizes = numbers(frame, [column], name)[:, 0]

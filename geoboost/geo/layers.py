@@ -15,6 +15,7 @@ from geoboost.geo.crs import WGS84
 from geoboost.geo.finding import RESULT_TAG
 from geoboost.geo.outputs import VECTOR_SUFFIXES, atomic, check_output, companion_of
 from geoboost.geo.tables import write_table
+from geoboost.geo.vectors import has_shape, is_whole_shapefile
 
 _POLYGON_LAYERS = ("coverage", "overlap", "area", "zones")
 
@@ -54,11 +55,12 @@ def _write_single(frame: gpd.GeoDataFrame, path: Path) -> None:
     if path.suffix.lower() == ".geojson":
         path.write_text(frame.to_crs(WGS84).to_json(drop_id=True, default=str, ensure_ascii=False), encoding="utf-8")
         return
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Column names longer|Normalized/laundered|.*created as (date|String) field")
+    with warnings.catch_warnings(record=True) as caught:  # most are about names cut to ten letters
+        warnings.simplefilter("always")
         pyogrio.write_dataframe(frame, path, driver="ESRI Shapefile")
     path.with_suffix(".shp").rename(path)  # GDAL writes the extension in lower case
-    if len(pyogrio.read_dataframe(path)) != len(frame):  # GDAL does not report a disk that fills as it closes the file
+    # A disk that fills is at most a warning to GDAL.
+    if any("not successfully written" in str(warning.message) for warning in caught) or not is_whole_shapefile(path):
         raise OSError("it came out incomplete")
 
 
@@ -71,13 +73,18 @@ def _write_package(
         "dataset_metadata": {RESULT_TAG: as_json(metadata)},
     }
     for name, frame in layers.items():
-        kind = None if frame.geometry.notna().any() else "MultiPolygon" if name in _POLYGON_LAYERS else "Point"
+        kind = None if has_shape(frame).any() else "MultiPolygon" if name in _POLYGON_LAYERS else "Point"
         pyogrio.write_dataframe(
             _with_distinct_columns(frame), path, layer=name, geometry_type=kind, use_arrow=False, **options
         )
     styled = {name: qml for name, qml in styles.items() if name in layers}
     if styled or not layers:
         pyogrio.write_dataframe(_style_table(styled), path, layer="layer_styles", **options)
+    for name, frame in layers.items():  # GDAL adds the index and the metadata on closing, and reports no failure then
+        written = pyogrio.read_info(path, layer=name)
+        is_indexed = written["capabilities"]["fast_spatial_filter"]
+        if not (is_indexed and written["features"] == len(frame) and written["dataset_metadata"]):
+            raise OSError("it came out incomplete")
 
 
 def _with_distinct_columns(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:

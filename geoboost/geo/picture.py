@@ -82,7 +82,8 @@ def _display_range(path: Path, modified_ns: int) -> tuple[np.float32, np.float32
         for down in (0.15, 0.35, 0.55, 0.75):
             for across in (0.15, 0.35, 0.55, 0.75):
                 window = Window(int(across * dataset.width), int(down * dataset.height), _SAMPLE_PX, _SAMPLE_PX)
-                brightness, *gaps = bands.read(dataset, window=window.crop(*dataset.shape))
+                window = window.crop(*dataset.shape)
+                brightness, *gaps = bands.read(dataset, window=window, out_shape=(window.height, window.width))
                 absent = sum((gap for gap in gaps if gap is not None), np.zeros(brightness.shape))
                 samples.append(brightness[absent == 0])
     found = np.concatenate(samples)

@@ -56,7 +56,9 @@ class Placement:
         """A shape drawn in pixels, with enough vertices for its edges to curve."""
         if self.bend is not None or self.crs != crs:
             shape_px = shapely.segmentize(shape_px, max(self.file_shape) / 32 / abs(self.to_file.determinant) ** 0.5)
-        return shapely.transform(shape_px, lambda points: np.column_stack(self.to_ground(*points.T, crs=crs)))
+        return shapely.transform(
+            shape_px, lambda points: np.column_stack(self.to_ground(points[:, 0], points[:, 1], crs))
+        )
 
     def _bend_at(self, col: ArrayLike, row: ArrayLike) -> np.ndarray:
         return np.moveaxis(_second_order(col, row, self.file_shape) @ np.array(self.bend), -1, 0)

@@ -1,5 +1,7 @@
 """Opening local raster files through GDAL, strictly and without the network."""
 
+import logging
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,7 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import rasterio
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.io import DatasetReader
 
 from geoboost.errors import PhotoError
@@ -23,6 +25,7 @@ _SETTINGS = {
     "GDAL_CACHEMAX": 64 * 2**20,
     "GDAL_NUM_THREADS": "1",
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a cut-off JPEG reads as grey ground
+    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # this shortcut does not notice a cut-off file
     "GDAL_VRT_ENABLE_PYTHON": "NO",
 }
 _DRIVERS = ["GTiff", "JP2OpenJPEG", "JPEG", "PNG", "HFA"]
@@ -31,18 +34,34 @@ _DRIVERS = ["GTiff", "JP2OpenJPEG", "JPEG", "PNG", "HFA"]
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=r"geoboost\.|rasterio")
 
 
+class _Damage(logging.Handler):
+    """libtiff only warns of damaged JPEG or PackBits data, and carries on. This keeps the word for each thread."""
+
+    seen = threading.local()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if any(sign in record.getMessage() for sign in ("Corrupt JPEG", "Premature end", "avoid buffer overrun")):
+            self.seen.warning = record.getMessage().rpartition(":")[2].strip()
+
+
+logging.getLogger("rasterio").addHandler(_Damage(logging.WARNING))
+
+
 @contextmanager
 def open_raster(path: Path) -> Iterator[DatasetReader]:
     """The open file. Whatever GDAL cannot read, now or inside the block, is a PhotoError."""
     if not path.is_file():
         raise PhotoError(f"{path} does not exist. Check the path.")
     is_vrt = path.suffix.lower() == ".vrt"
+    _Damage.seen.warning = ""
     try:
         with rasterio.Env(**_SETTINGS):
             if is_vrt:
                 vrt_sources(path)
             with DatasetReader(path.absolute(), driver=["VRT"] if is_vrt else _DRIVERS, sharing=False) as dataset:
                 yield dataset
+            if _Damage.seen.warning:
+                raise RasterioIOError(_Damage.seen.warning)
     except (RasterioError, rasterio._err.CPLE_BaseError) as error:
         cause: BaseException = error
         while cause.__cause__ is not None:

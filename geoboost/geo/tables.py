@@ -43,7 +43,7 @@ def read_table(path: str | Path, expected: Collection[str] = ()) -> pd.DataFrame
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     rows = {line: cells for line, cells in numbered if any(cells)}
-    if not rows:
+    if header_line not in rows:
         raise InputError(f"{path} is empty. Give a table with a header row.")
     header = rows[header_line]
     rows = {line: cells for line, cells in rows.items() if line > header_line and cells != header}
@@ -56,8 +56,9 @@ def read_table(path: str | Path, expected: Collection[str] = ()) -> pd.DataFrame
     padded = [cells[: len(header)] + [""] * (len(header) - len(cells)) for cells in rows.values()]
     table = pd.DataFrame(padded, index=pd.Index(list(rows), name="line"), columns=header, dtype=str)
     table = table.loc[:, table.columns != ""]
-    if table.columns.has_duplicates:
-        raise InputError(f"{path} has two columns named {table.columns[table.columns.duplicated()][0]!r}. Rename one.")
+    names = pd.Index([plain_name(name) if plain_name(name) in expected else name for name in table.columns])
+    if names.has_duplicates:
+        raise InputError(f"{path} has two columns named {names[names.duplicated()][0]!r}. Rename one.")
     return table.apply(lambda column: column.str.replace(f"^'(?={_FORMULA_START})", "", regex=True))
 
 
@@ -67,12 +68,12 @@ def _layout(text: str, expected: Collection[str]) -> tuple[str, int]:
     candidates = []
     for delimiter in _DELIMITERS:
         reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-        for row in reader:
+        rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
+        for (line, row), (_, below) in zip(rows, rows[1:] + rows[-1:], strict=True):
             names = [plain_name(cell) for cell in row if cell.strip()]
-            known = len(set(names) & set(expected))
-            words = sum(not name[:1].isdigit() for name in names)
-            candidates.append(((known, words, bool(names), -reader.line_num), delimiter, reader.line_num))
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
+            words = min(sum(not name[:1].isdigit() for name in names), len(below))
+            candidates.append(((len(set(names) & set(expected)), words, -line), delimiter, line))
+    return max(candidates, key=lambda candidate: candidate[0], default=((), ",", 0))[1:]
 
 
 def numbers(table: pd.DataFrame, columns: list[str], name: object) -> np.ndarray:

@@ -87,8 +87,26 @@ def read_vector(source: Source, layers: tuple[str, ...], assumed_crs: Any = None
         path, chosen = _choose_layers(str(source), layers)
         with _reading(path):
             parts = [pyogrio.read_dataframe(path.absolute(), layer=layer, on_invalid="fix") for layer in chosen]
+        if path.suffix.lower() == ".shp" and not is_whole_shapefile(path):
+            raise InputError(f"{path} is damaged or incomplete. Copy it again, together with its .dbf, .shx and .prj.")
         frame = parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True)
     return _placed(frame, name_of(source), assumed_crs)
+
+
+def is_whole_shapefile(path: Path) -> bool:
+    """Whether its parts are as long as they say. GDAL takes cut-off shapes as empty, and a lost table as no columns."""
+    table, index = (
+        next((file for end in (suffix, suffix.upper()) if (file := path.with_suffix(end)).exists()), None)
+        for suffix in (".dbf", ".shx")
+    )
+    if table is None or index is None or min(table.stat().st_size, path.stat().st_size) < 32:
+        return False
+    _, rows, header_bytes, row_bytes = np.fromfile(table, "<u4,<u4,<u2,<u2", count=1)[0].tolist()
+    return (
+        path.stat().st_size >= 2 * int(np.fromfile(path, ">i4", count=7)[6])
+        and table.stat().st_size >= header_bytes + rows * row_bytes
+        and index.stat().st_size == 100 + 8 * rows
+    )
 
 
 def _choose_layers(spec: str, wanted: tuple[str, ...]) -> tuple[Path, list[str]]:
@@ -132,7 +150,9 @@ def _with_geometry(table: pd.DataFrame, name: str, assumed_crs: Any) -> gpd.GeoD
 
 def _points(table: pd.DataFrame, columns: list, name: str) -> np.ndarray:
     coordinates = numbers(table, columns, name)
-    return np.where(np.isnan(coordinates).any(axis=1), None, shapely.points(coordinates))
+    points = shapely.points(coordinates)
+    points[np.isnan(coordinates).any(axis=1)] = None
+    return points
 
 
 def _shapes(table: pd.DataFrame, column: str, name: str) -> np.ndarray:

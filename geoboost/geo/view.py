@@ -137,7 +137,7 @@ def _find_ground(decoded: Decoded, cell_m: float) -> np.ndarray:
 
 def _masked_cells(photo: "Photo", grid: Grid, placement: Placement) -> np.ndarray:
     mask_px = shapely.transform(
-        photo.mask, lambda points: np.column_stack(placement.to_pixel(*points.T, crs=photo.crs))
+        photo.mask, lambda points: np.column_stack(placement.to_pixel(points[:, 0], points[:, 1], photo.crs))
     )
     return rasterize([mask_px], grid.cells_shape, transform=Affine.scale(grid.cell_px), all_touched=True) > 0
 
