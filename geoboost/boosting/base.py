@@ -31,14 +31,14 @@ class Booster(BaseEstimator):
 
     n_estimators: int = 200
     choose_n_estimators: bool = False
-    learning_rate: float = 0.25
+    learning_rate: float = 0.5
     max_depth: Any = 3
     max_features: float = 1.0
     random_cuts: Any = False
     min_leaf_weight: float = 0.0
     l2_regularization: float = 1.0
     max_bins: int = 128
-    split_rows: int | None = 16384
+    split_rows: int | None = 32768
     cv: int = 5
     random_state: Any = 0
     n_jobs: int | None = None
@@ -88,7 +88,7 @@ class Booster(BaseEstimator):
             validation = cross_validate(binned, samples, settings, fold_of, jobs)
             self.cv_n_estimators_, self.cv_errors_ = validation.stages, validation.errors
             settings = replace(settings, trees=validation.best_trees)
-        return boost(binned, samples.y, settings, samples.weights)
+        return boost(binned, samples.y, settings, samples.weights, jobs=jobs)
 
     def _features(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)

@@ -9,7 +9,8 @@ from geoboost.boosting.settings import MAX_DEPTH
 from geoboost.compiled import kernel
 
 _CHUNK_ROWS = 4096  # converted to float32 at a time
-_BLOCK_ROWS = 8  # walked down a tree together, so that no row waits for its own last step
+_BLOCK_ROWS = 256  # sent down a tree together
+_VECTOR_ROWS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +40,15 @@ class Forest:
 
     def score(self, X: np.ndarray) -> np.ndarray:
         """The base plus every tree's value, as float64, for each row of X (rows, features)."""
-        needed = self.feature.max(initial=0) + 1
-        if X.ndim != 2 or X.shape[1] < needed:
-            raise ValueError(f"The forest reads {needed} features a row, but X has the shape {X.shape}.")
-        feature = np.array(self.feature, np.uint32, order="C")
-        threshold, value = (np.array(part, np.float32, order="C") for part in (self.threshold, self.value))
+        is_read = np.bincount(self.feature.ravel().astype(np.intp)) > 0
+        if X.ndim != 2 or X.shape[1] < len(is_read):
+            raise ValueError(f"The forest reads {len(is_read)} features a row, but X has the shape {X.shape}.")
+        columns, slot = np.flatnonzero(is_read).astype(np.uint32), (is_read.cumsum() - 1)[self.feature]
+        threshold, value = (np.require(part, np.float32, ["C", "W"]) for part in (self.threshold, self.value))
         scores = np.full(len(X), self.base, np.float64)
         for first in range(0, len(X), _CHUNK_ROWS):
             rows = slice(first, first + _CHUNK_ROWS)
-            _add_trees(np.require(X[rows], np.float32, ["C", "W"]), feature, threshold, value, self.depth, scores[rows])
+            _add_trees(np.require(X[rows], np.float32, ["C", "W"]), columns, slot, threshold, value, scores[rows])
         return scores
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -73,28 +74,30 @@ class Forest:
 
 @kernel
 def _add_trees(
-    X: np.ndarray, feature: np.ndarray, threshold: np.ndarray, value: np.ndarray, depth: int, scores: np.ndarray
+    X: np.ndarray, columns: np.ndarray, slot: np.ndarray, threshold: np.ndarray, value: np.ndarray, scores: np.ndarray
 ) -> None:
-    # Unsigned indices spare Numba's test for negative ones, and loops of fixed length stay in registers.
-    one, inner_nodes, last_row = np.uint64(1), np.uint64(feature.shape[1]), len(X) - 1
-    node, total = np.empty(_BLOCK_ROWS, np.uint64), np.empty(_BLOCK_ROWS)
-    block = np.empty((X.shape[1], _BLOCK_ROWS), np.float32)
-    flat, width = block.reshape(-1), np.uint64(_BLOCK_ROWS)
+    """Every node is put to every row of a block. In vector registers that beats following each row's own path."""
+    inner_nodes = np.uint32(slot.shape[1])
+    block = np.zeros((len(columns), _BLOCK_ROWS + 16), np.float32)  # padded, or its rows would share cache sets
+    node = np.empty(_BLOCK_ROWS, np.uint32)
     for first in range(0, len(X), _BLOCK_ROWS):
-        for lane in range(_BLOCK_ROWS):
-            row = X[min(first + lane, last_row)]
-            total[lane] = 0.0
-            for column in range(len(row)):
-                block[column, lane] = row[column]
+        size, out = min(_BLOCK_ROWS, len(X) - first), scores[first:]
+        whole_vectors = (size + _VECTOR_ROWS - 1) // _VECTOR_ROWS * _VECTOR_ROWS
+        for row in range(size):
+            values = X[first + row]
+            for column in range(len(columns)):
+                block[column, row] = values[columns[column]]
         for tree in range(len(value)):
-            for lane in range(_BLOCK_ROWS):
-                node[lane] = one + np.uint64(flat[feature[tree, 0] * width + np.uint64(lane)] > threshold[tree, 0])
-            for _ in range(1, depth):
-                for lane in range(_BLOCK_ROWS):
-                    at = node[lane]
-                    right = flat[feature[tree, at] * width + np.uint64(lane)] > threshold[tree, at]
-                    node[lane] = at + at + one + np.uint64(right)
-            for lane in range(_BLOCK_ROWS):
-                total[lane] += value[tree, node[lane] - inner_nodes]
-        for lane in range(min(_BLOCK_ROWS, len(X) - first)):
-            scores[first + lane] += total[lane]
+            root, cut = block[slot[tree, 0]], threshold[tree, 0]
+            for row in range(whole_vectors):
+                node[row] = 1 + (root[row] > cut)
+            for at in range(1, inner_nodes, 2):  # two siblings a pass
+                left, left_values, left_cut = np.uint32(at), block[slot[tree, at]], threshold[tree, at]
+                right, right_values, right_cut = np.uint32(at + 1), block[slot[tree, at + 1]], threshold[tree, at + 1]
+                for row in range(whole_vectors):
+                    below_left = np.uint32(2 * left + 1 + (left_values[row] > left_cut))
+                    below_right = np.uint32(2 * right + 1 + (right_values[row] > right_cut))
+                    node[row] = below_left if node[row] == left else below_right if node[row] == right else node[row]
+            leaves = value[tree]
+            for row in range(size):
+                out[row] += leaves[np.uint32(node[row] - inner_nodes)]

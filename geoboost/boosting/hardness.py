@@ -65,7 +65,7 @@ def _weight_entropy(binned: Binned, y: np.ndarray, settings: Settings, weights: 
 
 
 def _out_of_bag_error(binned: Binned, y: np.ndarray, settings: Settings, weights: np.ndarray) -> np.ndarray:
-    rule = AdaBoostRule(binned, y, replace(settings, rule="discrete"), weights, None)
+    rule = AdaBoostRule(binned, y, replace(settings, rule="discrete"), weights, None, 1)
     rng, draws = np.random.default_rng(settings.seed), np.count_nonzero(weights)
     left_out, wrong = np.zeros(len(y)), np.zeros(len(y))
     for _ in range(settings.trees):

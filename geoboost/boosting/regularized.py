@@ -36,8 +36,9 @@ class RegularizedAdaBoost(AdaBoost):
     choose_n_estimators: bool = True
     learning_rate: float = 0.2
     max_depth: Any = (2, 4)
-    max_features: float = 0.4
+    max_features: float = 0.5
     random_cuts: Any = (True, False)
+    split_rows: int | None = 8192
 
     def _fit(self, binned: Binned, samples: Samples) -> Run:
         plan = Shaving(self._shares(), self.hardness, self.shave_by_class, self.choose_n_estimators)

@@ -59,12 +59,18 @@ class AdaBoostRule(Rule):
     """Discrete AdaBoost (SAMME) and real AdaBoost (SAMME.R). A row's weight is exp(−its own class's score)."""
 
     def __init__(
-        self, binned: Binned, y: np.ndarray, settings: Settings, weights: np.ndarray, start: np.ndarray | None
+        self,
+        binned: Binned,
+        y: np.ndarray,
+        settings: Settings,
+        weights: np.ndarray,
+        start: np.ndarray | None,
+        threads: int,
     ) -> None:
         self._classes = max(2, int(y.max()) + 1)
         outputs = 1 if self._classes == 2 else self._classes
         super().__init__(settings, y, np.zeros(outputs), start)
-        self._grower = Grower(binned, settings, outputs)
+        self._grower = Grower(binned, settings, outputs, threads)
         self._targets = 2.0 * y[None] - 1 if outputs == 1 else np.equal.outer(np.arange(outputs), y).astype(float)
         self._pull = np.empty_like(self._targets)
         self._total = float(weights.sum())
@@ -119,7 +125,13 @@ class GradientRule(Rule):
     """Gradient boosting with Newton leaf values, for log loss and squared error."""
 
     def __init__(
-        self, binned: Binned, y: np.ndarray, settings: Settings, weights: np.ndarray, start: np.ndarray | None
+        self,
+        binned: Binned,
+        y: np.ndarray,
+        settings: Settings,
+        weights: np.ndarray,
+        start: np.ndarray | None,
+        threads: int,
     ) -> None:
         if settings.rule == "squared":
             self._targets, base = y[None], np.array([np.average(y, weights=weights)])
@@ -129,7 +141,7 @@ class GradientRule(Rule):
             base = _class_log_shares(y, weights, y.max() + 1)
             self._targets = np.equal.outer(np.arange(len(base)), y).astype(float)
         super().__init__(settings, y, base if start is None else np.zeros_like(base), start)
-        self._grower, self._weights = Grower(binned, settings), weights
+        self._grower, self._weights = Grower(binned, settings, 1, threads), weights
 
     def advance(self) -> None:
         settings, outputs = self.settings, len(self.scores)

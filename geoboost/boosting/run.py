@@ -9,6 +9,7 @@ from geoboost.boosting.binning import Binned
 from geoboost.boosting.forest import Forest
 from geoboost.boosting.rules import AdaBoostRule, GradientRule, Rule
 from geoboost.boosting.settings import Settings
+from geoboost.threads import thread_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ def boost(
     weights: np.ndarray | None = None,
     start: np.ndarray | None = None,
     watch: Callable[[Rule], None] | None = None,
+    jobs: int | None = 1,
 ) -> Run:
     """Fit trees to `y`: classes numbered from 0, or any numbers for the rule "squared".
 
@@ -46,7 +48,7 @@ def boost(
         if start.shape != (outputs, len(y)) or not np.isfinite(start).all():
             raise ValueError(f"start must hold {outputs} finite score(s) for each of the {len(y)} rows.")
     kind = AdaBoostRule if settings.rule in ("real", "discrete") else GradientRule
-    rule = kind(binned, y, settings, weights, start)
+    rule = kind(binned, y, settings, weights, start, thread_count(jobs))
     for _ in range(settings.trees):
         before = rule.rounds
         rule.advance()

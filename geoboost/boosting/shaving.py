@@ -107,7 +107,7 @@ def shave(
         settings = replace(settings, trees=int(unshaved.stages[stage]))
     hardness = _pool(ranks, fold_of, plan.measure)
     dropped = shaving_order(hardness, samples, by_class=plan.by_class) <= shares[step]
-    run = boost(binned, samples.y, settings, weights * ~dropped)
+    run = boost(binned, samples.y, settings, weights * ~dropped, jobs=jobs)
     return Shaved(run, settings, ranking, hardness, dropped, float(shares[step]), shares, errors[:, stage])
 
 
