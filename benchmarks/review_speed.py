@@ -31,12 +31,12 @@ NEXT_CRATER = """async () => {
 }"""
 
 
-def write_scan(path: Path, tiled: bool) -> Path:
+def write_scan(path: Path, side_px: int, tiled: bool) -> Path:
     """A simulated tile repeated to the size of a scan, with fresh grain so that it compresses like one."""
     with rasterio.open(SAMPLE) as sample:
-        grey = np.pad(sample.read(1), (0, SCAN_PX), "symmetric")[:SCAN_PX, :SCAN_PX] // 8 * 7
+        grey = np.pad(sample.read(1), (0, side_px), "symmetric")[:side_px, :side_px] // 8 * 7
     grey += np.random.default_rng(0).integers(0, 16, grey.shape, np.uint8)
-    layout = {"width": SCAN_PX, "height": SCAN_PX, "count": 1, "dtype": "uint8", "compress": "deflate", "tiled": tiled}
+    layout = {"width": side_px, "height": side_px, "count": 1, "dtype": "uint8", "compress": "deflate", "tiled": tiled}
     place = {"crs": 25832, "transform": from_origin(500_000, 5_400_000, PIXEL_M, PIXEL_M)}
     with rasterio.open(path, "w", **layout, **place) as scan:
         scan.write(grey, 1)
@@ -86,7 +86,7 @@ def main() -> None:
     parser.add_argument("--striped", action="store_true", help="store the scan in strips instead of tiles")
     tiled = not parser.parse_args().striped
     with tempfile.TemporaryDirectory() as name, chromium_page() as page:
-        scan = write_scan(Path(name) / "scan.tif", tiled)
+        scan = write_scan(Path(name) / "scan.tif", SCAN_PX, tiled)
         print(f"{SCAN_PX:,} × {SCAN_PX:,} pixels, {scan.stat().st_size / 1e6:.0f} MB, {DETECTIONS:,} detections")
         time_pages(page, scan, write_result(Path(name), scan))
 

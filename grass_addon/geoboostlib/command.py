@@ -60,10 +60,8 @@ class Geoboost:
         summary = {name: value for name, value in self._summary.items() if str(self.folder) not in str(value)}
         if self._options["format"] == "json":
             print(json.dumps(summary, indent=2))
-            return
-        for name, value in summary.items():
-            if isinstance(value, (str, int, float)):
-                print(f"{name}: {round(value, 3) if isinstance(value, float) else value}")
+        else:
+            print("\n".join(_plain_lines(summary)))
 
     def _in_grass_terms(self, line):
         """Files are named after their maps, and options alike."""
@@ -130,3 +128,12 @@ def _relay(lines):
         elif line:
             gs.message(line)
     return None
+
+
+def _plain_lines(summary, prefix=""):
+    """`name=value` for each single figure, as GRASS tools print them. Lists are left to format=json."""
+    for name, value in summary.items():
+        if isinstance(value, dict):
+            yield from _plain_lines(value, f"{prefix}{name}_")
+        elif isinstance(value, (str, int, float)):
+            yield f"{prefix}{name}={round(value, 3) if isinstance(value, float) else value}"

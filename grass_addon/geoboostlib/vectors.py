@@ -22,8 +22,10 @@ def export_vector(name, folder, layer):
     """Write a whole map, whatever the region, as a layer of its GeoPackage, whose other layers stay."""
     if not gs.find_file(name, element="vector")["fullname"]:
         gs.fatal(_("Vector map <{}> not found").format(name))
-    # Points without a category are craters too, but areas without one are holes.
-    flags = "sm" if gs.vector_info_topo(name)["areas"] else "sc"
+    topology = gs.vector_info_topo(name)
+    kinds = [kind for kind in ("point", "line", "area") if topology[f"{kind}s"]] or ["point"]
+    # -c: points without a category are craters too, but areas without one are holes. -m: a site may have parts.
+    flags = "s" + "c" * ("area" not in kinds) + "m" * (kinds in (["line"], ["area"]))
     path = file_of(name, folder, layer)
     quietly(
         "v.out.ogr",
@@ -32,7 +34,7 @@ def export_vector(name, folder, layer):
         output=path,
         output_layer=layer,
         format="GPKG",
-        type="point,line,area",
+        type=kinds,
         overwrite=True,
     )
     return path
