@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 import rasterio
 
+from geoboost import load_model
+from geoboost.detection.detector import detect_photo
+from geoboost.detection.matching import match
 from geoboost.geo import open_photo
 from geoboost.simulator import Ground, Shot, photograph
 from tests.geo.forms import LOSSLESS, LOSSY, WITHOUT_CRS
@@ -17,6 +20,25 @@ def clean(tmp_path_factory):
     return open_photo(path)
 
 
+@pytest.fixture(scope="module")
+def craters_on(sample_model):
+    """Gives a photo's craters as rows of x, y, diameter and probability."""
+    model = load_model(sample_model)
+
+    def detect(photo):
+        craters = detect_photo(model, photo, min_probability=model.cut).craters.to_crs(CRS)
+        return np.column_stack([craters.get_coordinates(), craters.diameter_m, craters.probability])
+
+    return detect
+
+
+@pytest.fixture(scope="module")
+def clean_craters(craters_on, clean):
+    craters = craters_on(clean)
+    assert len(craters) > 60
+    return craters
+
+
 def deliver(form, clean, folder):
     with rasterio.open(clean.path) as file:
         path = (LOSSLESS | LOSSY)[form](folder, file.read(1), file.transform)
@@ -24,8 +46,9 @@ def deliver(form, clean, folder):
 
 
 @pytest.mark.parametrize("form", LOSSLESS)
-def test_lossless_forms_give_the_very_same_view(form, clean, tmp_path):
+def test_lossless_forms_give_the_very_same_view_and_craters(form, clean, clean_craters, craters_on, tmp_path):
     photo = deliver(form, clean, tmp_path)
+    np.testing.assert_allclose(craters_on(photo), clean_craters, rtol=0, atol=0.001)
     for pixel_m in (0.5, 1.6):
         view, expected = photo.view(pixel_m), clean.view(pixel_m)
         assert view.shape == expected.shape
@@ -34,8 +57,15 @@ def test_lossless_forms_give_the_very_same_view(form, clean, tmp_path):
 
 
 @pytest.mark.parametrize("form", LOSSY)
-def test_lossy_forms_show_the_same_ground_in_the_same_place(form, clean, tmp_path):
-    view, expected = deliver(form, clean, tmp_path).view(1.0), clean.view(0.5)
+def test_lossy_forms_show_the_same_ground_and_95_percent_of_the_craters(
+    form, clean, clean_craters, craters_on, tmp_path
+):
+    photo = deliver(form, clean, tmp_path)
+    found = craters_on(photo)
+    assert np.count_nonzero(match(found[:, :3], clean_craters[:, :3]) >= 0) >= 0.95 * len(clean_craters)
+    assert len(found) <= 1.05 * len(clean_craters)
+
+    view, expected = photo.view(1.0), clean.view(0.5)
     grey, valid = view.read(0, 0, *view.shape)
     row, col = np.nonzero(valid)
     there = expected.to_pixel(*view.to_ground(col + 0.5, row + 0.5, CRS), CRS)

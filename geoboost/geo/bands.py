@@ -57,8 +57,7 @@ class Bands:
             check_tiles(dataset, where["window"], bands)
         gaps, doubtful = [], None
         if self.alpha:
-            opacity = dataset.read(self.alpha, **where)
-            gaps.append(opacity <= opacity.max() // 2)
+            gaps.append(dataset.read(self.alpha, **where) == 0)
         if self.has_mask:
             gaps.append(dataset.read_masks(1, **where) == 0)
         if bands.dtype.kind == "f":

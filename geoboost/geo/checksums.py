@@ -37,6 +37,9 @@ def check_tiles(dataset: DatasetReader, window: Window, bands: np.ndarray) -> No
             if not size:
                 continue
             tile = plane[:, row * height - top :, col * width - left :][:, :height, :width]
+            if tile.shape[1:] != (min(height, dataset.height - row * height), min(width, dataset.width - col * width)):
+                beyond_window = Window(col * width, row * height, width, height)
+                tile = dataset.read([band] if len(planes) > 1 else None, window=beyond_window)
             file.seek(start + size - 2)
             stated = int.from_bytes(file.read(2), "big")
             # A difference may be harmless, such as other padding, so inflating has the last word.

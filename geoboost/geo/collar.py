@@ -5,7 +5,8 @@ import numpy as np
 
 from geoboost.geo.decode import Decoded
 
-_LARGEST_SHADOW_M = 100.0
+_LONGEST_SHADOW_M = 100.0
+_WIDEST_SHADOW_M = 30.0
 _SMALLEST_HOLE_M2 = 10_000.0
 _WIDEST_ROAD_M = 50.0
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -17,9 +18,11 @@ def declared_blank(decoded: Decoded, cell_m: float) -> np.ndarray:
     if decoded.missing_share.any():
         blank |= _grown(decoded.missing_share > 0.5) & (decoded.missing_share > 0)
     if decoded.doubtful_share.any():
-        _, labels, stats, _ = cv2.connectedComponentsWithStats((decoded.doubtful_share > 0.5).view(np.uint8))
+        nodata = decoded.doubtful_share > 0.5
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(nodata.view(np.uint8))
         longest = stats[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1)
-        large = (longest * cell_m > _LARGEST_SHADOW_M) | (_edge_contact(labels, blank) >= min(blank.shape) / 4)
+        large = (longest * cell_m > _LONGEST_SHADOW_M) | (_edge_contact(labels, blank) >= min(blank.shape) / 4)
+        large[labels[_wider_than(nodata, _WIDEST_SHADOW_M / cell_m)]] = True
         large[0] = False
         blank |= _grown(large[labels]) & (decoded.doubtful_share > 0)
     return blank
@@ -55,8 +58,7 @@ def _flat_patches(distance: np.ndarray, extreme: float, blank: np.ndarray, cell_
     filled = np.bincount(members[np.abs(values - fill) <= 2e-5], minlength=len(area))
     flat = (filled >= 0.3 * area) & (contact >= shortest / 4)
     for label in np.flatnonzero((filled >= 0.3 * area) & ~flat & (filled * cell_m**2 >= _SMALLEST_HOLE_M2)):
-        width = np.ones((int(_WIDEST_ROAD_M / cell_m) + 1,) * 2, np.uint8)  # roads may be burnt out to pure white
-        flat[label] = cv2.erode((labels == label).view(np.uint8), width, borderValue=(0,)).any()
+        flat[label] = _wider_than(labels == label, _WIDEST_ROAD_M / cell_m).any()  # roads may be burnt out to white
     # Only the fill itself counts, so that the collar cannot leak into dark ground that touches it.
     collar = flat.take(labels) & (distance <= fill + 0.004) if flat.any() else np.zeros_like(near)
     for label in np.flatnonzero(~flat & (contact >= shortest / 2)):
@@ -82,6 +84,11 @@ def _edge_contact(labels: np.ndarray, blank: np.ndarray) -> np.ndarray:
     contact = np.bincount(np.concatenate(edge), minlength=labels.max() + 1)
     contact[0] = 0
     return contact
+
+
+def _wider_than(cells: np.ndarray, width: float) -> np.ndarray:
+    """The centres of squares of this many cells that fit inside."""
+    return cv2.erode(cells.view(np.uint8), np.ones((int(width) + 1,) * 2, np.uint8), borderValue=(0,)).view(bool)
 
 
 def _grown(cells: np.ndarray) -> np.ndarray:

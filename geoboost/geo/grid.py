@@ -104,10 +104,9 @@ class Grid:
         stored = self.turn.pair(*stored_shape)
         units = [math.lcm(tile, unit) // unit for tile, unit in zip(stored, self.unit_file_px, strict=True)]
         along, across = self.turn.pair(0, 1)
-        if units[along] * self.unit_file_px[along] * self.turned_shape[across] > 8 * _BLOCK_PX:
-            units[along] = math.ceil(stored[along] / self.unit_file_px[along])
-        if units[across] * self.unit_file_px[across] > 4 * _BLOCK_PX**0.5:
-            units[across] = math.ceil(stored[across] / self.unit_file_px[across])
+        for axis in (across, along):  # where whole tiles make too large a block, GDAL's cache has to bridge the cuts
+            if np.minimum(np.multiply(units, self.unit_file_px), self.turned_shape).prod() > 8 * _BLOCK_PX:
+                units[axis] = math.ceil(stored[axis] / self.unit_file_px[axis])
         for axis in (across, along):
             sides = np.minimum(np.multiply(units, self.unit_file_px), self.turned_shape)
             units[axis] *= max(1, _BLOCK_PX // int(sides.prod()))

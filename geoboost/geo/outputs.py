@@ -13,7 +13,7 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from geoboost.errors import OutputError
-from geoboost.geo.vectors import split_layer
+from geoboost.geo.vectors import MISREAD_PATH, is_misread, split_layer
 
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".csv")
 _WRITE_FAULTS = (OSError, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError, sqlite3.OperationalError)
@@ -31,6 +31,8 @@ def check_output(
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
         raise OutputError(f"{path} has no extension that can be written. Use {', '.join(suffixes)}.")
+    if is_misread(path):
+        raise OutputError(f"{path} cannot be written, as {MISREAD_PATH}")
     try:
         if path.exists():
             _check_replaceable(path, overwrite, inputs)

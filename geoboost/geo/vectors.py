@@ -13,6 +13,7 @@ import pandas as pd
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
+from pyogrio.util import vsi_path
 
 from geoboost.errors import InputError
 from geoboost.geo.crs import WGS84, as_crs, stated_or_assumed
@@ -22,6 +23,7 @@ from geoboost.geo.tables import find_column, numbers, place_of, read_table
 Source: TypeAlias = str | os.PathLike | gpd.GeoDataFrame
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+MISREAD_PATH = "a '!' in its path or a ';' in its name is taken for part of an address. Rename the file or folder."
 _GDAL_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".kmz", ".fgb", ".zip")
 _EAST = ("x", "easting", "east", "rechtswert", "x_m", "easting_m", "point_x", "xcoord", "x_coord")
 _NORTH = ("y", "northing", "north", "hochwert", "y_m", "northing_m", "point_y", "ycoord", "y_coord")
@@ -33,6 +35,11 @@ def name_of(source: Source) -> str:
     return "The GeoDataFrame" if isinstance(source, pd.DataFrame) else str(source)
 
 
+def is_misread(path: Path) -> bool:
+    """pyogrio parses paths as web addresses, and would open another file than this."""
+    return not vsi_path(str(path.absolute())).endswith(str(path.absolute()))
+
+
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
     if not path.is_file():
@@ -41,6 +48,8 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} is not a kind of file that can be read here. Use GeoPackage, Shapefile, GeoJSON, KML or CSV."
         )
+    if is_misread(path):
+        raise InputError(f"{path} cannot be read, as {MISREAD_PATH}")
     earlier = {key: pyogrio.get_gdal_config_option(key) for key in OFFLINE}
     pyogrio.set_gdal_config_options(OFFLINE)
     try:

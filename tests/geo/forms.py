@@ -111,6 +111,14 @@ def warped(crs=CRS, turn_deg=0, squeeze=(1, 1), fill=0, marked_by=None, **option
     return form
 
 
+def padded(fill, **options):
+    def form(folder, grey, transform):
+        grey = np.pad(grey, ((37, 5), (101, 60)), constant_values=fill)
+        return write(folder / "photo.tif", grey, transform @ Affine.translation(-101, -37), **options)
+
+    return form
+
+
 def rgba(grey):
     return np.stack([grey, grey, grey, np.full_like(grey, 255)])
 
@@ -160,6 +168,9 @@ LOSSY = {
     "turned, nan": warped(turn_deg=-40, marked_by="nan"),
     "turned, alpha": warped(turn_deg=10, fill=128, marked_by="alpha"),
     "turned, mask band": warped(turn_deg=10, fill=128, marked_by="mask"),
+    "straight collar, nodata": padded(0, nodata=0),
+    "straight collar, black": padded(0),
+    "straight collar, white": padded(255),
     "black collar": warped(turn_deg=25),
     "white collar": warped(turn_deg=25, fill=255),
     "black collar, jpeg": warped(turn_deg=15, compress="jpeg", tiled=True, jpeg_quality=90),

@@ -1,9 +1,12 @@
 """Small pictures and files for the tests."""
 
+import warnings
+
 import cv2
 import numpy as np
 import rasterio
 from affine import Affine
+from rasterio.errors import NotGeoreferencedWarning
 
 from geoboost.geo import open_photo
 
@@ -27,7 +30,10 @@ def write(path, bands, transform=None, crs=CRS, driver="GTiff", **options):
     bands = bands[None] if bands.ndim == 2 else bands
     count, height, width = bands.shape
     transform = transform or (None if "gcps" in options else north_up())
-    with rasterio.open(path, "w", driver, width, height, count, crs, transform, bands.dtype, **options) as file:
+    with (
+        warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+        rasterio.open(path, "w", driver, width, height, count, crs, transform, bands.dtype, **options) as file,
+    ):
         file.write(bands)
     return path
 

@@ -78,10 +78,10 @@ def with_coast():
     return np.where((np.arange(SIDE)[:, None] < shore) | (np.arange(SIDE) < shore[:, None]), film(18), PLAIN)
 
 
-def with_shadows():
+def with_shadows(radius_px):
     grey = PLAIN.copy()
     for centre in ((0, 300), (400, 400), (SIDE, SIDE), (500, 3)):
-        cv2.circle(grey, centre, 18, 0, -1)
+        cv2.circle(grey, centre, radius_px, 0, -1)
     return grey
 
 
@@ -95,7 +95,7 @@ GROUND = {
     "snow along a side": with_part(ALL, slice(-80, None), 215 + PLAIN // 8),
     "ring road": with_lines(250),
     "canals all round": with_lines(25),
-    "black shadows": with_shadows(),
+    "black shadows": with_shadows(18),
 }
 
 
@@ -105,11 +105,11 @@ def test_nothing_is_taken_from_a_photo_without_a_border(name, tmp_path):
 
 
 def test_black_shadows_are_ground_even_where_black_is_nodata(tmp_path):
-    grey = with_shadows()
-    grey[600:700, 100:200] = 0
+    grey = with_shadows(7)
+    grey[600:620, 100:120] = 0
     valid = valid_of(grey, tmp_path, nodata=0)
-    assert not valid[600:700, 100:200].any()
-    assert (~valid).sum() < 1.2 * 100**2
+    assert not valid[600:620, 100:120].any()
+    assert (~valid).sum() == 20**2
 
 
 @pytest.mark.parametrize("fill", [0, 255, "noise"])

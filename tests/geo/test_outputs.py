@@ -10,7 +10,7 @@ import shapely
 
 from geoboost.errors import InputError, OutputError
 from geoboost.geo import VECTOR_SUFFIXES, CraterSet, atomic, check_output, read_craters, write_craters, write_layers
-from tests.geo.scenes import CRS, NORTH, WEST
+from tests.geo.scenes import CRS, NORTH, WEST, texture, whole, write
 
 CRATERS = gpd.GeoDataFrame(
     {"diameter_m": [6.5, 12], "probability": [0.25, 1], "photo": ["=1+1 Öl.tif", "007"], "seen_in": [1, 2]},
@@ -82,6 +82,8 @@ def test_bad_outputs_fail_before_the_work(tmp_path):
         ("folder.gpkg", True, [], "is a folder"),
         ("old.gpkg/a.gpkg", True, [], "cannot be written"),
         ("a" * 300 + ".gpkg", True, [], "cannot be written"),
+        ("!new/a.gpkg", True, [], "Rename"),
+        ("a;b.gpkg", True, [], "Rename"),
         ("a.xlsx", True, [], r"Use \.gpkg"),
     ]:
         with pytest.raises(OutputError, match=message):
@@ -132,3 +134,11 @@ def test_a_full_disk_leaves_the_old_result_whole(tmp_path, pytestconfig):
     command = [sys.executable, "-c", FULL_DISK, tmp_path]
     run = subprocess.run(command, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("folder", ["Köln & Umland", "a#1 [b]", "50% ?", "old.zip"])
+def test_odd_folder_names_are_only_names(folder, tmp_path):
+    for suffix in VECTOR_SUFFIXES:
+        write_craters(CraterSet(CRATERS, COVERAGE), tmp_path / folder / f"a{suffix}")
+        assert len(read_craters(tmp_path / folder / f"a{suffix}").coverage) == 2
+    assert whole(write(tmp_path / folder / "a.tif", texture(50, 50), compress="deflate"))[1].all()

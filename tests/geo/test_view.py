@@ -111,3 +111,21 @@ def test_pictures_are_north_up_and_know_the_photo_s_edge(form, tmp_path):
     assert valid[:, 20:].all()
     assert not valid[:, :20].any()
     assert np.corrcoef(picture[:, 20:].ravel(), grey[:100, :180].ravel())[0, 1] > 0.995
+
+
+@settings(derandomize=True, deadline=None, max_examples=80)
+@given(
+    st.integers(6, 260),
+    st.integers(6, 260),
+    st.floats(0.1, 9),
+    st.lists(st.floats(0, 1), min_size=4, max_size=4),
+    st.sampled_from([0, 9, 255]),
+)
+def test_any_shape_with_any_blank_part_gives_a_sound_view(tmp_path_factory, height, width, pixel_m, part, fill):
+    grey = texture(height, width)
+    top, bottom, left, right = (np.array(part) * [height / 3, height / 3, width / 3, width / 3]).astype(int)
+    grey[:top] = grey[height - bottom :] = grey[:, :left] = grey[:, width - right :] = fill
+    view = open_photo(write(tmp_path_factory.mktemp("any") / "a.tif", grey, north_up(pixel_m))).view(pixel_m)
+    assert np.isfinite(view.read(-3, -3, 270, 270)[0]).all()
+    assert view.coverage(CRS).is_valid
+    assert view.valid_at((left + width - right) / 2, (top + height - bottom) / 2)
