@@ -11,7 +11,7 @@ from geoboost.compiled import inlined, kernel
 CRATER_PX = 6
 REACH_PX = 9
 """How far from a pixel its channels look."""
-BLOCK_HEIGHT, BLOCK_WIDTH = 128, 64
+BLOCK_HEIGHT, BLOCK_WIDTH = 64, 128
 CHANNEL_COUNT = 38
 
 # Fixed strides turn every neighbour into a constant offset, which is what lets the compiler use vector instructions.

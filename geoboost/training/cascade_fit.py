@@ -7,6 +7,7 @@ import numpy as np
 
 from geoboost.boosting import Forest, Settings, bin_features, boost
 from geoboost.detection.cascade import DEPTH, Cascade
+from geoboost.features import pyramid
 from geoboost.features.channels import CHANNEL_COUNT, CRATER_PX, channels_at
 from geoboost.features.raster import Box
 from geoboost.threads import ordered_map
@@ -68,7 +69,7 @@ def _crater_pixels(
     """Two pixels near each centre, on the one or two levels nearest to the crater's size."""
     parts, sizes_m = [], circles[:, 2].clip(levels_m[0], levels_m[-1])
     for level_m in levels_m:
-        chosen = np.flatnonzero(np.abs(np.log2(sizes_m / level_m)) < 0.25)
+        chosen = np.flatnonzero(np.abs(np.log2(sizes_m / level_m)) < 0.75 / pyramid.LEVELS_PER_OCTAVE)
         nudge = random.uniform(-0.3, 0.3, (len(chosen), 2)) * level_m / CRATER_PX
         points = np.vstack([circles[chosen, :2] + nudge, circles[chosen, :2] - nudge])
         parts.append(Rows.of(_channels(tile, level_m, points), 1, 1, np.tile(bars[chosen], 2)))

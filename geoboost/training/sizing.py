@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from geoboost.detection.judge import weighted
 from geoboost.detection.model import LEAST_CRATER_PX, MOST_SIZE_RATIO, Scale
 from geoboost.errors import InputError
 from geoboost.features.polar import polar_patches
@@ -13,8 +14,9 @@ _FINEST_CRATER_PX = 10  # the smallest crater is looked at with no more pixels t
 TRIED_M = (3.0, 50.0)
 """The diameters tried for bare points, unless the user gives a range."""
 _STEPS_PER_OCTAVE = 8
-_RIM = [FEATURE_NAMES.index(f"facing_r{radius}_fit") for radius in ("0.71", "0.85", "0.99")]
-_OUTSIDE = [FEATURE_NAMES.index(f"facing_r{radius}_fit") for radius in ("1.46", "1.68")]
+_RIM_WEIGHTS = {"edge_r0.99_mean": 1.0, "circling_r0.99_mean": 2.0, "rim_slope_median": 0.5}
+_RIM = np.array([_RIM_WEIGHTS.get(name, 0) for name in FEATURE_NAMES])
+_LOG_ODDS_PER_UNIT = 4.0
 
 
 def choose_scale(diameters_m: np.ndarray, wanted_m: tuple[float, float] | None, photo_pixel_m: float) -> Scale:
@@ -41,8 +43,8 @@ def check_range(diameters_m: tuple[float, float]) -> None:
 
 def _usual_range(diameters_m: np.ndarray) -> tuple[float, float]:
     median = np.median(diameters_m)
-    usual = diameters_m[(diameters_m > median / 4) & (diameters_m < 6 * median)]
-    low, high = np.quantile(usual, [0.03, 0.99])
+    usual = diameters_m[(diameters_m > median / 4) & (diameters_m < 8 * median)]
+    low, high = np.quantile(usual, [0.03, 0.995])
     # Labels of one nominal size still stand for craters that vary.
     return min(max(low / 1.1, usual.min()), median / 1.3), max(min(high * 1.2, usual.max()), median * 1.3)
 
@@ -52,7 +54,7 @@ def sizes_to_try(range_m: tuple[float, float]) -> np.ndarray:
 
 
 def rim_evidence(grey: Grey, points: np.ndarray, sizes_m: np.ndarray) -> np.ndarray:
-    """(points, sizes): how much more the slopes face the centre at such a rim than just outside it."""
+    """(points, sizes): how sharp an edge runs around each point at the rim of such a crater."""
     nudges = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]]) * 0.12
     around = np.column_stack([(sizes_m[:, None, None] * nudges).reshape(-1, 2), sizes_m.repeat(len(nudges))])
     evidence = np.empty((len(points), len(sizes_m)))
@@ -61,14 +63,14 @@ def rim_evidence(grey: Grey, points: np.ndarray, sizes_m: np.ndarray) -> np.ndar
             read_pyramid(grey, Box(x, y, x, y), grey.pixel_m, 0.6 * sizes_m[-1]), around + (x, y, 0)
         )
         vectors = texture_vectors(patches, around[:, 2])
-        rim = vectors[:, _RIM].mean(axis=1) - 0.5 * vectors[:, _OUTSIDE].mean(axis=1)
+        rim = weighted(vectors, _RIM)
         evidence[row] = rim.reshape(len(sizes_m), -1).max(axis=1)
     return np.where(sizes_m >= LEAST_CRATER_PX * grey.pixel_m, evidence, 0)
 
 
 def likeliest_sizes(evidence: np.ndarray, sizes_m: np.ndarray, known_m: np.ndarray) -> np.ndarray:
     """Each label's own evidence, weighed against the spread of sizes that they and `known_m` suggest."""
-    likelihood, logs = np.exp(12 * evidence), np.log(sizes_m)
+    likelihood, logs = np.exp(_LOG_ODDS_PER_UNIT * evidence), np.log(sizes_m)
     prior = np.ones(len(sizes_m))
     for _ in range(8):
         posterior = likelihood * prior

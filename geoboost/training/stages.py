@@ -11,7 +11,7 @@ from geoboost.detection.cascade import Cascade
 from geoboost.detection.judge import LOOK_TERMS, Judge, context_terms, light_on, look_terms, sigmoid, weighted
 from geoboost.detection.neighbours import best_first
 from geoboost.features.polar import polar_patches
-from geoboost.features.texture import texture_vectors
+from geoboost.features.texture import FEATURE_NAMES, texture_vectors
 from geoboost.threads import ordered_map
 from geoboost.training.calibration import fit_log_odds
 from geoboost.training.cascade_fit import fit_cascades
@@ -199,6 +199,7 @@ class Fitting:
             labels = scene.marks.craters.circles.repeat(copies, axis=0)
             circles = jittered(labels, random, 0.06, 0.27)
             vectors = texture_vectors(scene.patches(circles), circles[:, 2], scene.light_at(circles))
+            vectors[:, FEATURE_NAMES.index("diameter_m")] = 0  # or sizes are drawn towards the commonest one
             parts.append(Rows.of(vectors, np.log(labels[:, 2] / circles[:, 2]), 1, bars.repeat(copies)))
         return Rows.joined(parts)
 

@@ -53,7 +53,7 @@ def evaluate(
     area: the ground that was labelled in full; nothing outside it counts.
     diameters: detections outside this range earn and cost nothing, nor do those that claim a label outside it.
     """
-    result = read_craters(getattr(craters, "result", craters), assumed_crs=crs)
+    result = read_craters(craters, assumed_crs=crs)
     truth = read_labels(labels, result.crs, assumed_crs=crs)
     labelled = truth.area if area is None else read_areas(area, result.crs, assumed_crs=crs).union_all()
     smallest_m, largest_m = diameters or (0, np.inf)
@@ -87,7 +87,7 @@ def _inside(shape: shapely.Geometry | None, points: gpd.GeoDataFrame) -> np.ndar
     if shape is None:
         return np.ones(len(points), bool)
     shapely.prepare(shape)
-    return shapely.intersects_xy(shape, points.geometry.x, points.geometry.y)
+    return shapely.intersects_xy(shape, *_circles(points)[:, :2].T)
 
 
 def _circles(points: gpd.GeoDataFrame) -> np.ndarray:
