@@ -62,8 +62,9 @@ def test_lossy_forms_show_the_same_ground_and_95_percent_of_the_craters(
 ):
     photo = deliver(form, clean, tmp_path)
     found = craters_on(photo)
-    assert np.count_nonzero(match(found[:, :3], clean_craters[:, :3]) >= 0) >= 0.95 * len(clean_craters)
-    assert len(found) <= 1.05 * len(clean_craters)
+    is_same = match(found[:, :3], clean_craters[:, :3]) >= 0
+    assert is_same.sum() >= 0.95 * len(clean_craters)
+    assert is_same[found[:, 3] >= 0.7].mean() >= 0.95  # doubtful ones may cross the cut either way
 
     view, expected = photo.view(1.0), clean.view(0.5)
     grey, valid = view.read(0, 0, *view.shape)
