@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, is_regressor
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
-from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -52,7 +52,7 @@ class Booster(BaseEstimator):
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
         """Rows of one of the `groups` share a fold in any cross-validation."""
-        features, labels = validate_data(self, X, y, **_INPUT)
+        features, labels = validate_data(self, X, y, y_numeric=is_regressor(self), **_INPUT)
         weights = checked_weights(None if sample_weight is None else np.asarray(sample_weight), len(labels))
         samples = self._samples(Samples(labels, weights, None if groups is None else np.asarray(groups)))
         even = (weights == weights[0]).all()
@@ -117,7 +117,12 @@ class BoostedClassifier(ClassifierMixin, Booster):
     def _samples(self, given: Samples) -> Samples:
         check_classification_targets(given.y)
         self.classes_, y = np.unique(given.y, return_inverse=True)
-        return replace(given, y=y, weights=given.row_weights() * compute_sample_weight(self.class_weight, given.y))
+        self.class_weight_ = compute_class_weight(self.class_weight, classes=self.classes_, y=given.y)
+        return replace(given, y=y)
+
+    def _settings(self, depth: int, random_cuts: bool) -> Settings:
+        costs = None if self.class_weight is None else tuple(self.class_weight_.tolist())
+        return replace(super()._settings(depth, random_cuts), costs=costs)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The sum of the trees: (rows,) in favour of the second class, or (rows, classes) for more than two."""

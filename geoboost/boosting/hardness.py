@@ -6,11 +6,11 @@ import numpy as np
 
 from geoboost.boosting.binning import Binned
 from geoboost.boosting.rules import AdaBoostRule, Rule
-from geoboost.boosting.run import boost, checked_targets, checked_weights
+from geoboost.boosting.run import boost, checked_targets, checked_weights, with_costs
 from geoboost.boosting.settings import Settings
 
 MEASURES = ("mean_log_weight", "entropy", "out_of_bag")
-_LOG_WEIGHT_RANGE = (-1.0, 3.0)  # a weight below it is "easy" however far it falls
+_LOG_WEIGHT_RANGE = (0.0, 3.0)  # all weights below the first share a bin, or a steady fall would count as entropy
 _ENTROPY_BINS = 32
 
 
@@ -61,11 +61,11 @@ def _weight_entropy(binned: Binned, y: np.ndarray, settings: Settings, weights: 
 
     boost(binned, y, settings, weights, watch=count)
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    return -(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1, dtype=np.float64)
+    return (shares * np.log2(1 / np.where(shares > 0, shares, 1))).sum(axis=1, dtype=np.float64)
 
 
 def _out_of_bag_error(binned: Binned, y: np.ndarray, settings: Settings, weights: np.ndarray) -> np.ndarray:
-    rule = AdaBoostRule(binned, y, replace(settings, rule="discrete"), weights, None, 1)
+    rule = AdaBoostRule(binned, y, replace(settings, rule="discrete"), with_costs(weights, y, settings), None, 1)
     rng, draws = np.random.default_rng(settings.seed), np.count_nonzero(weights)
     left_out, wrong = np.zeros(len(y)), np.zeros(len(y))
     for _ in range(settings.trees):

@@ -69,7 +69,10 @@ class AdaBoostRule(Rule):
     ) -> None:
         self._classes = max(2, int(y.max()) + 1)
         outputs = 1 if self._classes == 2 else self._classes
-        super().__init__(settings, y, np.zeros(outputs), start)
+        # Costs in the weights alone would wash out within a few rounds, so the scores start from their logarithms.
+        costs = np.resize(settings.costs or 1.0, self._classes)
+        base = _class_log_shares(np.arange(self._classes), costs, self._classes)[-outputs:]
+        super().__init__(settings, y, base if settings.costs and start is None else np.zeros(outputs), start)
         self._grower = Grower(binned, settings, outputs, threads)
         self._targets = 2.0 * y[None] - 1 if outputs == 1 else np.equal.outer(np.arange(outputs), y).astype(float)
         self._pull = np.empty_like(self._targets)

@@ -42,6 +42,7 @@ def boost(
     begin from, which the forest will not contain. `watch` is called after every round.
     """
     y, weights = checked_targets(y, binned.n_rows, settings), checked_weights(weights, binned.n_rows)
+    weights = with_costs(weights, y, settings)
     if start is not None:
         start = np.array(np.atleast_2d(np.transpose(start)), np.float64, order="C")
         outputs = 1 if settings.rule == "squared" or y.max() < 2 else y.max() + 1
@@ -61,8 +62,10 @@ def boost(
 
 def checked_targets(y: np.ndarray, n_rows: int, settings: Settings) -> np.ndarray:
     y = np.asarray(y)
-    if y.shape != (n_rows,) or not np.isfinite(y).all():
-        raise ValueError(f"y must hold one finite number for each of the {n_rows} rows; its shape is {y.shape}.")
+    if y.shape != (n_rows,) or not (np.abs(y) <= np.finfo(np.float32).max).all():
+        raise ValueError(
+            f"y must hold one number, finite as float32, for each of the {n_rows} rows; its shape is {y.shape}."
+        )
     if settings.rule == "squared":
         return y.astype(np.float64)
     if y.min() < 0 or y.max() >= 2**16 - 1 or (y != y.astype(np.uint16)).any():
@@ -80,6 +83,14 @@ def checked_weights(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
     if not weights.any():
         raise ValueError("All weights are zero, which leaves nothing to learn from.")
     return weights / weights[weights > 0].mean()
+
+
+def with_costs(weights: np.ndarray, y: np.ndarray, settings: Settings) -> np.ndarray:
+    if settings.costs is None:
+        return weights
+    if settings.rule == "squared" or len(settings.costs) != y.max() + 1:
+        raise ValueError(f"There must be one cost for each class, but the costs are {settings.costs}.")
+    return checked_weights(weights * np.take(settings.costs, y.astype(int)), len(y))
 
 
 def _finish(rule: Rule, n_features: int) -> Run:

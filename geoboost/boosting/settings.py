@@ -1,6 +1,9 @@
 """What one boosting run is asked to do."""
 
+import sys
 from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
 
 RULES = ("real", "discrete", "gradient", "newton", "squared")
 MAX_DEPTH = 8  # a row's leaf is kept in one byte
@@ -19,6 +22,7 @@ class Settings:
         weight. Leaf values always come from all rows. None draws nothing.
     random_cuts: each feature offers a node one cut at random instead of its best. Many such trees add up to a
         smoother function, which is harder for wrong labels to bend.
+    costs: what a mistake on a row of each class costs. They multiply the weights.
     """
 
     rule: str = "real"
@@ -31,18 +35,25 @@ class Settings:
     split_rows: int | None = None
     seed: int = 0
     random_cuts: bool = False
+    costs: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         demands = {
             "rule": (self.rule in RULES, f"one of {', '.join(RULES)}"),
-            "trees": (self.trees >= 1, "at least 1"),
-            "depth": (1 <= self.depth <= MAX_DEPTH, f"from 1 to {MAX_DEPTH}"),
-            "shrinkage": (0 < self.shrinkage <= 2, "above 0 and at most 2"),
-            "feature_share": (0 < self.feature_share <= 1, "above 0 and at most 1"),
-            "min_leaf": (self.min_leaf >= 0, "at least 0"),
-            "l2": (0 <= self.l2 < float("inf"), "finite and at least 0"),
-            "split_rows": (self.split_rows is None or self.split_rows >= 2, "None or at least 2"),
+            "trees": (_within(self.trees, Integral, 1), "a whole number, at least 1"),
+            "depth": (_within(self.depth, Integral, 1, MAX_DEPTH), f"a whole number from 1 to {MAX_DEPTH}"),
+            "shrinkage": (_within(self.shrinkage, Real, sys.float_info.min, 2), "above 0 and at most 2"),
+            "feature_share": (_within(self.feature_share, Real, sys.float_info.min, 1), "above 0 and at most 1"),
+            "min_leaf": (_within(self.min_leaf, Real, 0), "at least 0"),
+            "l2": (_within(self.l2, Real, 0), "at least 0"),
+            "split_rows": (self.split_rows is None or _within(self.split_rows, Integral, 2), "None or at least 2"),
+            "random_cuts": (self.random_cuts in (True, False), "True or False"),
+            "costs": (all(_within(cost, Real, 0) for cost in self.costs or ()), "at least 0 for every class"),
         }
         for name, (met, demand) in demands.items():
             if not met:
-                raise ValueError(f"{name} must be {demand}, not {getattr(self, name)!r}.")
+                raise ValueError(f"The setting {name} must be {demand}, not {getattr(self, name)!r}.")
+
+
+def _within(value: Any, kind: Any, least: float, most: float = sys.float_info.max) -> bool:
+    return isinstance(value, kind) and least <= float(value) <= most

@@ -7,7 +7,7 @@ import numpy as np
 
 from geoboost.boosting.binning import Binned
 from geoboost.boosting.rules import Rule
-from geoboost.boosting.run import boost
+from geoboost.boosting.run import boost, with_costs
 from geoboost.boosting.samples import Samples
 from geoboost.boosting.settings import Settings
 from geoboost.threads import ordered_map
@@ -68,7 +68,7 @@ def cross_validate(
     folds = np.unique(fold_of).tolist()
     scores = np.concatenate(list(ordered_map(fit, folds, jobs)))
     scores[np.argsort(fold_of, kind="stable")] = scores.copy()
-    return Validation(settings, stages.astype(int), losses, scores, weights)
+    return Validation(settings, stages.astype(int), losses, scores, with_costs(weights, y, settings))
 
 
 def for_fold(settings: Settings, fold: int) -> Settings:
