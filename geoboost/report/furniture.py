@@ -21,14 +21,16 @@ UNSEEN: dict[str, Any] = {
     "facecolor": palette.LEVEL_COLOURS[NOT_OBSERVED],
     "edgecolor": "#aeb2b9",
     "hatch": "xxx",
-    "linewidth": 0,
+    "linewidth": 0.6,
 }
 PARTLY: dict[str, Any] = {"facecolor": "none", "edgecolor": palette.HATCH, "hatch": "////", "linewidth": 0.4}
 
 
 def add_coordinates(axes: Axes) -> None:
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        low, high = axis.get_view_interval()
+        ticks = np.array(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high))
+        axis.set_ticks(ticks[np.abs(ticks - (low + high) / 2) < 0.44 * (high - low)])  # labels at the ends are cut off
         axis.set_major_formatter("{x:.0f}")
     axes.tick_params(labelsize=FONT_PT - 1.5, length=2, width=0.5, pad=1.5, colors=palette.HATCH)
     axes.tick_params("y", labelrotation=90, labelrotation_mode="ytick")

@@ -27,7 +27,6 @@ DPI = 220
 PAGE_WIDTH_IN = 7.2
 _MARGIN_IN = 0.16
 _LEGEND_IN = 0.42
-_TINTS = np.array([0.35, 0.42, 0.45, 0.5])  # how much of each level's colour lies over a photo
 _MOST_CRATERS_DRAWN = 5000
 _MOST_SITES_NUMBERED = 60
 
@@ -85,12 +84,21 @@ def _draw_levels(axes: Axes, risk: RiskMap, bounds: Bounds, grey: np.ndarray) ->
     duds = risk.density.surface.at(xy).reshape(grey.shape) * risk.settings.duds_per_crater
     level = np.digitize(duds, list(LEVELS.values())[1:])
     colours = to_rgba_array([palette.LEVEL_COLOURS[name] for name in LEVELS])[:, :3].astype(np.float32)
-    tint = np.where(np.isnan(grey), 1, _TINTS[level])[..., None]
-    picture = tint * colours[level] + (1 - tint) * (0.15 + 0.85 * np.nan_to_num(grey))[..., None]
+    picture = _shaded(colours[level], grey)
     # A line of pure colour along each level's outer edge ties the tints to the legend.
     edge = level > minimum_filter(level, 3)
     picture[edge] = colours[level[edge]]
     axes.imshow((255 * picture).astype(np.uint8), extent=(west, east, south, north), aspect="auto")
+
+
+def _shaded(picture: np.ndarray, grey: np.ndarray) -> np.ndarray:
+    """The photo lightens and darkens the colours. A plain blend would turn "low" as grey as "not observed"."""
+    shown = ~np.isnan(grey)
+    if shown.any():
+        contrast = (grey[shown] - grey[shown].mean())[:, None]
+        colour = 0.85 * picture[shown] + 0.12
+        picture[shown] = colour + contrast * np.where(contrast > 0, 1 - colour, colour)
+    return picture
 
 
 def _draw_ground(axes: Axes, ground: shapely.Geometry, style: dict[str, Any], zorder: int = 2) -> None:

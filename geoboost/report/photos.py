@@ -5,8 +5,8 @@ import logging
 import geopandas as gpd
 import numpy as np
 import shapely
+from affine import Affine
 from rasterio.features import geometry_mask
-from rasterio.transform import from_bounds
 
 from geoboost.errors import GeoboostError
 from geoboost.geo import CraterSet, open_photo
@@ -44,7 +44,8 @@ class Album:
     def mosaic(self, photos: gpd.GeoDataFrame | None, bounds: Bounds, shape: tuple[int, int]) -> np.ndarray:
         """Grey from 0 to 1 on the searched ground, NaN elsewhere. Empty if it would take too many photos."""
         mosaic = np.full(shape, np.nan, np.float32)
-        transform = from_bounds(*bounds, shape[1], shape[0])
+        width_m, height_m = bounds[2] - bounds[0], bounds[3] - bounds[1]
+        transform = Affine(width_m / shape[1], 0, bounds[0], 0, -height_m / shape[0], bounds[3])
         for name, ground in [] if photos is None else _fewest_covering(photos, shapely.box(*bounds)):
             west, south, east, north = np.array(bounds) - np.tile(self._shifts.get(name, (0, 0)), 2)
             if picture := self.read(name, (west, south, east, north), shape):

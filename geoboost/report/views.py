@@ -15,7 +15,7 @@ _SMALLEST_M = 300.0
 def framed(bounds: Bounds, least_height: float = 1.0, most_height: float = 1.0) -> Bounds:
     """Bounds with a margin, and a height within the given multiples of the width."""
     west, south, east, north = bounds
-    width, height = 1.1 * (east - west), 1.1 * (north - south)
+    width, height = 1.03 * (east - west), 1.03 * (north - south)
     width = max(width, height / most_height, _SMALLEST_M)
     height = max(height, width * least_height)
     x, y = (west + east) / 2, (south + north) / 2
@@ -24,16 +24,16 @@ def framed(bounds: Bounds, least_height: float = 1.0, most_height: float = 1.0) 
 
 def overview(risk: RiskMap) -> Bounds:
     """All that was mapped or asked about. Around a bare catalogue, only the ground near its craters."""
-    shapes = list(risk.zones.geometry)
+    shapes = risk.zones.geometry.to_numpy()
     if risk.evidence.observed is None and not risk.buffer_zone.empty:
-        around_craters = shapely.box(*risk.buffer_zone.total_bounds).buffer(150)
-        shapes = [around_craters, *([] if risk.sites is None else risk.sites.geometry)]
-    return framed(tuple(shapely.total_bounds(shapes)), 0.4, 0.72)
+        sites = [] if risk.sites is None else risk.sites.geometry.clip(tuple(risk.zones.total_bounds))
+        shapes = [shapely.box(*risk.buffer_zone.total_bounds).buffer(150), *sites]
+    return framed(tuple(shapely.total_bounds(shapes)), 0.4, 0.8)
 
 
 def details(risk: RiskMap, whole: Bounds) -> list[Bounds]:
     """The most cratered places, where the overview is too small in scale to show craters."""
-    if whole[2] - whole[0] < 3 * _DETAIL_M:
+    if whole[2] - whole[0] < 4 * _DETAIL_M:
         return []
     places = pd.DataFrame(risk.evidence.xy, columns=["x", "y"]).assign(
         weight=risk.evidence.craters["weight"].to_numpy()

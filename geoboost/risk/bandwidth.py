@@ -4,8 +4,8 @@ Each crater is spread by a mixture of fixed kernels: round ones from a stick's w
 sticks of bombs along a flight path. The mixture is the one under which the craters nearby best predict each other
 (leave-one-out likelihood). It is fitted at the nodes of a fixed lattice and blended between them.
 
-Craters more than 5 km from a place cannot affect it. The widest kernel reaches under 1.55 km and enters twice, in the
-map and in the likelihood; between them lie the fitting radius and a lattice diagonal, under 1.9 km together.
+Craters more than 5 km from a place cannot affect it. The widest kernel reaches 1.5 km in the map and 1.45 km in the
+likelihood; between them lie the fitting radius and a lattice diagonal, 2 km together.
 """
 
 import numpy as np
@@ -21,9 +21,10 @@ MIXTURE = STICKS + ROUND
 # Imagined craters that vote for each kernel. They decide where real ones are few, and leave no kernel without a share.
 _PRIOR_CRATERS = np.array([0.1] * len(STICKS) + [0.3, 0.5, 0.5, 0.5, 0.5])
 _CROWD_POWERS = np.array([0] * len(STICKS) + [0, 0, 0.5, 1, 1], np.float32)
-_LATTICE_M = 400.0
+_LATTICE_M = 500.0
 _FIT_RADIUS_M = 1300.0
 _ROUNDS = 12
+_KERNELS = len(MIXTURE)  # a constant, so that the loops over it unroll
 
 
 def fit_shares(xy: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
@@ -66,16 +67,17 @@ def _fit_at(
         if square < 1:
             near[count], votes[count] = i, weights[i] * (1 - square * square)
             count += 1
-    shares, gains = prior.copy(), np.empty(len(prior))
+    shares, gains = prior.copy(), np.empty(_KERNELS)
     for _ in range(_ROUNDS):
-        gains[:] = 0
+        for k in range(_KERNELS):
+            gains[k] = 0
         for j in range(count):
-            mixed = 0.0
-            for k in range(len(prior)):
-                mixed += shares[k] * likelihoods[near[j], k]
+            i, mixed = np.uint64(near[j]), 0.0
+            for k in range(_KERNELS):
+                mixed += shares[k] * likelihoods[i, k]
             vote = votes[j] / mixed
-            for k in range(len(prior)):
-                gains[k] += vote * likelihoods[near[j], k]
-        for k in range(len(prior)):
+            for k in range(_KERNELS):
+                gains[k] += vote * likelihoods[i, k]
+        for k in range(_KERNELS):
             shares[k] = shares[k] * gains[k] + prior[k]
     return shares / shares.sum()

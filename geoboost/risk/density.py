@@ -4,6 +4,7 @@ Each kernel is scaled by the part of it that falls on observed cells (Diggle's c
 the craters' weight wherever the edges lie.
 """
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from geoboost.errors import LimitError
 from geoboost.progress import Progress, silent
 from geoboost.risk.bandwidth import MIXTURE, fit_shares
 from geoboost.risk.grid import BlockIndex, Grid, Window
-from geoboost.risk.kernels import Gaussian, bin_linearly, collect, own_share, spread
+from geoboost.risk.kernels import Gaussian, Stamp, bin_linearly, collect, own_share, spread
 from geoboost.risk.surface import Block, Surface, cut_into_blocks
 from geoboost.threads import ordered_map
 
@@ -78,11 +79,15 @@ def estimate_density(
     return Density(Surface(grid, mapped, smoother.block_cells, blocks), smoother.kernels, shares)
 
 
-def off_ground(xy: np.ndarray, observed: shapely.Geometry, cell_m: float) -> np.ndarray:
+def _off_ground(xy: np.ndarray, observed: shapely.Geometry, cell_m: float) -> np.ndarray:
     """Which craters lie more than a cell outside the observed ground."""
     shapely.prepare(observed)
     off = ~shapely.intersects_xy(observed, *xy.T)
     off[off] = ~shapely.dwithin(observed, shapely.points(xy[off]), cell_m)
+    if off.any():
+        logging.getLogger("geoboost").warning(
+            f"Craters off the observed ground: {off.sum():,}. They raise the density only on observed ground nearby."
+        )
     return off
 
 
@@ -97,11 +102,12 @@ class _Smoother:
             raise LimitError(f"Cells of {grid.cell_m:g} m are too fine for this smoothing. Use {finest_m:g} m or more.")
         self.weights, self.observed, self.grid, self.kernels = weights, observed, grid, kernels
         self.levels = [kernel.level(grid.cell_m) for kernel in kernels]
-        self.halo = max(kernel.reach_cells(grid.cell_m) for kernel in kernels) + 2
+        self.stamps = [kernel.stamp(grid.cell_m) for kernel in kernels]
+        self.halo = max(kernel.reach_cells(grid.cell_m) for kernel in kernels)
         self.block_cells = 1024 * math.ceil(self.halo / 1024)
         self.cells = grid.to_cells(xy)
         self.index = BlockIndex(self.cells, self.block_cells)
-        self.off_ground = off_ground(xy, observed, grid.cell_m)
+        self.off_ground = _off_ground(xy, observed, grid.cell_m)
 
     def measure(self, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For these craters and each kernel of peak 1: its sum over observed cells, and the other craters' density."""
@@ -116,11 +122,11 @@ class _Smoother:
             counts = np.zeros(observed.shape)
             bin_linearly(counts, (self.cells[near] - window.corner) / 2**level, self.weights[near])
             nodes = (self.cells[members] - window.corner) / 2**level
-            for k, precision in self._on_level(level):
-                whole, seen, counted = collect(observed, nodes, precision, counts)
+            for k, stamp in self._on_level(level):
+                seen, counted = collect(observed, counts, nodes, stamp)
                 # A crater off the ground must not be heaped on to the nearest edge: only its fringe counts.
-                masses[:, k] = np.where(self.off_ground[members], whole, np.maximum(seen, 1e-5 * whole)) * 4**level
-                others = counted - self.weights[members] * own_share(nodes, precision)
+                masses[:, k] = np.where(self.off_ground[members], stamp.total, np.maximum(seen, 1e-4)) * 4**level
+                others = counted - self.weights[members] * own_share(nodes, stamp.precision)
                 likelihoods[:, k] = np.maximum(others, 0) / masses[:, k] / self.grid.cell_ha
         return masses, likelihoods
 
@@ -131,13 +137,13 @@ class _Smoother:
         canvas = window.grown(3 * 2**top, 2**top)
         field = np.zeros(np.array(canvas.shape) >> top, np.float32)
         for level in range(top, -1, -1):
-            for k, precision in self._on_level(level):
-                spread(field, (self.cells[near] - canvas.corner) / 2**level, peaks[near, k], precision)
+            for k, stamp in self._on_level(level):
+                spread(field, (self.cells[near] - canvas.corner) / 2**level, peaks[near, k], stamp)
             field = cv2.pyrUp(field) if level else field
         return field[window.within(canvas)].copy()
 
     def _with_halo(self, window: Window) -> Window:
         return window.grown(self.halo, 2 ** max(self.levels))
 
-    def _on_level(self, level: int) -> list[tuple[int, np.ndarray]]:
-        return [(k, self.kernels[k].precision(self.grid.cell_m)) for k, own in enumerate(self.levels) if own == level]
+    def _on_level(self, level: int) -> list[tuple[int, Stamp]]:
+        return [(k, self.stamps[k]) for k, own in enumerate(self.levels) if own == level]

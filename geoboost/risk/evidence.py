@@ -62,6 +62,7 @@ def _verdicts(craters: gpd.GeoDataFrame) -> pd.Series:
 def _recall(model: dict[str, Any], min_probability: float | None) -> float | None:
     """Probabilities are calibrated, so those above a cut sum to the true count times the recall at that cut."""
     if not model.get("recall_curve") or min_probability is None:
+        _log.warning("The share of craters that the detector misses is unknown, so the map does not allow for them.")
         return None
     recall = float(np.interp(min_probability, *np.array(sorted(model["recall_curve"])).T))
     if recall < 0.5:

@@ -6,13 +6,16 @@ has a node on every 2**L-th cell. Expanding it to the cells blurs by a known var
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from geoboost.compiled import kernel
 
 CUT_OFF_SIGMAS = 3.5
-_NODES_PER_SIGMA = 1.5
+_CUT_OFF = math.exp(-0.5 * CUT_OFF_SIGMAS**2)
+_NODES_PER_SIGMA = 2
+_index = np.uint64  # spares the check for negative indices in inner loops
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,9 @@ class Gaussian:
 
     def reach_cells(self, cell_m: float) -> int:
         """No cell further than this along an axis gets anything from a crater."""
-        return math.ceil(CUT_OFF_SIGMAS * max(self.along_m / cell_m, 0.5)) + 2 * 2 ** self.level(cell_m)
+        return (self.stamp(cell_m).half + 3) * 2 ** self.level(cell_m)
 
-    def precision(self, cell_m: float) -> np.ndarray:
+    def _precision(self, cell_m: float) -> np.ndarray:
         """The inverse covariance in nodes of the kernel's level, in the order (col, row)."""
         nodes = 4 ** self.level(cell_m)
         # Below half a cell, a kernel could fall between the centres.
@@ -45,63 +48,82 @@ class Gaussian:
         axes = np.array([[cos, sin], [sin, -cos]])
         return axes.T @ np.diag(1 / variances) @ axes
 
+    def stamp(self, cell_m: float) -> "Stamp":
+        precision = self._precision(cell_m)
+        # Half a node's shift must not carry the cut-off ellipse past the table's edge.
+        radius = CUT_OFF_SIGMAS + math.sqrt(np.abs(precision).sum()) / 2
+        half = math.floor(radius * math.sqrt(np.linalg.inv(precision).diagonal().max()))
+        offsets = np.mgrid[-half : half + 1, -half : half + 1][::-1]
+        squares = np.einsum("ayx,ab,byx->yx", offsets, precision, offsets)
+        inside = squares <= radius**2
+        chords = np.column_stack([inside.argmax(1), inside.argmax(1) + inside.sum(1)])
+        return Stamp(precision, np.exp(-0.5 * squares), chords)
 
-@kernel
-def _rows(row: float, precision: np.ndarray) -> tuple[int, int]:
-    """The range of rows that the cut-off ellipse spans."""
-    half = CUT_OFF_SIGMAS / math.sqrt(precision[1, 1] - precision[0, 1] ** 2 / precision[0, 0])
-    return math.ceil(row - half), math.floor(row + half) + 1
 
+class Stamp(NamedTuple):
+    """A kernel of peak 1 centred on a node, with the range of columns that matters in each row.
 
-@kernel
-def _chord(col: float, down: float, precision: np.ndarray) -> tuple[int, int, float, float]:
-    """On the row `down` below the centre: the range of columns, the first value and the ratio of the next to it.
-
-    Along a row that ratio itself changes by a constant factor, which saves an exponential at every node.
+    Moving a Gaussian multiplies it by one factor for each column and one for each row, so laying it anywhere takes
+    three exponentials rather than one at every node.
     """
-    steep = precision[0, 0]
-    middle = col - down * precision[0, 1] / steep
-    off_axis = down * down * (precision[1, 1] - precision[0, 1] ** 2 / steep)
-    half = math.sqrt(max(CUT_OFF_SIGMAS**2 - off_axis, 0.0) / steep)
-    start = math.ceil(middle - half)
-    left = start - middle
-    value = math.exp(-0.5 * (off_axis + steep * left * left))
-    return start, math.floor(middle + half) + 1, value, math.exp(-steep * (left + 0.5))
+
+    precision: np.ndarray
+    table: np.ndarray
+    chords: np.ndarray
+
+    @property
+    def total(self) -> float:
+        return float(self.table.sum())
+
+    @property
+    def half(self) -> int:
+        return len(self.table) // 2
 
 
 @kernel
-def spread(field: np.ndarray, nodes: np.ndarray, peaks: np.ndarray, precision: np.ndarray) -> None:
+def _move(stamp: Stamp, col: float, row: float, factors: np.ndarray) -> tuple[int, int]:
+    """Fill in the factors of columns and rows for a kernel at (col, row); return the top and left of its table."""
+    half, precision = len(stamp.table) // 2, stamp.precision
+    right, down = col - round(col), row - round(row)
+    col_slope = precision[0, 0] * right + precision[0, 1] * down
+    row_slope = precision[0, 1] * right + precision[1, 1] * down
+    by_col, by_row = 1.0, math.exp(-half * (col_slope + row_slope) - 0.5 * (right * col_slope + down * row_slope))
+    col_step, row_step = math.exp(col_slope), math.exp(row_slope)
+    for i in range(len(stamp.table)):
+        factors[0, i], factors[1, i] = by_col, by_row
+        by_col, by_row = by_col * col_step, by_row * row_step
+    return round(row) - half, round(col) - half
+
+
+@kernel
+def spread(field: np.ndarray, nodes: np.ndarray, peaks: np.ndarray, stamp: Stamp) -> None:
     """Add a kernel of the given peak at each (col, row). Kernels may overhang the field."""
-    decay = math.exp(-precision[0, 0])
+    table, chords, factors = stamp.table, stamp.chords, np.empty((2, len(stamp.table)))
     for i in range(len(nodes)):
-        top, bottom = _rows(nodes[i, 1], precision)
-        for row in range(max(top, 0), min(bottom, field.shape[0])):
-            start, stop, value, ratio = _chord(nodes[i, 0], row - nodes[i, 1], precision)
-            value *= peaks[i]
-            for col in range(start, min(stop, field.shape[1])):
-                if col >= 0:
-                    field[row, col] += value
-                value *= ratio
-                ratio *= decay
+        top, left = _move(stamp, nodes[i, 0], nodes[i, 1], factors)
+        for y in range(max(-top, 0), min(len(table), field.shape[0] - top)):
+            row, by_row, peak = _index(top + y), factors[1, y], peaks[i]
+            for x in range(max(chords[y, 0], -left), min(chords[y, 1], field.shape[1] - left)):
+                value = table[_index(y), _index(x)] * factors[0, _index(x)] * by_row
+                field[row, _index(left + x)] += peak * value if value >= _CUT_OFF else 0.0
 
 
 @kernel
-def collect(observed: np.ndarray, nodes: np.ndarray, precision: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """For a kernel of peak 1 at each (col, row): its sum, and its sums weighted by `observed` and by `counts`."""
-    decay = math.exp(-precision[0, 0])
-    sums = np.zeros((3, len(nodes)))
+def collect(observed: np.ndarray, counts: np.ndarray, nodes: np.ndarray, stamp: Stamp) -> np.ndarray:
+    """For a kernel of peak 1 at each (col, row), its sums weighted by each array. It must not overhang them."""
+    table, chords, factors = stamp.table, stamp.chords, np.empty((2, len(stamp.table)))
+    sums = np.empty((2, len(nodes)))
     for i in range(len(nodes)):
-        whole = seen = counted = 0.0
-        top, bottom = _rows(nodes[i, 1], precision)
-        for row in range(top, bottom):
-            start, stop, value, ratio = _chord(nodes[i, 0], row - nodes[i, 1], precision)
-            for col in range(start, stop):
-                whole += value
-                seen += value * observed[row, col]
-                counted += value * counts[row, col]
-                value *= ratio
-                ratio *= decay
-        sums[0, i], sums[1, i], sums[2, i] = whole, seen, counted
+        top, left = _move(stamp, nodes[i, 0], nodes[i, 1], factors)
+        seen = counted = 0.0
+        for y in range(len(table)):
+            row, by_row = _index(top + y), factors[1, y]
+            for x in range(chords[y, 0], chords[y, 1]):
+                value = table[_index(y), _index(x)] * factors[0, _index(x)] * by_row
+                value = value if value >= _CUT_OFF else 0.0
+                seen += value * observed[row, _index(left + x)]
+                counted += value * counts[row, _index(left + x)]
+        sums[0, i], sums[1, i] = seen, counted
     return sums
 
 

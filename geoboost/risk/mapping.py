@@ -1,8 +1,6 @@
 """The whole risk map of a set of craters, in memory."""
 
-import logging
-import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,16 +12,13 @@ import shapely
 from geoboost import __version__
 from geoboost.geo import CraterSet
 from geoboost.progress import Progress, silent
-from geoboost.risk.density import INFLUENCE_M, Density, estimate_density, kernels_for, off_ground
+from geoboost.risk.density import INFLUENCE_M, Density, estimate_density
 from geoboost.risk.evidence import Evidence
-from geoboost.risk.grid import Grid
 from geoboost.risk.rasters import Layout
+from geoboost.risk.scope import Scope
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED, RiskSettings
 from geoboost.risk.sites import assess_sites, site_grounds
-from geoboost.risk.surface import multipolygon_of
 from geoboost.risk.zones import buffer_zone, chance_zone, level_zones
-
-_MARGIN_M = 50.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +88,10 @@ class RiskMap:
         """The main figures for a terminal."""
         figures = self.summary()
         ground = "ground of unknown coverage" if (ha := figures["observed_ha"]) is None else f"{ha:,.1f} ha observed"
-        lines = [f"Craters: {figures['craters']:,} on {ground}", f"Expected duds: {figures['expected_duds']:,.1f}"]
+        duds = (
+            f"{figures['expected_duds']:,.1f}" if figures["craters"] else "no estimate; seeing no crater is not proof"
+        )
+        lines = [f"Craters: {figures['craters']:,} on {ground}", f"Expected duds: {duds}"]
         if figures["bandwidth_m"]:
             origin = "as given" if self.settings.bandwidth_m else "median, chosen from the craters"
             lines.append(f"Bandwidth: {figures['bandwidth_m']:.0f} m ({origin})")
@@ -112,54 +110,25 @@ def map_risk(
     progress: Progress = silent,
 ) -> RiskMap:
     """Map all observed ground or, with `like`, that raster's ground and the sites'."""
-    evidence, crs = Evidence.of(craterset), craterset.crs
-    grid = Grid(settings.grid_cell_m)
+    evidence = Evidence.of(craterset)
     grounds = np.empty(0, object) if sites is None else site_grounds(sites, settings.corridor_m)
-    xy, weights = evidence.xy, evidence.craters["weight"].to_numpy(float)
-    observed = _within_reach(xy, settings, grid) if evidence.observed is None else evidence.observed
     if like is None:
-        mapped, extent = observed, _extent(craterset, observed, grounds)
-        layout = Layout.over(extent if observed.is_empty else observed, grid, crs)
+        scope = Scope.whole(craterset, evidence, settings, grounds)
     else:
-        layout, extent = like, shapely.union_all([like.outline(crs), *grounds])
-        grid = grid if settings.cell_m else like.working_grid(crs, grid.cell_m)
-        observed = shapely.union(observed, extent) if evidence.observed is None else observed
-        mapped = multipolygon_of(observed & extent)
-        near = shapely.intersects_xy(extent.envelope.buffer(INFLUENCE_M), *xy.T)
-        xy, weights = xy[near], weights[near]
-    if off := int(off_ground(xy, observed, grid.cell_m).sum()):
-        logging.getLogger("geoboost").warning(
-            f"{off:,} of the craters lie off the observed ground. They raise the density only on observed ground nearby."
-        )
-    density = estimate_density(
-        xy, weights, observed, grid, bandwidth_m=settings.bandwidth_m, mapped=mapped, jobs=jobs, progress=progress
-    )
-    progress("Drawing zones", 0, 3)
-    zones = level_zones(density.surface, evidence, extent, settings, jobs).set_crs(crs)
-    progress("Drawing zones", 1, 3)
-    buffers = buffer_zone(xy, settings.buffer_m, jobs).set_crs(crs)
-    progress("Drawing zones", 2, 3)
-    chance = chance_zone(density.surface, settings, jobs).set_crs(crs)
-    progress("Drawing zones", 3, 3)
+        scope = Scope.like(like, evidence, settings, grounds)
+    xy, weights = evidence.xy, evidence.craters["weight"].to_numpy(float)
+    near = scope.near(xy, INFLUENCE_M)
+    options: dict[str, Any] = {"bandwidth_m": settings.bandwidth_m, "mapped": scope.mapped, "progress": progress}
+    density = estimate_density(xy[near], weights[near], scope.observed, scope.grid, jobs=jobs, **options)
+    progress("Drawing zones", 0, 1)
+    zones = level_zones(density.surface, evidence, scope.extent, settings, jobs).set_crs(craterset.crs)
+    buffers = buffer_zone(xy[scope.near(xy, settings.buffer_m)], settings.buffer_m, jobs).set_crs(craterset.crs)
+    chance = chance_zone(density.surface, settings, jobs).set_crs(craterset.crs)
+    progress("Drawing zones", 1, 1)
     assessed = None if sites is None else assess_sites(sites, density.surface, evidence, settings)
-    return RiskMap(craterset, evidence, settings, density, layout, zones, buffers, chance, assessed)
-
-
-def _within_reach(xy: np.ndarray, settings: RiskSettings, grid: Grid) -> shapely.Geometry:
-    """Stands in for an unknown coverage: ground that holds every kernel whole, so that no edge is corrected for."""
-    reach_m = max(kernel.reach_cells(grid.cell_m) for kernel in kernels_for(settings.bandwidth_m)) * grid.cell_m
-    step_m = max(reach_m / 4, 100)
-    centres = pd.DataFrame(np.round(xy / step_m) * step_m).drop_duplicates().to_numpy()
-    discs = shapely.buffer(shapely.points(centres), reach_m + step_m / math.sqrt(2), quad_segs=8)
-    return multipolygon_of(shapely.union_all(discs))
-
-
-def _extent(craterset: CraterSet, observed: shapely.Geometry, site_grounds: np.ndarray) -> shapely.Geometry:
-    """A rectangle around all that the user asked about, with the ground of photos that could not be used."""
-    photos = [] if craterset.coverage is None else craterset.coverage.geometry
-    shapes = [shape for shape in (observed, *photos, *site_grounds) if shape is not None and not shape.is_empty]
-    west, south, east, north = shapely.total_bounds(shapes or [shapely.Point(0, 0)])
-    return shapely.box(west - _MARGIN_M, south - _MARGIN_M, east + _MARGIN_M, north + _MARGIN_M)
+    if like is not None:
+        evidence = replace(evidence, craters=evidence.craters[shapely.intersects_xy(scope.extent, *xy.T)])
+    return RiskMap(craterset, evidence, settings, density, scope.layout, zones, buffers, chance, assessed)
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -72,7 +72,7 @@ class Layout:
         east, shear_x, west, shear_y, south, north = self.transform[:6]
         is_plain = self.crs == crs and shear_x == shear_y == 0 and math.isclose(east, -south, rel_tol=1e-9)
         if is_plain and _FINEST_WORKING_CELL_M <= round(east, 6) <= 2 * DEFAULT_CELL_M:
-            return Grid(east, west, north)
+            return Grid(east, math.remainder(west, east), math.remainder(north, east))
         return Grid(min(max(self.cell_m(crs), _FINEST_WORKING_CELL_M), widest_cell_m))
 
 

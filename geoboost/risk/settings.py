@@ -10,8 +10,8 @@ NOT_OBSERVED = "not observed"
 LEVELS = {"low": 0.0, "moderate": 0.01, "high": 0.1, "very high": 1.0}
 """Each level's lower bound in expected duds per hectare."""
 
-# The widest bandwidth is set by the promise that craters over 5 km away change nothing.
-_LENGTHS_M = {"bandwidth_m": (1, 1000), "cell_m": (0.1, 1000), "buffer_m": (5, 1000), "corridor_m": (0.1, 1000)}
+# The widest bandwidth and cell are set by the promise that craters over 5 km away change nothing.
+_LENGTHS_M = {"bandwidth_m": (1, 1000), "cell_m": (0.1, 250), "buffer_m": (5, 1000), "corridor_m": (0.1, 1000)}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The figures for building plots and routes."""
 
+import logging
 import math
+from itertools import count
 from typing import Any
 
 import geopandas as gpd
@@ -43,11 +45,18 @@ def assess_sites(
         for ground, nearest_m in zip(grounds, table["nearest_crater_m"], strict=True)
     ]
     table = table.join(pd.DataFrame(rows))
+    if unseen := int((table["observed_share"] == 0).sum()):
+        logging.getLogger("geoboost").warning(
+            f"No usable photo shows {unseen:,} of the {len(table):,} sites, so they get no figure. "
+            "If that is a surprise, check their CRS."
+        )
     # On unseen ground, a count of 0 would read as a finding.
     for column in ("craters", "craters_within_50m"):
         table[column] = table[column].astype("Int64").mask((table["observed_share"] == 0) & (table[column] == 0))
-    renamed = {name: f"{name}_" for name in sites.columns if name in table}
-    return sites.rename(columns=renamed).join(table)
+    for name in table.columns.intersection(sites.columns):
+        free = next(spare for length in count(1) if (spare := name + "_" * length) not in sites)
+        sites = sites.rename(columns={name: free})
+    return sites.join(table)
 
 
 def _crater_counts(grounds: np.ndarray, evidence: Evidence) -> pd.DataFrame:
@@ -96,9 +105,9 @@ def _craters_on(seen: shapely.Geometry, nearest_m: float, surface: Surface, evid
     def part_of_one_crater(radius_m: float) -> float:
         return seen.area / _part_on(evidence.observed, seen.buffer(radius_m)).area / (evidence.recall or 1)
 
-    expected = max(surface.mean_over(seen) * seen.area / 10_000, 0.5 * part_of_one_crater(_QUIET_RADIUS_M))
+    mapped, least = surface.mean_over(seen) * seen.area / 10_000, 0.5 * part_of_one_crater(_QUIET_RADIUS_M)
     part = part_of_one_crater(max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M))))
-    return np.array([expected, part * gammaincinv(1 + expected / part, CONFIDENCE)])
+    return np.array([max(mapped, least), part * gammaincinv(1 + mapped / part, CONFIDENCE)])
 
 
 def _part_on(observed: shapely.Geometry | None, ground: shapely.Geometry) -> shapely.Geometry:
@@ -130,11 +139,13 @@ def _note(share: float, coarse_share: float, dates: str | None) -> str:
     if math.isnan(share):
         notes.append("Observed share unknown: the figures assume that the site and its surroundings were searched.")
     elif share < 1:
-        unseen = math.ceil(round(100 * (1 - share), 4))
-        notes.append(f"Partly unobserved: the figures leave out the {unseen} % that no usable photo shows.")
+        notes.append(f"Partly unobserved: the figures leave out the {_per_cent(1 - share)} that no usable photo shows.")
     if coarse_share > 0:
-        coarse = math.ceil(round(100 * coarse_share, 4))
-        notes.append(f"Partly observed: on {coarse} % only the larger craters show, so the figures may be too low.")
+        notes.append(f"Partly observed: {_per_cent(coarse_share)} shows only larger craters; figures may be too low.")
     if dates == "unknown":
         notes.append("Photo dates unknown.")
     return " ".join(notes)
+
+
+def _per_cent(share: float) -> str:
+    return f"{max(round(100 * share), 1)} %"

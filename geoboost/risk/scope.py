@@ -1,0 +1,74 @@
+"""Which ground a map is about, and on which grid."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoboost.geo import CraterSet
+from geoboost.risk.density import INFLUENCE_M, kernels_for
+from geoboost.risk.evidence import Evidence
+from geoboost.risk.grid import Grid
+from geoboost.risk.rasters import Layout
+from geoboost.risk.settings import RiskSettings
+from geoboost.risk.surface import multipolygon_of
+
+_MARGIN_M = 50.0
+
+
+@dataclass(frozen=True)
+class Scope:
+    grid: Grid
+    layout: Layout
+    """The cells of the rasters."""
+    observed: shapely.Geometry
+    """The ground over which craters are spread."""
+    extent: shapely.Geometry
+    """The ground that the zones fill. Its observed part is mapped."""
+
+    @classmethod
+    def whole(cls, craterset: CraterSet, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
+        """A rectangle around all photos, usable or not, and the craters and sites near them."""
+        grid, observed = Grid(settings.grid_cell_m), _observed(evidence, settings)
+        photos = np.array([observed, *([] if craterset.coverage is None else craterset.coverage.geometry)], object)
+        others = np.append(sites, evidence.craters.geometry.to_numpy())
+        if len(photos := photos[shapely.area(photos) > 0]):
+            others = others[shapely.intersects(_rectangle(photos, INFLUENCE_M), others)]
+        extent = _rectangle(np.append(photos, others), _MARGIN_M)
+        return cls(grid, Layout.over(extent if observed.is_empty else observed, grid, craterset.crs), observed, extent)
+
+    @classmethod
+    def like(cls, layout: Layout, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
+        """The ground of a given raster, and of the sites."""
+        crs, observed = evidence.craters.crs, _observed(evidence, settings)
+        grid = Grid(settings.cell_m) if settings.cell_m else layout.working_grid(crs, settings.grid_cell_m)
+        extent = shapely.union_all([layout.outline(crs), *sites])
+        return cls(grid, layout, observed | extent if evidence.observed is None else observed, extent)
+
+    @property
+    def mapped(self) -> shapely.Geometry:
+        return self.observed if self.extent.covers(self.observed) else multipolygon_of(self.observed & self.extent)
+
+    def near(self, xy: np.ndarray, distance_m: float) -> np.ndarray:
+        """Which points may lie within a distance of the extent."""
+        west, south, east, north = _rectangle(np.array([self.extent]), distance_m).bounds
+        return ((xy >= (west, south)) & (xy <= (east, north))).all(1)
+
+
+def _observed(evidence: Evidence, settings: RiskSettings) -> shapely.Geometry:
+    """For an unknown coverage, ground that holds every kernel whole, so that no edge is corrected for."""
+    if evidence.observed is not None:
+        return evidence.observed
+    cell_m = settings.grid_cell_m
+    reach_m = max(kernel.reach_cells(cell_m) for kernel in kernels_for(settings.bandwidth_m)) * cell_m
+    step_m = max(reach_m / 4, 100)
+    centres = pd.DataFrame(np.round(evidence.xy / step_m) * step_m).drop_duplicates().to_numpy()
+    discs = shapely.buffer(shapely.points(centres), reach_m + step_m / math.sqrt(2), quad_segs=8)
+    return multipolygon_of(shapely.union_all(discs))
+
+
+def _rectangle(shapes: np.ndarray, margin_m: float) -> shapely.Polygon:
+    west, south, east, north = shapely.total_bounds(shapes) if len(shapes) else np.zeros(4)
+    return shapely.box(west - margin_m, south - margin_m, east + margin_m, north + margin_m)
