@@ -99,7 +99,9 @@ def _claimed_rows(craters: gpd.GeoDataFrame, verdicts: gpd.GeoDataFrame) -> np.n
     larger_m, smaller_m = np.fmax(verdict_m[verdict], crater_m[crater]), np.fmin(verdict_m[verdict], crater_m[crater])
     fits = (distance_m <= np.nan_to_num(larger_m, nan=_SMALLEST_DIAMETER_M) / 2) & ~(larger_m > 2 * smaller_m)
     rows, photos, taken = np.full(len(verdicts), -1), verdicts["photo"].to_numpy(), set()
-    for pair in np.flatnonzero(fits)[np.argsort(distance_m[fits], kind="stable")]:
+    # A label audit lists one label once for each photo, at the very same place.
+    on_other_photo = craters.reindex(columns=["photo"])["photo"].to_numpy(object)[crater] != photos[verdict]
+    for pair in np.flatnonzero(fits)[np.lexsort((on_other_photo[fits], distance_m[fits]))]:
         claim = (photos[verdict[pair]], crater[pair])
         if rows[verdict[pair]] < 0 and claim not in taken:
             rows[verdict[pair]] = crater[pair]

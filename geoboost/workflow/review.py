@@ -6,8 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import geopandas as gpd
+
 from geoboost.errors import InputError
-from geoboost.geo import CraterSet, check_output, open_photos, read_craters, read_vector, result_crs
+from geoboost.geo import CraterSet, check_output, open_photo, open_photos, read_craters, read_vector, result_crs
 from geoboost.review.labelling import Labelling, labelling_app
 from geoboost.review.pictures import Pictures
 from geoboost.review.queue import Queue
@@ -47,7 +49,7 @@ def label(photos: Sequence[str | Path], output: Path, serving: Serving, *, crs: 
 def review(result: Path, serving: Serving, *, crs: str | None = None) -> Stored:
     """Serve the review page until Ctrl-C, for a result folder, a file of craters, a model or its label audit."""
     path = _reviewed_file(result)
-    craterset = _read_audit(path) if path.name.endswith(_AUDIT_SUFFIX) else _read_detections(path)
+    craterset = _read_audit(path, crs) if path.name.endswith(_AUDIT_SUFFIX) else _read_detections(path)
     queue = Queue(craterset, path.parent)
     _check_photos(queue.paths, path)
     pictures = Pictures(queue.paths, craterset.craters.crs, crs)
@@ -76,8 +78,14 @@ def _reviewed_file(result: Path) -> Path:
     return audit if result.suffix.lower() != ".gpkg" and audit.exists() else result
 
 
-def _read_audit(path: Path) -> CraterSet:
-    return CraterSet(read_vector(path, ("audit",), None))
+def _read_audit(path: Path, crs: str | None) -> CraterSet:
+    """The audit, with its photos' outlines as coverage, so that a label can be seen on each of them."""
+    audit = read_vector(path, ("audit",), None)
+    photos = audit[["photo", "path"]].drop_duplicates().assign(status="searched")
+    outlines = [
+        open_photo(file, crs=crs).footprint(audit.crs) if Path(file).exists() else None for file in photos["path"]
+    ]
+    return CraterSet(audit, gpd.GeoDataFrame(photos, geometry=outlines, crs=audit.crs))
 
 
 def _read_detections(path: Path) -> CraterSet:

@@ -56,6 +56,12 @@ def test_a_rejection_spares_a_neighbour_and_a_much_smaller_crater_inside_it():
     assert judged(result([(0, 0)], diameter_m=6), verdicts([(0, 0)], "not_crater", diameter_m=30)) == [""]
 
 
+def test_of_two_rows_on_one_spot_a_verdict_takes_that_of_its_photo():
+    audit = CraterSet(points([(0, 0), (0, 0)], photo=["a.tif", "b.tif"], diameter_m=10.0))
+    assert judged(audit, verdicts([(0, 0)], "crater", photo="a.tif")) == ["crater", ""]
+    assert judged(audit, verdicts([(0, 0)], "crater", photo="b.tif")) == ["", "crater"]
+
+
 def test_a_bare_click_confirms_the_crater_around_it():
     assert judged(result([(0, 0)], diameter_m=30), verdicts([(9, 0)], "crater", diameter_m=np.nan)) == ["crater"]
 

@@ -28,7 +28,7 @@ let neighbours = [];
 
 const sizeOf = (crater) => crater.diameter_m ?? typical_diameter_m ?? 10;
 const pageOf = (number) => Math.floor(number / PAGE);
-const percent = (probability) => `${Math.round(100 * probability)} %`;
+const percent = (probability) => (probability > 0.99 ? "> 99 %" : `${Math.round(100 * probability)} %`);
 
 function fetchPage(page) {
   if (!pages.has(page)) pages.set(page, request("GET", `craters/${page * PAGE}-${(page + 1) * PAGE}`));
@@ -95,12 +95,12 @@ function showCrater(crater, view) {
     .filter(Boolean)
     .join(" · ");
   const chips = crater.views.map((other) => {
-    const found = other.probability === null ? "not detected" : percent(other.probability);
+    const found = crater.finding ? "" : other.probability === null ? "not detected" : percent(other.probability);
     const button = chip(crater, other, `${other.photo}\n${found}`, () => showCrater(crater, other));
     button.ariaPressed = other === view;
     return button;
   });
-  element("views").replaceChildren(...(chips.length > 1 ? chips : ["No other photo shows this ground."]));
+  element("views").replaceChildren(...chips);
   showMarks();
 }
 
