@@ -56,7 +56,13 @@ def add_north_arrow(axes: Axes, crs: Any) -> None:
     figure_pt = axes.get_position().size * axes.figure.get_size_inches() * 72  # type: ignore[union-attr]
     middle = figure_pt - (16, 22)
     arrow = {"arrowstyle": "-|>", "color": palette.INK, "linewidth": 1.2, "shrinkB": 0, "path_effects": HALO}
-    style = {"ha": "center", "va": "center", "size": FONT_PT + 1, "weight": "bold", "path_effects": HALO}
+    style: dict[str, Any] = {
+        "ha": "center",
+        "va": "center",
+        "size": FONT_PT + 1,
+        "weight": "bold",
+        "path_effects": HALO,
+    }
     axes.annotate("N", middle + 15 * north, middle - 13 * north, "axes points", arrowprops=arrow, **style)
 
 
@@ -74,8 +80,9 @@ def legend_entries(has_craters: bool, has_partly: bool, has_sites: bool) -> list
     if has_partly:
         entries.append(Patch(**PARTLY, label="Partly observed"))
     if has_craters:
-        ring = {"marker": "o", "markersize": 5, "markerfacecolor": "none", "markeredgecolor": palette.CRATER}
-        entries.append(Line2D([], [], linestyle="", path_effects=edged(1.0), label="Crater", **ring))
+        ring = Line2D([], [], linestyle="", color=palette.CRATER, marker="o", markersize=5, fillstyle="none")
+        ring.set(path_effects=edged(1.0), label="Crater")
+        entries.append(ring)
     if has_sites:
         entries.append(Patch(facecolor="none", edgecolor=palette.SITE, linewidth=1.4, label="Site, numbered"))
     return entries

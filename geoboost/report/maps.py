@@ -20,7 +20,6 @@ from geoboost.report.views import overview
 from geoboost.risk import palette
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import LEVELS
-from geoboost.risk.sites import site_grounds
 from geoboost.risk.surface import multipolygon_of
 
 DPI = 220
@@ -95,7 +94,7 @@ def _shaded(picture: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """The photo lightens and darkens the colours. A plain blend would turn "low" as grey as "not observed"."""
     shown = ~np.isnan(grey)
     if shown.any():
-        contrast = (grey[shown] - grey[shown].mean())[:, None]
+        contrast = (grey[shown] - np.quantile(grey[shown], 0.65))[:, None]
         colour = 0.85 * picture[shown] + 0.12
         picture[shown] = colour + contrast * np.where(contrast > 0, 1 - colour, colour)
     return picture
@@ -114,8 +113,12 @@ def _draw_craters(axes: Axes, risk: RiskMap, view: shapely.Polygon, points_per_m
         return False
     sizes_pt = 1.6 * points_per_m * np.nan_to_num(risk.evidence.craters["diameter_m"].to_numpy(float)[shown], nan=8)
     width_pt = float(np.clip(np.median(sizes_pt) / 9, 0.3, 0.7))
-    style = {"facecolors": "none", "edgecolors": palette.CRATER, "path_effects": furniture.edged(width_pt)}
-    axes.scatter(*xy[shown].T, s=np.maximum(sizes_pt, 1.6) ** 2, linewidths=width_pt, zorder=3, **style)
+    style: dict[str, Any] = {
+        "facecolors": "none",
+        "edgecolors": palette.CRATER,
+        "path_effects": furniture.edged(width_pt),
+    }
+    axes.scatter(xy[shown, 0], xy[shown, 1], np.maximum(sizes_pt, 1.6) ** 2, linewidths=width_pt, zorder=3, **style)
     return True
 
 
@@ -123,15 +126,19 @@ def _draw_sites(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> None:
     if risk.sites is None:
         return
     sites = risk.sites[risk.sites.intersects(view)]
-    grounds = site_grounds(sites, risk.settings.corridor_m)
     style = {"facecolor": "none", "edgecolor": palette.SITE, "linewidth": 1.1, "path_effects": furniture.HALO}
-    _draw_ground(axes, shapely.GeometryCollection(list(grounds)), style, zorder=4)
+    _draw_ground(axes, shapely.GeometryCollection(list(sites.geometry)), style, zorder=4)
     if len(sites) <= _MOST_SITES_NUMBERED:
-        for row, ground in zip(sites.index, grounds, strict=True):
+        for row, ground in sites.geometry.items():
             outline = shapely.get_coordinates(ground & view)
             _label(axes, str(row + 1), outline[outline[:, 1].argmax()], palette.SITE)
 
 
 def _label(axes: Axes, text: str, xy: Any, colour: str) -> None:
-    style = {"size": furniture.FONT_PT + 1, "weight": "bold", "color": colour, "path_effects": furniture.HALO}
+    style: dict[str, Any] = {
+        "size": furniture.FONT_PT + 1,
+        "weight": "bold",
+        "color": colour,
+        "path_effects": furniture.HALO,
+    }
     axes.annotate(text, xy, (1, 3), textcoords="offset points", zorder=6, clip_on=True, **style)

@@ -59,7 +59,8 @@ def _fewest_covering(photos: gpd.GeoDataFrame, view: shapely.Polygon) -> list[tu
     """Greedily, the photos that add most to the view."""
     near = photos[photos.intersects(view)]
     grounds = shapely.intersection(shapely.make_valid(near.geometry.to_numpy()), view)
-    left, chosen = grounds.copy(), []
+    left = grounds.copy()
+    chosen: list[tuple[str, shapely.Geometry]] = []
     while len(left) and shapely.area(left).max() > 1e-4 * view.area:
         if len(chosen) == _MOST_BACKDROP_PHOTOS:
             return []

@@ -40,7 +40,8 @@ def details(risk: RiskMap, whole: Bounds) -> list[Bounds]:
     )
     squares = places.groupby([places.x // (_DETAIL_M / 2), places.y // (_DETAIL_M / 2)])
     centres = squares[["x", "y"]].mean().loc[squares["weight"].sum().sort_values(ascending=False, kind="stable").index]
-    xy, views = centres.to_numpy(), []
+    xy = centres.to_numpy()
+    views: list[Bounds] = []
     while len(xy) and len(views) < _MOST_DETAILS:
         x, y = xy[0]
         views.append((x - _DETAIL_M / 2, y - _DETAIL_M / 2, x + _DETAIL_M / 2, y + _DETAIL_M / 2))

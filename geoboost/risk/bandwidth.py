@@ -72,12 +72,12 @@ def _fit_at(
         for k in range(_KERNELS):
             gains[k] = 0
         for j in range(count):
-            i, mixed = np.uint64(near[j]), 0.0
+            crater, mixed = np.uint64(near[j]), 0.0
             for k in range(_KERNELS):
-                mixed += shares[k] * likelihoods[i, k]
+                mixed += shares[k] * likelihoods[crater, k]
             vote = votes[j] / mixed
             for k in range(_KERNELS):
-                gains[k] += vote * likelihoods[i, k]
+                gains[k] += vote * likelihoods[crater, k]
         for k in range(_KERNELS):
             shares[k] = shares[k] * gains[k] + prior[k]
     return shares / shares.sum()

@@ -18,7 +18,9 @@ def band(values: np.ndarray, window: Window, grid: Grid, above: float, up_to: fl
     if cells is None:
         return np.empty(0, object)
     xy = grid.to_ground(np.asarray(cells) + window.corner)
-    shapes = shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, (np.int64(rings), np.int64(polygons)))
+    shapes = shapely.from_ragged_array(
+        shapely.GeometryType.POLYGON, xy, (np.array(rings, int), np.array(polygons, int))
+    )
     faulty = ~shapely.is_valid(shapes)
     shapes[faulty] = shapely.make_valid(shapes[faulty], method="structure")
     return polygons_of(shapes)

@@ -113,7 +113,7 @@ class _Smoother:
         """For these craters and each kernel of peak 1: its sum over observed cells, and the other craters' density."""
         window = self._with_halo(Window.around(self.cells[members]))
         near = self.index.inside(window)
-        observed = self.grid.inside(self.observed, window).astype(np.float32)
+        observed: np.ndarray = self.grid.inside(self.observed, window).astype(np.float32)
         masses, likelihoods = np.empty((2, len(members), len(self.kernels)))
         for level in range(max(self.levels) + 1):
             observed = cv2.pyrDown(observed) if level else observed

@@ -5,6 +5,7 @@ In cell coordinates (col, row), whole numbers are the centres of cells.
 """
 
 import math
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ import numpy as np
 import shapely
 from affine import Affine
 from rasterio.features import rasterize
+
+_RASTERIZING = threading.Lock()  # rasterio swaps the process's warning filters while it works
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,8 @@ class Grid:
     def _burn(self, polygons: np.ndarray, values: np.ndarray, window: Window) -> np.ndarray:
         burnt = np.zeros(window.shape, values.dtype)
         if len(polygons):
-            rasterize(zip(polygons, values, strict=True), out=burnt, transform=self.transform(window))
+            with _RASTERIZING:
+                rasterize(zip(polygons, values, strict=True), out=burnt, transform=self.transform(window))
         return burnt
 
 

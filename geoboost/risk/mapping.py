@@ -17,7 +17,7 @@ from geoboost.risk.evidence import Evidence
 from geoboost.risk.rasters import Layout
 from geoboost.risk.scope import Scope
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED, RiskSettings
-from geoboost.risk.sites import assess_sites, site_grounds
+from geoboost.risk.sites import assess_sites, widened
 from geoboost.risk.zones import buffer_zone, chance_zone, level_zones
 
 
@@ -111,7 +111,8 @@ def map_risk(
 ) -> RiskMap:
     """Map all observed ground or, with `like`, that raster's ground and the sites'."""
     evidence = Evidence.of(craterset)
-    grounds = np.empty(0, object) if sites is None else site_grounds(sites, settings.corridor_m)
+    sites = None if sites is None else widened(sites, settings.corridor_m)
+    grounds = np.empty(0, object) if sites is None else sites.geometry.to_numpy()
     if like is None:
         scope = Scope.whole(craterset, evidence, settings, grounds)
     else:

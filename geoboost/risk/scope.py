@@ -54,7 +54,8 @@ class Scope:
     def near(self, xy: np.ndarray, distance_m: float) -> np.ndarray:
         """Which points may lie within a distance of the extent."""
         west, south, east, north = _rectangle(np.array([self.extent]), distance_m).bounds
-        return ((xy >= (west, south)) & (xy <= (east, north))).all(1)
+        x, y = xy.T
+        return (west <= x) & (x <= east) & (south <= y) & (y <= north)
 
 
 def _observed(evidence: Evidence, settings: RiskSettings) -> shapely.Geometry:

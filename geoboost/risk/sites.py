@@ -22,22 +22,22 @@ CONFIDENCE = 0.95
 _QUIET_RADIUS_M = 1000
 
 
-def site_grounds(sites: gpd.GeoDataFrame, corridor_m: float) -> np.ndarray:
-    """Polygons as they are; lines and points widened."""
+def widened(sites: gpd.GeoDataFrame, corridor_m: float) -> gpd.GeoDataFrame:
+    """Every site as the ground to assess. QGIS would draw only one kind of geometry from a mixed layer."""
     grounds = []
     for site in sites.geometry:
         parts = shapely.get_parts(shapely.get_parts(site))
         thin = shapely.area(parts) == 0
         parts[thin] = shapely.buffer(parts[thin], corridor_m / 2, quad_segs=16)
-        grounds.append(shapely.union_all(parts))
-    return np.array(grounds, object)
+        grounds.append(shapely.union_all(parts) if thin.any() else site)
+    return sites.set_geometry(grounds, crs=sites.crs)
 
 
 def assess_sites(
     sites: gpd.GeoDataFrame, surface: Surface, evidence: Evidence, settings: RiskSettings
 ) -> gpd.GeoDataFrame:
-    """The user's rows with our columns. One of the user's that bears the same name gets an underscore."""
-    grounds = site_grounds(sites, settings.corridor_m)
+    """The `widened` rows with our columns. One of the user's that bears the same name gets an underscore."""
+    grounds = sites.geometry.to_numpy()
     shapely.prepare([evidence.observed, evidence.partly_observed])
     table = _crater_counts(grounds, evidence)
     rows = [

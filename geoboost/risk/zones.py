@@ -18,7 +18,8 @@ from geoboost.threads import ordered_map
 
 _BUFFER_BLOCK = 1024
 _CELLS_PER_RADIUS = 6
-_LOG_DENSITY_EDGES = np.linspace(-30, 15, 45_001)
+_LOG_DENSITIES = (-30, 15)
+_LOG_DENSITY_EDGES = np.linspace(*_LOG_DENSITIES, 45_001)
 
 
 def level_zones(
@@ -74,7 +75,7 @@ def chance_zone(surface: Surface, settings: RiskSettings, jobs: int | None) -> g
     craters = np.zeros(len(_LOG_DENSITY_EDGES) - 1)
     for _, values in surface.cells():
         dense = values[values > 0].astype(float)
-        craters += np.histogram(np.log(dense), len(craters), _LOG_DENSITY_EDGES[[0, -1]], weights=dense)[0]
+        craters += np.histogram(np.log(dense), len(craters), _LOG_DENSITIES, weights=dense)[0]
     duds_below = craters.cumsum() * surface.grid.cell_ha * settings.duds_per_crater
     least = math.exp(_LOG_DENSITY_EDGES[np.searchsorted(duds_below, -math.log1p(-settings.max_chance))])
 

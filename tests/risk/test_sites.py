@@ -74,10 +74,10 @@ def test_rows_give_the_dates_of_their_own_photos(scene):
     assert sites["note"][2] == "Photo dates unknown."
 
 
-def test_routes_and_points_are_widened_but_keep_their_geometry(scene):
+def test_routes_and_points_are_widened_to_the_corridor(scene):
     route = shapely.LineString([(100, 100), (900, 700)])
     sites = assess(scene, scene.craters([(500, 405)]), route, shapely.Point(500, 400), corridor_m=10)
-    assert sites.geom_type.tolist() == ["LineString", "Point"]
+    assert sites.geom_type.tolist() == ["Polygon", "Polygon"]
     assert sites["area_ha"].tolist() == pytest.approx([1 + np.pi * 25e-4, np.pi * 25e-4], rel=0.01)
     assert sites["craters"][0] == 1
 
