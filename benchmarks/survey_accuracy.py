@@ -125,9 +125,7 @@ def main():
     scenes = [simulated(seed, model) for seed in range(1, args.seeds + 1)] + (
         [mars(args.shared)] if args.shared else []
     )
-    print(
-        "| Scene | True | Count, seamless | Count, survey | F1, seamless | F1, survey | Density | Mean p, true |"
-    )
+    print("| Scene | True | Count, seamless | Count, survey | F1, seamless | F1, survey | Density | Mean p, true |")
     print("| --- " * 8 + "|")
     for seed, scene in enumerate(scenes):
         with tempfile.TemporaryDirectory() as folder:

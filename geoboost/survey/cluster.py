@@ -22,7 +22,7 @@ def search_on_cluster(tasks: Sequence[Task], model: Model, address: str) -> Iter
         shared = client.submit(_received, model, pure=False)
         futures = client.map(_search, tasks, model=shared, version=__version__, pure=False)
         positions = {future.key: position for position, future in enumerate(futures)}
-        for future in as_completed(futures):
+        for future in as_completed(futures, loop=client.loop):
             position = positions[future.key]
             try:
                 yield position, future.result()

@@ -55,7 +55,13 @@ def assemble(
         coverage=coverage,
         sightings=sightings.set_crs(plan.crs),
         overlap=overlap(coverage.geometry[coverage["status"] == "searched"]),
-        metadata={"version": __version__, "min_probability": min_probability, "model": model, "survey": account},
+        metadata={
+            "version": __version__,
+            "min_probability": min_probability,
+            "model": model,
+            "assumed_crs": plan.assumed_crs and plan.assumed_crs.to_string(),
+            "survey": account,
+        },
     )
 
 

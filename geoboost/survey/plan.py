@@ -10,7 +10,7 @@ from typing import Any
 from pyproj import CRS
 
 from geoboost.errors import InputError, PhotoError
-from geoboost.geo import Photo, Source, check_mask, find_photos, open_photo, photo_names, read_mask, result_crs
+from geoboost.geo import Photo, Source, as_crs, check_mask, find_photos, open_photo, photo_names, read_mask, result_crs
 from geoboost.progress import Progress
 from geoboost.survey.dates import Dates, as_date, read_dates
 
@@ -33,6 +33,8 @@ class Plan:
     entries: list[Entry]
     crs: CRS
     after: date | None
+    assumed_crs: CRS | None = None
+    """Of the files that state none."""
 
     @property
     def files(self) -> list[Path]:
@@ -69,7 +71,7 @@ def plan_survey(
             progress("Opening photos", len(entries), len(paths))
     require_one([entry.photo for entry in entries])
     opened = [entry.photo for entry in entries if isinstance(entry.photo, Photo)]
-    return Plan(entries, result_crs(opened, output_crs), last_raid)
+    return Plan(entries, result_crs(opened, output_crs), last_raid, None if crs is None else as_crs(crs))
 
 
 def require_one(outcomes: Sequence[object]) -> None:

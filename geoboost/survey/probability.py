@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_SHOWS = 0.2  # a detection this much fainter than the best is a scar or a coincidence, not a sighting
+_PLAIN, _SCAR = 0.9, 0.4
 _SURE = 0.8
 _OTHER_TIME, _SAME_TIME = 0.5, 0.8  # the share of one photo's sure craters that another shows
 
@@ -31,7 +31,9 @@ class Looks:
 
     @property
     def shows(self) -> np.ndarray:
-        return self.probability >= _SHOWS * self.probability[self.best][self.crater]
+        """Every detection of a doubtful thing is a sighting; a faint trace of a plain crater may be its scar."""
+        best = self.probability[self.best][self.crater]
+        return self.probability > np.where(best >= _PLAIN, _SCAR, 0)
 
 
 def merged_probability(looks: Looks, too_early: np.ndarray, cuts: tuple[float, ...]) -> np.ndarray:

@@ -43,8 +43,8 @@ class Survey(CraterSet):
         summary = self.summary()
         searched = summary["photos"] - len(self.broken)
         lines = [
-            f"Craters of probability {summary['min_probability']:.2f} or more: {summary['craters']:,} "
-            f"on {summary['observed_ha']:,.1f} ha of observed ground, from {searched:,} photo{'s' * (searched != 1)}."
+            f"Searched {_counted(searched, 'photo')} and found {_counted(summary['craters'], 'crater')} "
+            f"of probability {summary['min_probability']:g} or more."
         ]
         if shifts := summary["shifts"]:
             largest = max(shifts, key=lambda shift: shift["shift_m"])
@@ -62,3 +62,7 @@ class Survey(CraterSet):
                 f"INCOMPLETE: the ground of {some([fault['photo'] for fault in self.broken])} was not searched."
             )
         return "\n".join(lines)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

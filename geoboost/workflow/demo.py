@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 
 from geoboost.geo import check_output, read_craters
 from geoboost.progress import Progress, silent
@@ -64,13 +65,13 @@ def demo(
     result = run(unknown, output / _MODEL, output, **shared)
     scores = evaluate(result.survey, unknown / "truth.gpkg")
     save_picture(result.risk, output / _PICTURE)
-
-    labels, truth = (read_craters(known / name).craters for name in ("labels.gpkg", "truth.gpkg"))
-    dropped = audit[audit["finding"] == "dropped"]
-    counts = {"all": len(labels), "wrong": _off_craters(labels, truth)}
-    counts |= {"dropped": len(dropped), "rightly_dropped": _off_craters(dropped, truth)}
-    return Demo(result, counts, scores.precision, scores.recall, scores.f1)
+    return Demo(result, _label_counts(known, audit), scores.precision, scores.recall, scores.f1)
 
 
-def _off_craters(labels: gpd.GeoDataFrame, truth: gpd.GeoDataFrame) -> int:
-    return int((~labels.within(truth.buffer(truth["diameter_m"] / 2).union_all())).sum())
+def _label_counts(tiles: Path, audit: gpd.GeoDataFrame) -> dict[str, int]:
+    labels, truth = (read_craters(tiles / name).craters for name in ("labels.gpkg", "truth.gpkg"))
+    wrong = ~labels.within(truth.buffer(truth["diameter_m"] / 2).union_all())
+    # The audit has a row for each photo on which a label was dropped.
+    dropped = np.unique(labels.sindex.nearest(audit.geometry[audit["finding"] == "dropped"])[1])
+    rightly = int(wrong.iloc[dropped].sum())
+    return {"all": len(labels), "wrong": int(wrong.sum()), "dropped": len(dropped), "rightly_dropped": rightly}

@@ -36,9 +36,13 @@ def test_specks_on_the_film_do_not_pile_up():
 
 
 @pytest.mark.parametrize(("probability", "cut"), [(0.55, 0.5), (0.95, 0.9), (0.3, 0.25)])
-@pytest.mark.parametrize("elsewhere", [0, 0.03])
-def test_photos_that_do_not_show_a_crater_never_remove_it(probability, cut, elsewhere):
-    assert probability_of_one([probability] + [elsewhere] * 5, cut) >= cut
+def test_photos_that_do_not_show_a_crater_never_remove_it(probability, cut):
+    assert probability_of_one([probability, 0, 0, 0, 0, 0], cut) >= cut
+
+
+@pytest.mark.parametrize("scar", [0.03, 0.3])
+def test_the_scar_of_one_filled_crater_does_not_remove_it(scar):
+    assert probability_of_one([0.95] + [scar] * 5, 0.5) > 0.7
 
 
 def test_a_sure_crater_stays_nearly_sure_though_five_photos_miss_it():

@@ -7,6 +7,8 @@ from geoboost.survey.search import Task
 from geoboost.survey.store import Store
 from tests.survey.scenes import raid, seen
 
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+
 
 @pytest.fixture
 def scan(tmp_path):
