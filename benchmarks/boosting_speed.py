@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from lightgbm import LGBMClassifier
+from sklearn.datasets import make_classification
 from xgboost import XGBClassifier
 
 from geoboost.boosting import AdaBoost, GradientBoosting
@@ -15,7 +16,7 @@ TREES, DEPTH, BINS, FEATURES = 200, 3, 64, 100
 RATES = (0.1, 0.3, 0.5, 0.8)
 
 
-def draw(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def formula(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """A fifth of the features matter: linearly, as squares and in products, under some noise."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((rows, FEATURES), np.float32)
@@ -34,13 +35,22 @@ def learners(jobs: int) -> dict[str, Any]:
     }
 
 
+def clusters(rows: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Two Gaussian clusters a class in 20 of the features, with 1 % of the labels drawn at random."""
+    return make_classification(rows, FEATURES, n_informative=20, random_state=seed)
+
+
 def print_errors(rows: int, jobs: int, repeats: int) -> None:
     """Every learner at every learning rate, so that none is judged at a rate that suits another."""
-    sets = [(draw(rows, 2 * repeat), draw(rows, 2 * repeat + 1)) for repeat in range(repeats)]
-    print("| Test error, % |", *(f"Rate {rate} |" for rate in RATES))
-    for name, learner in learners(jobs).items():
-        right = [[learner.set_params(learning_rate=r).fit(*a).score(*b) for a, b in sets] for r in RATES]
-        print(f"| {name} |", *(f"{100 * (1 - np.mean(shares)):.2f} |" for shares in right), flush=True)
+    for source in (formula, clusters):
+        sets = [source(2 * rows, seed) for seed in range(repeats)]
+        print(f"| Test error on {source.__name__}, % |", *(f"Rate {rate} |" for rate in RATES))
+        for name, learner in learners(jobs).items():
+            right = [
+                [learner.set_params(learning_rate=r).fit(X[:rows], y[:rows]).score(X[rows:], y[rows:]) for X, y in sets]
+                for r in RATES
+            ]
+            print(f"| {name} |", *(f"{100 * (1 - np.mean(shares)):.2f} |" for shares in right), flush=True)
 
 
 def best_seconds(repeats: int, work: Callable[..., Any], *arguments: np.ndarray) -> float:
@@ -53,14 +63,14 @@ def best_seconds(repeats: int, work: Callable[..., Any], *arguments: np.ndarray)
 
 
 def print_times(rows: int, jobs: int, repeats: int) -> None:
-    (X, y), (X_test, y_test), seconds = draw(rows, 0), draw(rows, 1), {}
+    (X, y), (X_test, y_test), seconds = formula(rows, 0), formula(rows, 1), {}
     print("| Learner | Fit, s | Predict, ms | Test error, % |")
     for name, learner in learners(jobs).items():
         learner.set_params(learning_rate=0.5).fit(X[:1000], y[:1000]).predict(X[:10])  # loads compiled code
         seconds[name] = best_seconds(repeats, learner.fit, X, y)
         predicting, error = best_seconds(3 * repeats, learner.predict, X_test), 1 - learner.score(X_test, y_test)
         print(f"| {name} | {seconds[name]:.2f} | {1000 * predicting:.1f} | {100 * error:.2f} |", flush=True)
-    X, y = draw(10 * rows, 2)
+    X, y = formula(10 * rows, 2)
     for name in ("AdaBoost", "AdaBoost, split_rows=None"):
         ratio = best_seconds(1, learners(jobs)[name].fit, X, y) / seconds[name]
         print(f"{name}: ten times the rows take {ratio:.1f} times as long")

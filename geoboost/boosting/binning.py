@@ -10,6 +10,7 @@ MAX_BINS = 256
 _SAMPLE_ROWS_PER_BIN = 256
 _BLOCK_ROWS = 512
 _EDGE_GROUP = 8
+_TAIL_FLOOR = 0.005  # the outermost bins hold up to five times fewer rows than the average
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,9 @@ class Binned:
 
 
 def bin_features(X: np.ndarray, bins: int = 64, weights: np.ndarray | None = None) -> Binned:
-    """Cut each column of X (rows, features) into bins of about equal count, or one bin a value where they fit.
+    """Cut each column of X (rows, features) at quantiles, closer in the tails, or into one bin a value if they fit.
 
-    With `weights` the bins hold about equal weight instead, which gives a rare class its share of them.
+    With `weights` the quantiles are weighted, which gives a rare class its share of them.
     """
     if not 2 <= bins <= MAX_BINS:
         raise ValueError(f"bins must be from 2 to {MAX_BINS}, not {bins!r}.")
@@ -79,27 +80,28 @@ def _place_edges(ordered: np.ndarray, edges: np.ndarray) -> None:
     if 0 < size < len(ordered):
         edges[0] = -np.inf  # a bin of their own for the missing values
         placed = 1
-    # A value that fills many bins counts as one bin's worth, which leaves the other bins to the other values.
-    cap = size // (len(edges) + 1) + 1
-    gaps_left, mass_left, run = 0, 1, 1
-    for i in range(1, size):
-        run = run + 1 if ordered[i] == ordered[i - 1] else 1
+    # Rows in the tails count for more: there a bin of equal count would span a wide range of values.
+    worth = np.empty(size)
+    for i in range(size):
+        worth[i] = size / np.sqrt((i + 0.5) * (size - i - 0.5) + _TAIL_FLOOR * size * size)
+    # A value that fills many bins counts as about one, which leaves the other bins to the other values.
+    cap, run = size // (len(edges) + 1) + 1, 0
+    gaps_left, worth_left = -1, 0.0
+    for i in range(size):
+        run = run + 1 if i > 0 and ordered[i] == ordered[i - 1] else 1
         gaps_left += run == 1
-        mass_left += run <= cap
-    mass, run = 1, 1
+        worth[i] *= run <= cap
+        worth_left += worth[i]
+    filled = 0.0
     for i in range(1, size):
-        low, high = ordered[i - 1], ordered[i]
-        run = run + 1 if low == high else 1
-        if run == 1:
-            edges_left = len(edges) - placed
-            if edges_left > 0 and (gaps_left <= edges_left or mass * (edges_left + 1) >= mass_left):
+        filled += worth[i - 1]
+        low, high, edges_left = ordered[i - 1], ordered[i], len(edges) - placed
+        if low < high and edges_left > 0:
+            if gaps_left <= edges_left or (filled + worth[i] / 2) * (edges_left + 1) >= worth_left:
                 middle = np.float32(0.5 * low + 0.5 * high)
                 edges[placed] = middle if middle < high else low
-                placed += 1
-                mass_left -= mass
-                mass = 0
+                placed, worth_left, filled = placed + 1, worth_left - filled, 0.0
             gaps_left -= 1
-        mass += run <= cap
 
 
 @kernel

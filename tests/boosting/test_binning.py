@@ -12,7 +12,8 @@ def test_codes_count_the_edges_below_each_value(rng, bins):
         np.testing.assert_array_equal(codes, np.searchsorted(edges, column))
         counts = np.bincount(codes)
         assert len(counts) == bins
-        assert np.ptp(counts) <= 1
+        assert 0 < counts.min() <= counts.max() < 1.8 * counts.mean()
+        assert bins < 64 or max(counts[0], counts[-1]) < counts.mean() / 2
 
 
 def test_values_that_fit_get_a_bin_each_however_rare_or_close():
