@@ -5,8 +5,8 @@ again: with that correction where other photos join them, and on what little evi
 """
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 import shapely
@@ -21,6 +21,7 @@ _SPREAD_M = 30.0  # how far two photos usually lie apart, along each axis
 _ADJUSTED_SPREAD_M = 6.0
 _CONTROL_TIES = 24  # of each pair, for the adjustment
 _PAIRS_A_TASK = 32
+_GEOS_LOCK = Lock()  # a polygon builds its index on first use, which two threads must not do at once
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ def _link(
         xy += adjustment.correction(first, xy) - adjustment.correction(second, xy)
         order = rows[:, X].argsort(kind="stable")
         rows, ours = rows[order], ours[order]
-    ground = copy(detections.grounds[second])  # GEOS builds its index on first use, which threads must not share
-    covered = shapely.contains_xy(ground, rows[:, X], rows[:, Y])
+    with _GEOS_LOCK:
+        covered = shapely.contains_xy(detections.grounds[second], rows[:, X], rows[:, Y])
     spread_m = _ADJUSTED_SPREAD_M if joined else _SPREAD_M
     found = find_ties(rows, detections.rows[theirs], covered, spread_m, strict=adjustment is None)
     tied = found.partner >= 0

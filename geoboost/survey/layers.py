@@ -42,6 +42,7 @@ def assemble(
     coverage = _coverage(plan, searched, merged.grounds, detections.smallest_m)
     account = {
         "photos": len(pairs),
+        "crs": (plan.file_crs or plan.crs).to_string(),
         "broken": [{"photo": entry.name, "reason": str(why)} for entry, why in pairs if isinstance(why, PhotoError)],
         "shifts": _shifts(merged, detections, names),
         "unaligned": _unaligned(merged, detections, names, model["cut"]),
@@ -106,7 +107,8 @@ def _coverage(plan: Plan, searched: list[Entry], grounds: np.ndarray, smallest_m
 
 def _shifts(merged: Merged, detections: Detections, names: np.ndarray) -> list[dict[str, Any]]:
     """How far each photo's craters were moved, in the median over those that it shares."""
-    shared = np.bincount(merged.crater)[merged.crater] > 1
+    aligned = [photo for link in merged.links if link.aligned for photo in (link.first, link.second)]
+    shared = (np.bincount(merged.crater)[merged.crater] > 1) & np.isin(detections.photo[merged.sightings], aligned)
     sightings = merged.sightings[shared]
     moves = pd.DataFrame(merged.craters[merged.crater[shared], :DIAMETER] - detections.rows[sightings, :DIAMETER])
     by_photo = moves.groupby(detections.photo[sightings])
@@ -132,7 +134,7 @@ def _unaligned(merged: Merged, detections: Detections, names: np.ndarray, cut: f
     grounds = detections.grounds
     return [
         {"photos": [names[a], names[b]], "craters": [craters_on(a, grounds[b]), craters_on(b, grounds[a])]}
-        for a, b in ((link.first, link.second) for link in merged.unaligned)
+        for a, b in ((link.first, link.second) for link in merged.links if not link.aligned)
         if grounds[a].relate_pattern(grounds[b], "2********")
     ]
 
@@ -140,8 +142,9 @@ def _unaligned(merged: Merged, detections: Detections, names: np.ndarray, cut: f
 def _warn(account: dict[str, Any]) -> None:
     for fault in account["broken"]:
         log.warning(f"Not searched: {fault['reason']}")
-    if doubtful := [" with ".join(pair["photos"]) for pair in account["unaligned"] if all(pair["craters"])]:
+    if doubtful := [pair for pair in account["unaligned"] if all(pair["craters"])]:
         log.warning(
-            f"Craters may be counted twice where these photos overlap, as they could not be aligned: {some(doubtful)}. "
-            "Check their georeferencing."
+            f"Could not align {some([' with '.join(pair['photos']) for pair in doubtful])}, so up to "
+            f"{sum(min(pair['craters']) for pair in doubtful)} of the craters may be counted twice. "
+            "Unless the photos show different raids, check their georeferencing."
         )

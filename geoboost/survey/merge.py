@@ -23,7 +23,7 @@ class Merged:
     sightings: np.ndarray
     crater: np.ndarray
     grounds: np.ndarray
-    unaligned: list[Link]
+    links: list[Link]
 
     def at_least(self, probability: float) -> "Merged":
         """The craters of this probability or more, the most probable first."""
@@ -59,7 +59,7 @@ def merge(
     looks = Looks(*(column[order] for column in columns))
     craters = np.column_stack([craters, merged_probability(looks, too_early, cuts)])
     shows = looks.shows
-    return Merged(craters, order[shows], looks.crater[shows], grounds, [link for link in links if not link.aligned])
+    return Merged(craters, order[shows], looks.crater[shows], grounds, links)
 
 
 def _means(crater: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -7,10 +7,12 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pyproj import CRS
 
 from geoboost.errors import InputError, PhotoError
 from geoboost.geo import Photo, Source, as_crs, check_mask, find_photos, open_photo, photo_names, read_mask, result_crs
+from geoboost.geo.crs import WGS84, reproject
 from geoboost.progress import Progress
 from geoboost.survey.dates import Dates, as_date, read_dates
 
@@ -35,6 +37,8 @@ class Plan:
     after: date | None
     assumed_crs: CRS | None = None
     """Of the files that state none."""
+    file_crs: CRS | None = None
+    """Of the file of craters, if the one asked for is not in true metres as `crs` is."""
 
     @property
     def files(self) -> list[Path]:
@@ -71,7 +75,8 @@ def plan_survey(
             progress("Opening photos", len(entries), len(paths))
     require_one([entry.photo for entry in entries])
     opened = [entry.photo for entry in entries if isinstance(entry.photo, Photo)]
-    return Plan(entries, result_crs(opened, output_crs), last_raid, None if crs is None else as_crs(crs))
+    metric, file_crs = _systems(opened, None if output_crs is None else as_crs(output_crs))
+    return Plan(entries, metric, last_raid, None if crs is None else as_crs(crs), file_crs)
 
 
 def require_one(outcomes: Sequence[object]) -> None:
@@ -88,6 +93,21 @@ def require_one(outcomes: Sequence[object]) -> None:
 def some(names: Sequence[str]) -> str:
     """The first few of a list that may be long."""
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def _systems(photos: list[Photo], wanted: CRS | None) -> tuple[CRS, CRS | None]:
+    """The CRS to work in, and `wanted` if that is another."""
+    if wanted is None:
+        return result_crs(photos), None
+    lon, lat = np.transpose([photo.lon_lat for photo in photos])
+    if not (wanted.is_projected or wanted.is_geographic) or not np.isfinite(reproject(lon, lat, WGS84, wanted)).all():
+        raise InputError(f"{wanted.name} cannot hold the ground of these photos. Choose another --output-crs.")
+    try:
+        return result_crs(photos, wanted), None
+    except InputError:
+        metric = result_crs(photos)
+    log.warning(f"{wanted.name} does not measure true metres here. It is used for the craters; maps use {metric.name}.")
+    return metric, wanted
 
 
 def _days(paths: list[Path], dates: Dates | None, last_raid: date | None) -> Sequence[date | None]:

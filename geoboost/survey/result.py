@@ -1,11 +1,12 @@
 """A survey's result as layers, with the account of what could not be done."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
 
-from geoboost.geo import CraterSet
+from geoboost.geo import CraterSet, write_craters
 from geoboost.survey.plan import some
 
 
@@ -25,6 +26,10 @@ class Survey(CraterSet):
     def complete(self) -> bool:
         return not self.broken
 
+    def write(self, path: str | Path, styles: dict[str, str]) -> None:
+        """In the CRS that was asked for, which need not be in true metres as the frames here are."""
+        write_craters(self.to_crs(self.metadata["survey"]["crs"]), path, styles)
+
     def summary(self) -> dict[str, Any]:
         survey = self.metadata["survey"]
         overlap: gpd.GeoDataFrame = self.overlap
@@ -32,7 +37,6 @@ class Survey(CraterSet):
             "craters": len(self.craters),
             "min_probability": self.metadata["min_probability"],
             "observed_ha": round(float(overlap.area.sum()) / 1e4, 2),
-            "crs": self.crs.to_string(),
             "complete": self.complete,
             "detected": survey["photos"] - self.reused - len(self.broken),
             "reused": self.reused,

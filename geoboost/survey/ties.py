@@ -71,15 +71,16 @@ def _align(pair: _Pair, strict: bool) -> np.ndarray:
     untied, patience = promise.nonzero()[0], _FAILED_TRIALS
     while patience > 0 and promise[seed := int(promise.argmax())] > 0:
         distance_m = np.hypot(*(pair.first[untied, :2] - pair.first[seed, :2]).T)
-        # Faint detections say little, so they must be nearer to take part.
-        trial = untied[(distance_m / pair.expected[untied]).argsort(kind="stable")[:_TRIAL_CRATERS]]
+        outwards = untied[distance_m.argsort(kind="stable")]
+        # Faint detections may be grain, which no other photo shows, so they must not speak against a likely crater.
+        trial = (outwards[likely[outwards]] if likely[seed] else outwards)[:_TRIAL_CRATERS]
         choice, evidence, share = _best_trial(pair, seed, trial)
         promise[trial[: 1 + len(untied) // 50]] = promise[seed] = 0
         patience -= 1 if likely[seed] else _FAILED_TRIALS // 2
-        if (evidence > _CERTAIN and share > 0.95) or (not strict and likely[seed] and share > 0.75):
+        if (evidence > _CERTAIN and share > 0.95) or (not strict and likely[seed] and share > 0.65):
             patch = np.full(len(partner), -1)
             pair.reached[:] = False
-            _follow(pair, seed, choice, untied[distance_m.argsort(kind="stable")], patch, -np.inf)
+            _follow(pair, seed, choice, outwards, patch, -np.inf)
             judged = likely & pair.reached & (pair.expected > 0.4)
             # A few craters are always missed on one photo; many left over mean another shift.
             if np.count_nonzero(patch[judged] < 0) > 3 + 0.2 * judged.sum():
@@ -272,7 +273,7 @@ def _look_alikes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _likeness(first: np.ndarray, crater: int, second: np.ndarray, other: int) -> float:
     """1 for the same size and probability."""
     size = 2 * (first[crater, 2] - second[other, 2]) / (first[crater, 2] + second[other, 2]) / _SIZE_SPREAD
-    return (1 - 0.8 * abs(first[crater, 3] - second[other, 3])) / (1 + size**2 / 4) ** 2
+    return ((1 - 0.8 * abs(first[crater, 3] - second[other, 3])) / (1 + size**2 / 4)) ** 2
 
 
 @kernel

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from geoboost.detection.model_file import Model, load_model
-from geoboost.geo import VECTOR_SUFFIXES, Source, check_output, write_craters
+from geoboost.geo import VECTOR_SUFFIXES, Source, check_output
 from geoboost.progress import Progress, silent
 from geoboost.risk.styles import crater_styles
 from geoboost.survey.conduct import Job, conduct
@@ -35,6 +35,7 @@ def detect(
 
     `min_probability` defaults to the model's cut. `probability_map` is a GeoTIFF for the crater score; of several
     photos each gets its own. `crs` stands in for files that state none, and `mask` is ground not to be searched.
+    `output_crs` may be any CRS for the file; the frames returned are in it only if it measures true metres.
     `dates` gives each photo's date and `after` the last raid's: ground that only earlier photos show is not observed.
 
     A broken photo stops no other: see `broken` and `complete` of the result, whose `craters` are a GeoDataFrame.
@@ -48,5 +49,5 @@ def detect(
     job.check_maps(overwrite, inputs)
     survey = conduct(job, Workers(jobs), None, progress)
     if output is not None:
-        write_craters(survey, output, crater_styles())
+        survey.write(output, crater_styles())
     return survey

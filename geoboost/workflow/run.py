@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from geoboost.detection.model_file import Model, load_model
-from geoboost.geo import CraterSet, Source, write_craters
+from geoboost.geo import CraterSet, Source
 from geoboost.progress import Progress, silent
 from geoboost.review.verdicts import VERDICTS_FILE, apply_verdicts, read_verdicts
 from geoboost.risk.mapping import RiskMap
@@ -81,7 +81,7 @@ def run(
         job.check_maps(overwrite or resumes, inputs)
         survey = conduct(job, Workers(jobs, scheduler), Store(folder.store, loaded.sha256), progress)
         with folder.publishing(replace(request, photos=_searched(survey))) as staging:
-            write_craters(survey, staging / CRATERS_FILE, crater_styles())
+            survey.write(staging / CRATERS_FILE, crater_styles())
             reviewed = _with_verdicts(survey, output / VERDICTS_FILE)
             risk = risk_map(reviewed, staging, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
     return Run(output, survey, risk)

@@ -46,9 +46,12 @@ def test_a_block_of_photos_keeps_its_shape_and_scale():
     assert survey.craters.equals(survey_of(photos, jobs=1).craters)
 
 
-def test_a_lone_crater_on_two_photos_is_one_crater():
-    lone = [[300, 300, 9, 0.95]]
-    assert survey_of([seen(lone), seen(lone, shift_m=(20, 15))]).craters["seen_in"].tolist() == [2]
+@pytest.mark.parametrize("specks", [0, 40])
+def test_a_lone_crater_on_two_photos_is_one_crater(specks):
+    first, second = np.random.default_rng(0).uniform((0, 0, 5, 0.01), (600, 600, 15, 0.2), (2, specks, 4))
+    lone = [300, 300, 9, 0.95]
+    survey = survey_of([seen([lone, *first]), seen([lone, *second], shift_m=(20, 15))])
+    assert survey.craters["seen_in"].tolist() == [2]
 
 
 def test_lone_craters_of_very_different_size_are_two():
@@ -68,6 +71,7 @@ def test_unrelated_patterns_are_reported_and_not_forced_together(caplog):
     (pair,) = survey.metadata["survey"]["unaligned"]
     assert pair["photos"] == ["0.tif", "1.tif"]
     assert len(survey.craters) > 0.97 * (len(first) + len(second))
+    assert survey.metadata["survey"]["shifts"] == []
     assert "counted twice" in caplog.text
 
 

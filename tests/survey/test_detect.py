@@ -85,6 +85,14 @@ def test_the_mask_and_the_output_crs_are_honoured(strip, sample_model):
     assert survey.craters.to_crs(mask.crs).geometry.x.min() > west + 149
 
 
+def test_craters_written_in_degrees_lie_on_the_same_ground(strip, sample_model, tmp_path):
+    survey = geoboost.detect(strip / "0.tif", sample_model, tmp_path / "craters.gpkg", output_crs="EPSG:4326")
+    written = gpd.read_file(tmp_path / "craters.gpkg", layer="craters")
+    assert written.crs == survey.summary()["crs"] == "EPSG:4326"
+    assert written.to_crs(survey.crs).distance(survey.craters).max() < 0.001
+    assert survey.summary()["observed_ha"] == pytest.approx(9, rel=0.01)
+
+
 def test_each_photo_gets_a_probability_map(strip, sample_model, tmp_path):
     geoboost.detect(strip / "0.tif", sample_model, probability_map=tmp_path / "one.tif")
     geoboost.detect(strip / "[01].tif", sample_model, probability_map=tmp_path / "score.tif")
