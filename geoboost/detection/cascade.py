@@ -54,7 +54,7 @@ class Cascade:
         for row in range(0, scores.shape[0], BLOCK_HEIGHT):
             for col in range(0, scores.shape[1], BLOCK_WIDTH):
                 count = block.compute(level, row + REACH_PX, col + REACH_PX)
-                _run_gates(block.values, count, *self._integers, scores, row, col)
+                _run_gates(block.values, count, *self._integers, scores, row, col, BLOCK_WIDTH)
         return scores
 
 
@@ -74,6 +74,7 @@ def _run_gates(
     out: np.ndarray,
     top: int,
     left: int,
+    width: int,
 ) -> None:
     """Score one block into `out`. `channels` is used up: after each gate the survivors move to its front.
 
@@ -107,9 +108,9 @@ def _run_gates(
                 for i in range(count):
                     channels[channel, i] = channels[channel, kept[i]]
     for i in range(count):
-        col = left + pixel[i] % BLOCK_WIDTH
+        col = left + pixel[i] % width
         if col < out.shape[1]:
-            out[top + pixel[i] // BLOCK_WIDTH, col] = score[i]
+            out[top + pixel[i] // width, col] = score[i]
 
 
 @inlined

@@ -35,6 +35,12 @@ class Ranking:
     hits: np.ndarray
     craters: int
 
+    @classmethod
+    def of(cls, scores: np.ndarray, hits: np.ndarray, craters: int) -> "Ranking":
+        """From detections in any order."""
+        order = np.argsort(-scores, kind="stable")
+        return cls(scores[order], hits[order], craters)
+
     def at(self, cut: float) -> tuple[float, float]:
         """Precision and recall of the detections at or above `cut`; 0 where there is nothing to divide by."""
         hits = self.hits[self.probabilities >= cut]

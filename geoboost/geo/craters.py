@@ -8,6 +8,7 @@ from typing import Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from geoboost.errors import InputError
 from geoboost.geo.areas import read_polygons
@@ -44,6 +45,11 @@ class CraterSet:
     def layers(self) -> dict[str, gpd.GeoDataFrame]:
         frames = {name: getattr(self, name) for name in ("craters", "coverage", "sightings", "overlap")}
         return {name: frame for name, frame in frames.items() if frame is not None}
+
+    @property
+    def searched(self) -> shapely.Geometry | None:
+        """All ground that was observed; None if that is unknown."""
+        return None if self.coverage is None else self.coverage[self.coverage["status"] == "searched"].union_all()
 
     def to_crs(self, crs: Any) -> "CraterSet":
         return replace(self, **{name: frame.to_crs(crs) for name, frame in self.layers.items()})

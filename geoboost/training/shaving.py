@@ -29,8 +29,13 @@ class LabelSamples:
     folds: np.ndarray
     label: np.ndarray
     """For each row, its place among the `marks.craters` of all scenes; `PLAIN` or `LOOK_ALIKE` for negatives."""
+    protected: np.ndarray
+    """The rows of verdicts, and all negatives."""
 
     PLAIN, LOOK_ALIKE = -1, -2
+
+    def __getitem__(self, rows: np.ndarray) -> "LabelSamples":
+        return LabelSamples(self.rows[rows], self.folds[rows], self.label[rows], self.protected[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +66,8 @@ def label_samples(
         kinds = np.repeat([LabelSamples.LOOK_ALIKE, LabelSamples.PLAIN], [len(look_alikes), len(plain)])
         labels.append(np.append(first + np.arange(len(bars)).repeat(copies), kinds))
         first += len(bars)
-    return LabelSamples(Rows.joined(parts), np.concatenate(own_folds), np.concatenate(labels))
+    label, reviewed = np.concatenate(labels), np.concatenate([scene.marks.craters.reviewed for scene in scenes])
+    return LabelSamples(Rows.joined(parts), np.concatenate(own_folds), label, (label < 0) | reviewed[label.clip(0)])
 
 
 def _plain_ground(scene: Scene, count: int, random: np.random.Generator) -> np.ndarray:
@@ -74,11 +80,11 @@ def _plain_ground(scene: Scene, count: int, random: np.random.Generator) -> np.n
     return circles[scene.is_background(circles)]
 
 
-def shave_labels(samples: LabelSamples, protected: np.ndarray, seed: int, jobs: int | None) -> Shaved:
+def shave_labels(samples: LabelSamples, seed: int, jobs: int | None) -> Shaved:
     """A label goes with all its copies. Each fold ranks and shaves without the ground on which it is then scored."""
     rows, label, settings = samples.rows, samples.label, replace(GENTLE, seed=seed)
     crater, binned, folds = label >= 0, bin_features(rows.vectors, 32), np.unique(samples.folds).tolist()
-    shaveable = Samples(rows.targets, units=label, protected=~crater | protected[label.clip(0)])
+    shaveable = Samples(rows.targets, units=label, protected=samples.protected)
     weights = {fold: rows.weights * allowed(rows.bars, fold) for fold in folds}
     weights = {fold: own if own.any() else rows.weights for fold, own in weights.items()}
     runs = dict(
@@ -93,8 +99,7 @@ def shave_labels(samples: LabelSamples, protected: np.ndarray, seed: int, jobs: 
         scores = held_out(
             [boost(binned, rows.targets, settings, weights[f] * (orders[f] > share)).scores for f in folds]
         )
-        order = np.argsort(-scores, kind="stable")
-        return Ranking(scores[order], crater[order], crater.sum()).average_precision - _GAIN_THAT_PAYS * share
+        return Ranking.of(scores, crater, crater.sum()).average_precision - _GAIN_THAT_PAYS * share
 
     shares = np.minimum(
         _stray_share(held_out([run.scores for run in runs.values()]), label) + np.array(_FURTHER_SHARES), 0.5
@@ -102,10 +107,8 @@ def shave_labels(samples: LabelSamples, protected: np.ndarray, seed: int, jobs: 
     share = shares[np.argmax(list(ordered_map(merit, shares, jobs)))]
     hardness = np.mean([run.hardness for run in runs.values()], axis=0)
     dropped = shaving_order(hardness, shaveable) <= share
-    counts = np.bincount(label[crater])
-    return Shaved(
-        np.bincount(label[crater], hardness[crater]) / counts, np.bincount(label[crater], dropped[crater]) > 0
-    )
+    _, own, counts = np.unique(label[crater], return_inverse=True, return_counts=True)
+    return Shaved(np.bincount(own, hardness[crater]) / counts, np.bincount(own, dropped[crater]) > 0)
 
 
 def _stray_share(scores: np.ndarray, label: np.ndarray) -> float:

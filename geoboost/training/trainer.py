@@ -111,7 +111,7 @@ class Trainer:
         ]
         wary = [audit.corrected(scene, np.empty(0, int), own) for scene, own in zip(moved, unlabelled, strict=True)]
         samples = label_samples(wary, found, make_folds(wary, _FIRST_FOLDS, self.seed), self.seed)
-        shaved = shave_labels(samples, np.concatenate([s.marks.craters.reviewed for s in wary]), self.seed, self.jobs)
+        shaved = shave_labels(samples, self.seed, self.jobs)
         ends = np.cumsum([len(scene.marks.craters) for scene in moved])[:-1]
         each = list(map(Shaved, np.split(shaved.hardness, ends), np.split(shaved.dropped, ends)))
         findings = audit.hardest_first(list(map(audit.findings, prepared.scenes, moved, each, unlabelled, found)))

@@ -28,8 +28,7 @@ def ranking(scenes: Sequence[Scene], found: Sequence[np.ndarray]) -> Ranking:
         counted, hit = outcomes(scene, own)
         rows.append(np.column_stack([own[:, 3], hit])[counted])
     probabilities, hits = np.vstack(rows).T
-    order = np.argsort(-probabilities, kind="stable")
-    return Ranking(probabilities[order], hits[order] > 0, sum(int(_counted(scene).sum()) for scene in scenes))
+    return Ranking.of(probabilities, hits > 0, sum(int(_counted(scene).sum()) for scene in scenes))
 
 
 def _counted(scene: Scene) -> np.ndarray:

@@ -63,7 +63,7 @@ def evaluate(
     if found["diameter_m"].isna().any():
         raise InputError("Some detections have no `diameter_m`, and matching needs it. Give the result of `detect`.")
     sized = ~((truth.craters["diameter_m"] < smallest_m) | (truth.craters["diameter_m"] > largest_m)).to_numpy()
-    seen = _inside(labelled, truth.craters) & _inside(_searched(result), truth.craters)
+    seen = _inside(labelled, truth.craters) & _inside(result.searched, truth.craters)
     if not (sized & seen).any():
         raise InputError(
             f"None of the {len(seen)} labels in {truth.name} lies on the searched ground and has a size that counts. "
@@ -76,11 +76,6 @@ def evaluate(
     f1 = 2 * precision * recall / (precision + recall) if recall else 0.0
     figures = precision, recall, f1, ranking.best_f1, ranking.average_precision
     return Evaluation(*figures, len(ranking.hits), ranking.craters, int((sized & ~seen).sum()))
-
-
-def _searched(result: CraterSet) -> shapely.Geometry | None:
-    coverage = result.coverage
-    return None if coverage is None else coverage[coverage["status"] == "searched"].union_all()
 
 
 def _inside(shape: shapely.Geometry | None, points: gpd.GeoDataFrame) -> np.ndarray:

@@ -1,0 +1,50 @@
+"""`geoboost.compare`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from geoboost.geo import Source
+from geoboost.progress import Progress, silent
+from geoboost.training.comparison import NAMES, compare_learners
+from geoboost.training.trainer import Trainer
+from geoboost.workflow.inputs import open_training_data
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    table: pd.DataFrame
+    """One row a learner: `average_precision` with its `standard_error`, `precision`, `recall` and `seconds`."""
+
+    def summary(self) -> dict[str, Any]:
+        return {"learners": self.table.reset_index().to_dict("records")}
+
+    def text(self) -> str:
+        table = self.table.rename_axis(None).rename(columns=lambda name: name.replace("_", " "))
+        return (
+            f"{table.round({'seconds': 1}).round(3).to_string()}\n\n"
+            "Each learner tells your labels from look-alikes and plain ground, on held-out blocks.\n"
+            "A lead of less than two standard errors may be chance. Wrong labels count against every learner."
+        )
+
+
+def compare(
+    photos: Any,
+    labels: Source,
+    *,
+    area: Source | None = None,
+    diameters: tuple[float, float] | None = None,
+    crs: Any = None,
+    mask: Source | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Cross-validate each learner of `train`, bagging and a random forest. The arguments are those of `train`."""
+    opened, catalogue = open_training_data(photos, labels, area, None, crs, mask)
+    prepared, rows = Trainer(seed, jobs, progress).prepare(opened, catalogue, diameters), []
+    for row in compare_learners(prepared, seed, jobs):
+        rows.append(row)
+        progress("Comparing", len(rows), len(NAMES))
+    return Comparison(pd.DataFrame(rows).set_index("learner"))

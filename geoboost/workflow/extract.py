@@ -1,0 +1,67 @@
+"""`geoboost.extract_features`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geoboost.detection.model import Model
+from geoboost.detection.model_file import load_model
+from geoboost.errors import InputError
+from geoboost.features.polar import polar_patches
+from geoboost.features.texture import FEATURE_NAMES, texture_vectors
+from geoboost.features.windows import read_pyramid, windows
+from geoboost.geo import Source, open_photo, read_vector
+from geoboost.geo.labels import CRATER_LAYERS, as_craters
+from geoboost.geo.vectors import name_of
+from geoboost.threads import ordered_map
+from geoboost.training.scene import PhotoMetres
+
+
+def extract_features(
+    photo: str | Path,
+    points: Source,
+    *,
+    diameter_m: float | None = None,
+    sun_azimuth_deg: float | None = None,
+    model: str | Path | Model | None = None,
+    crs: Any = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """The texture vector at each point: one row a point, in their order, and one named column a feature.
+
+    Points that are not on the photo's ground get a row of NaN.
+
+    diameter_m: the size to look at, for points that have none of their own.
+    sun_azimuth_deg: clockwise from grid north. By default each patch is read in its own light.
+    model: look at the photo at this model's resolution, not at its own.
+    """
+    opened, table = open_photo(photo, crs=crs), read_vector(points, CRATER_LAYERS, crs)
+    craters, _ = as_craters(table, opened.crs, name_of(points))
+    if len(craters) != len(table):
+        raise InputError(f"{name_of(points)} has empty or multi-part rows. Give one point or outline in each.")
+    diameters_m = craters["diameter_m"].fillna(np.nan if diameter_m is None else diameter_m).to_numpy(float)
+    if not (diameters_m > 0).all():
+        raise InputError(f"Some points of {name_of(points)} have no size. Add a column diameter_m, or give diameter_m.")
+    if model is not None and not isinstance(model, Model):
+        model = load_model(model)
+    pixel_m = opened.pixel_m if model is None else model.scale.pixel_m
+    view, places = opened.view(pixel_m, jobs), craters.get_coordinates().to_numpy()
+    metres = PhotoMetres.of(view, opened.crs)
+    circles, light = np.column_stack([metres.from_ground(places), diameters_m]), None
+    if sun_azimuth_deg is not None:
+        sunwards = np.array([np.sin(np.radians(sun_azimuth_deg)), np.cos(np.radians(sun_azimuth_deg))])
+        light = (metres.from_ground(places - sunwards) - circles[:, :2]) @ [1, 1j]  # a pit's far wall is the lit one
+    shown = view.valid_at(*circles[:, :2].T / view.pixel_m)
+    work = [(box, np.flatnonzero(shown & box.holds(*circles[:, :2].T))) for box in windows(view)]
+    vectors = np.full((len(circles), len(FEATURE_NAMES)), np.nan, np.float32)
+
+    def describe(job: tuple[Any, np.ndarray]) -> None:
+        box, rows = job
+        patches = polar_patches(read_pyramid(view, box, pixel_m, diameters_m[rows].max()), circles[rows])
+        vectors[rows] = texture_vectors(patches, diameters_m[rows], None if light is None else light[rows])
+
+    list(ordered_map(describe, [job for job in work if len(job[1])], jobs))
+    index = points.index if isinstance(points, pd.DataFrame) else None
+    return pd.DataFrame(vectors, index=index, columns=list(FEATURE_NAMES))
