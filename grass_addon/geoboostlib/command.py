@@ -136,4 +136,4 @@ def _plain_lines(summary, prefix=""):
         if isinstance(value, dict):
             yield from _plain_lines(value, f"{prefix}{name}_")
         elif isinstance(value, (str, int, float)):
-            yield f"{prefix}{name}={round(value, 3) if isinstance(value, float) else value}"
+            yield f"{prefix}{name.replace(' ', '_')}={round(value, 3) if isinstance(value, float) else value}"

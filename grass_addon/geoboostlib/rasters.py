@@ -105,6 +105,6 @@ def import_rasters(paths, name, title, units):
 def copy_colours(style, name):
     """Give a raster the colours of a QGIS style, so that it looks the same in both."""
     stops = [(float(item.get("value")), item.get("color")) for item in ET.parse(style).iter("item")]
-    stops.append((max(2 * stops[-1][0], gs.raster_info(name)["max"] or 0), stops[-1][1]))
+    stops.append((2 * max(stops[-1][0], gs.raster_info(name)["max"] or 0), stops[-1][1]))
     rules = "".join(f"{value} {colour}\n" for value, colour in stops)
     gs.write_command("r.colors", map=name, rules="-", stdin=rules, quiet=True)

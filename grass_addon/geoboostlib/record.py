@@ -36,14 +36,15 @@ def restore_record(name, package):
     """Write the map's record as a GeoPackage. A plain catalogue has none."""
     history = _history(name)
     lines = history.read_bytes().splitlines() if history.exists() else []
-    records = {line[len(_PREFIX) :] for line in lines if line.startswith(_PREFIX)}
-    if len(records) > 1:
-        gs.fatal(
-            _("<{}> joins several results. Give all their rasters to one run of i.geoboost.detect instead.").format(
-                name
-            )
-        )
+    records = [line[len(_PREFIX) :] for line in lines if line.startswith(_PREFIX)]
     if not records:
+        if gs.vector_db(name).get(1) and "seen_in" in gs.vector_columns(name):
+            gs.warning(
+                _(
+                    "<{}> holds detections but not their coverage, so ground that no photo showed looks quiet. "
+                    "Use the output of i.geoboost.detect, with all rasters in one run rather than patched together."
+                ).format(name)
+            )
         return
     try:
         package.write_bytes(lzma.decompress(base64.b64decode(records.pop())))

@@ -134,6 +134,12 @@ def test_white_stays_white_in_a_photo_that_uses_every_byte_value(mapset, sample_
     assert_same_craters(vector(mapset, "craters"), survey.craters)
 
 
+def test_detections_without_their_coverage_get_a_warning(mapset):
+    mapset.run("echo '503200|5400200|1' | v.in.ascii input=- output=bare columns='x double, y double, seen_in int'")
+    said = mapset.run("g.region res=20; r.geoboost.risk input=bare density=density").stderr
+    assert "WARNING: <bare> holds detections but not their coverage" in said
+
+
 def test_a_project_in_degrees_gives_what_the_command_line_gives(toolset, tmp_path, sample_tiles, sample_model):
     with rasterio.open(sample_tiles / "test" / "test-1.tif") as photo, WarpedVRT(photo, crs="EPSG:4326") as warped:
         rasterio.shutil.copy(warped, tmp_path / "photo.tif", driver="GTiff")
