@@ -71,12 +71,13 @@ class RiskMap:
 
     def summary(self) -> dict[str, Any]:
         """The main figures as plain JSON values."""
-        observed, duds = self.evidence.observed, float(self.levels["expected_duds"].sum())
+        observed, mapped_ha = self.evidence.observed, self.density.surface.ground.area / 10_000
+        duds = float(self.levels["expected_duds"].sum()) if mapped_ha else None
         figures = {
             "craters": len(self.evidence.craters),
-            "estimated_craters": duds / self.settings.duds_per_crater,
+            "estimated_craters": duds and duds / self.settings.duds_per_crater,
             "expected_duds": duds,
-            "observed_ha": None if observed is None else self.density.surface.ground.area / 10_000,
+            "observed_ha": None if observed is None else mapped_ha,
             "zones": records(self.levels.reset_index()),
             "buffer_zone_ha": float(self.buffer_zone["area_ha"].sum()),
             "chance_zone_ha": float(self.chance_zone["area_ha"].sum()),
@@ -88,9 +89,7 @@ class RiskMap:
         """The main figures for a terminal."""
         figures = self.summary()
         ground = "ground of unknown coverage" if (ha := figures["observed_ha"]) is None else f"{ha:,.1f} ha observed"
-        duds = (
-            f"{figures['expected_duds']:,.1f}" if figures["craters"] else "no estimate; seeing no crater is not proof"
-        )
+        duds = f"{figures['expected_duds']:,.2f}" if figures["expected_duds"] else "no estimate"
         lines = [f"Craters: {figures['craters']:,} on {ground}", f"Expected duds: {duds}"]
         if figures["bandwidth_m"]:
             origin = "as given" if self.settings.bandwidth_m else "median, chosen from the craters"

@@ -72,3 +72,10 @@ def test_zones_of_a_bare_catalogue_say_that_the_coverage_is_unknown(scene):
     assert set(risk.zones["observed"]) == {"unknown", "no"}
     assert risk.summary()["observed_ha"] is None
     assert scene.total(risk) == pytest.approx(2, rel=1e-3)
+
+
+def test_without_observed_ground_there_is_no_figure(scene):
+    risk = geoboost.risk_map(scene.craters([(50, 50)], scene.photos((0, 0, 100, 100), status="too_early")))
+    assert set(risk.zones["level"]) == {"not observed"}
+    assert risk.summary()["expected_duds"] is None
+    assert "Expected duds: no estimate" in risk.text()
