@@ -54,7 +54,7 @@ class Labelling:
 
 def labelling_app(labelling: Labelling) -> Flask:
     pictures = labelling.pictures
-    app = page_app("label.html", pictures)
+    app = page_app("label", pictures)
 
     @app.get("/photos")
     def photos() -> dict[str, Any]:

@@ -11,7 +11,7 @@ from geoboost.review.verdicts import VERDICTS
 
 
 def reviewing_app(queue: Queue, pictures: Pictures, title: str) -> Flask:
-    app = page_app("review.html", pictures)
+    app = page_app("review", pictures)
 
     @app.get("/queue")
     def overview() -> dict[str, Any]:

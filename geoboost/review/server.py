@@ -6,7 +6,7 @@ import secrets
 from typing import Any
 
 import waitress
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, render_template, request
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
@@ -50,14 +50,14 @@ class Server:
 
 
 def page_app(page: str, pictures: Pictures) -> Flask:
-    """An app that serves the static file `page` and pictures of the ground, to that page alone."""
+    """An app that serves the page of this name, and pictures of the ground, to that page alone."""
     app = Flask(__name__)
     app.config["TRUSTED_HOSTS"] = ["127.0.0.1", "localhost"]
     app.before_request(_refuse_other_sites)
 
     @app.get("/")
-    def index() -> Response:
-        return app.send_static_file(page)
+    def index() -> str:
+        return render_template(f"{page}.html", page=page)
 
     @app.get("/ground.jpg")
     def ground() -> Response:

@@ -2,10 +2,10 @@ import geopandas as gpd
 import numpy as np
 import pyogrio
 import pytest
-from geoboost.geo import CraterSet
 from shapely import box
 
 from geoboost.errors import InputError, OutputError
+from geoboost.geo import CraterSet
 from geoboost.review.verdicts import apply_verdicts, read_verdicts, store_verdicts, verdict_layer
 
 EAST, NORTH = 500_000, 5_400_000
