@@ -87,10 +87,6 @@ def hits(craters, truth, offset_m):
     return match(found - [*offset_m, 0], true) >= 0
 
 
-def f1(survey, offset_m, truth):
-    return 2 * hits(survey.craters, truth, offset_m).sum() / (len(survey.craters) + len(truth))
-
-
 def density(survey, folder):
     geoboost.risk_map(survey, folder, report=False)
     with rasterio.open(folder / "density.tif") as raster:
@@ -105,28 +101,30 @@ def measure(scene, folder, seed):
     merged = fly(scene, folder / "survey", frames, random)
     six, _ = fly(scene, folder / "six", [(whole, index % 2) for index in range(6)], random)
     densities = [density(survey, folder / f"map-{index}") for index, survey in enumerate([ones[0][0], ones[1][0], six])]
-    counts, scores = zip(*((len(flown[0].craters), f1(*flown, scene.truth)) for flown in (*ones, merged)), strict=True)
-    craters = merged[0].craters
-    print(
-        f"| {scene.name} | {len(scene.truth)} | {counts[0]}, {counts[1]} "
-        f"| {counts[2]} ({counts[2] / counts[0] - 1:+.1%}) "
-        f"| {scores[0]:.3f}, {scores[1]:.3f} | {scores[2]:.3f} | {densities[2] / densities[0] - 1:+.1%} "
-        f"| {craters['probability'].mean():.3f}, {hits(craters, scene.truth, merged[1]).mean():.3f} |",
-        flush=True,
-    )
+    first_count, first_density = len(ones[0][0].craters), densities[0]
+    for name, (survey, offset_m) in zip(("seamless 1", "seamless 2", "survey"), (*ones, merged), strict=True):
+        craters = survey.craters
+        true = hits(craters, scene.truth, offset_m)
+        print(
+            f"| {scene.name} ({len(scene.truth)}) | {name} | {len(craters)} | {len(craters) / first_count - 1:+.1%} "
+            f"| {true.sum()} | {2 * true.sum() / (len(craters) + len(scene.truth)):.3f} "
+            f"| {craters['probability'].mean():.2f} | {true.mean():.2f} "
+            f"| {densities.pop(0) / first_density - 1:+.1%} |",
+            flush=True,
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", nargs="?", type=Path, help="the folder with data/mars")
-    parser.add_argument("--seeds", type=int, default=3, help="the number of simulated scenes")
+    parser.add_argument("--seeds", type=int, default=5, help="the number of simulated scenes")
     args = parser.parse_args()
     model = geoboost.train(SAMPLES / "train", SAMPLES / "train" / "labels.gpkg").model
     scenes = [simulated(seed, model) for seed in range(1, args.seeds + 1)] + (
         [mars(args.shared)] if args.shared else []
     )
-    print("| Scene | True | Count, seamless | Count, survey | F1, seamless | F1, survey | Density | Mean p, true |")
-    print("| --- " * 8 + "|")
+    print("| Scene (craters) | Photos | Count | To seamless 1 | True | F1 | Mean p | Precision | Density |")
+    print("| --- " * 9 + "|")
     for seed, scene in enumerate(scenes):
         with tempfile.TemporaryDirectory() as folder:
             measure(scene, Path(folder), seed)

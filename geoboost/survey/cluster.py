@@ -30,7 +30,7 @@ def search_on_cluster(tasks: Sequence[Task], model: Model, address: str) -> Iter
                 reason = "ended every worker that tried it. Give the workers more memory, and run this again."
                 yield position, PhotoError(f"{tasks[position].photo.path} {reason}")
             except (OSError, CancelledError) as error:
-                raise InputError(f"The scheduler at {address} was lost ({error}). Run this again.") from error
+                raise InputError(f"The scheduler at {address} was lost. Run this again to resume.") from error
             future.release()
 
 

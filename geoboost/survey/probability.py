@@ -1,7 +1,7 @@
 """One probability for a crater from all the photos that cover it.
 
-Photos are not independent witnesses: a tree looks like a crater on every one. So probabilities are averaged, not
-multiplied, and their sum over an area stays what one photo would give. A photo that covers a crater without
+Photos are not independent witnesses: a tree looks like a crater on every one. So log odds are averaged, not
+added, and the sum of probabilities over an area stays near one photo's. A photo that covers a crater without
 showing it lowers the odds in proportion, which keeps dust and grain from piling up, but never takes it below a cut
 that it passed where it shows. A photo that lacks the sure craters of another shows the ground at another time,
 and has no say about them.
@@ -13,6 +13,7 @@ import numpy as np
 
 _PLAIN, _SCAR = 0.9, 0.4
 _SURE = 0.8
+_LEAST_DOUBT = 1e-12
 _OTHER_TIME, _SAME_TIME = 0.5, 0.8  # the share of one photo's sure craters that another shows
 
 
@@ -40,7 +41,8 @@ def merged_probability(looks: Looks, too_early: np.ndarray, cuts: tuple[float, .
     """The probability of each crater. `too_early` marks the photos from before the last raid."""
     weight, shows = _say(looks, too_early), looks.shows
     showing = np.bincount(looks.crater, weight * shows)
-    shown = np.bincount(looks.crater, weight * shows * looks.probability) / showing
+    seen = looks.probability.clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)
+    shown = 1 / (1 + np.exp(np.bincount(looks.crater, weight * shows * np.log(1 / seen - 1)) / showing))
     lowered = shown * showing / np.bincount(looks.crater, weight)
     merged = lowered / (lowered + (1 - shown))
     for cut in cuts:

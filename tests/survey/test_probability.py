@@ -24,6 +24,11 @@ def test_a_tree_on_every_photo_is_no_more_a_crater_than_on_one():
     assert probability_of_one([0.3] * 6) == pytest.approx(0.3)
 
 
+def test_one_photo_keeps_its_probabilities():
+    rows = [[100 * index, 300, 9, probability] for index, probability in enumerate([1, 0.999, 0.5, 0.01], 1)]
+    assert survey_of([seen(rows)], 0.01).craters["probability"].tolist() == pytest.approx([1, 0.999, 0.5, 0.01])
+
+
 def test_specks_on_the_film_do_not_pile_up():
     random = np.random.default_rng(0)
 
