@@ -9,9 +9,10 @@ from geoboost.detection.candidates import Candidates
 from geoboost.detection.neighbours import best_first, company, leaders
 from geoboost.detection.sun import estimate_light
 from geoboost.features.texture import own_light, texture_vectors
+from geoboost.threads import ordered_map
 
 LOOK_TERMS, CONTEXT_TERMS = 5, 5
-_BATCH = 8192
+_BATCH = 512
 _COMPANY_DIAMETERS = (3, 10)
 
 
@@ -29,20 +30,30 @@ class Judge:
     context_weights: np.ndarray
     typical_m: float
 
-    def craters(self, candidates: Candidates) -> np.ndarray:
+    def craters(self, candidates: Candidates, jobs: int | None) -> np.ndarray:
         """Rows of x, y, diameter and probability, the most probable first."""
         candidates = candidates[best_first(candidates.circles, candidates.scores)]
         light, trust = light_on(candidates, self.look_weights)
         sunlit, circles = np.empty(len(candidates)), candidates.circles.copy()
-        for first in range(0, len(candidates), _BATCH):
+
+        def look(first: int) -> None:
             rows = slice(first, first + _BATCH)
             vectors = texture_vectors(candidates.patches[rows], circles[rows, 2], light[rows])
             sunlit[rows] = self.sunlit.score(vectors)
-            circles[rows, 2] *= np.exp(self.sizer.score(vectors).clip(-1, 1))
+            circles[rows, 2] *= growth(self.sizer.score(vectors))
+
+        list(ordered_map(look, range(0, len(candidates), _BATCH), jobs))
         looks = weighted(look_terms(candidates.scores, sunlit, trust), self.look_weights)
-        circles, terms, _ = context_terms(circles, looks, self.typical_m)
+        return self.conclude(*context_terms(circles, looks, self.typical_m))
+
+    def conclude(self, circles: np.ndarray, terms: np.ndarray) -> np.ndarray:
+        """The rows of `craters`, from what `context_terms` gives."""
         probabilities = sigmoid(weighted(terms, self.context_weights))
         return np.column_stack([circles, probabilities])[best_first(circles, probabilities)]
+
+
+def growth(sizer_scores: np.ndarray) -> np.ndarray:
+    return np.exp(sizer_scores.clip(-1, 1))
 
 
 def weighted(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -62,10 +73,8 @@ def look_terms(sifted: np.ndarray, sunlit: np.ndarray, trust: np.ndarray) -> np.
     return np.column_stack([1 - trust, (1 - trust) * sifted, trust, trust * sifted, trust * sunlit])
 
 
-def context_terms(
-    circles: np.ndarray, looks: np.ndarray, typical_m: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Merge the candidates of each crater. Gives its circle, the terms of its log-odds, and its best candidate."""
+def context_terms(circles: np.ndarray, looks: np.ndarray, typical_m: float) -> tuple[np.ndarray, np.ndarray]:
+    """Merge the candidates of each crater. Gives its circle and the terms of its log-odds, the best looking first."""
     order = best_first(circles, looks)
     circles, looks = circles[order], looks[order]
     best, crater = np.unique(leaders(circles), return_inverse=True)
@@ -76,4 +85,4 @@ def context_terms(
     merged = np.column_stack([np.bincount(crater, say * column, len(best)) / support for column in circles.T])
     near = company(merged, sigmoid(looks[best]), tuple(typical_m * reach for reach in _COMPANY_DIAMETERS))
     terms = np.column_stack([np.ones(len(best)), looks[best], np.log(support), np.log(0.2 + near)])
-    return merged, terms, order[best]
+    return merged, terms

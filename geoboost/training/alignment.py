@@ -16,8 +16,9 @@ from geoboost.features.windows import Grey, read_pyramid
 REACH_M = 70.0
 """The furthest that a catalogue may lie off."""
 _LEAST_LABELS, _MOST_STACKED = 8, 80
-_SMALLEST_GROUP_M = 300.0
-_CLEAR, _SURE = 7.0, 9.0  # in standard deviations of the stack
+_SMALLEST_GROUP_M = 200.0
+_VOTERS = 10
+_CLEAR = 7.0  # in standard deviations of the stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,11 +54,11 @@ class _Stacker:
         agreement = self.agreement(points + shift_m)
         middle, peak = len(agreement) // 2, agreement.max()
         here = agreement[middle, middle]
-        if peak > (_SURE if known else _CLEAR) and here < 0.7 * peak:
+        if peak > _CLEAR and (here < 0.7 * peak or shift_m.any()):  # labels that fit are not moved for a trifle
             shift_m = shift_m + (_centre_of_peak(agreement) - middle) * self.pixel_m
         known |= peak > _CLEAR
         axis = np.ptp(points, axis=0).argmax()
-        if np.ptp(points[:, axis]) < _SMALLEST_GROUP_M or len(points) < 4 * _LEAST_LABELS:
+        if np.ptp(points[:, axis]) < _SMALLEST_GROUP_M or len(points) < (3 if shift_m.any() else 12) * _LEAST_LABELS:
             return np.tile(shift_m, (len(points), 1)), np.full(len(points), known)
         for rows in np.array_split(points[:, axis].argsort(kind="stable"), 2):
             shifts[rows], confirmed[rows] = self.align(points[rows], shift_m, known)
@@ -79,14 +80,18 @@ def align_by_looks(grey: Grey, points: np.ndarray, diameter_m: float) -> tuple[n
 
 
 def align_by_detections(labels: np.ndarray, found: np.ndarray) -> np.ndarray:
-    """The one shift that brings the most labels onto likely craters; zero unless it clearly beats no shift."""
-    distances, near = nearest(labels, found, 8)
-    offsets = (found[near, :2] - labels[:, None, :2])[distances < REACH_M]
-    if not len(offsets):
-        return np.zeros(2)
-    tolerance_m = 0.3 * np.median(labels[:, 2])
-    distances, alike = nearest(np.vstack([np.zeros(2), offsets]), offsets, 256)
-    votes = (distances < tolerance_m).sum(axis=1)
-    best = votes.argmax()
-    clear = votes[best] >= max(3, 2 * votes[0] + 1, 0.3 * min(len(labels), 256))
-    return offsets[alike[best, : votes[best]]].mean(axis=0) if clear else np.zeros(2)
+    """For each label, the shift that brings most of its neighbours onto likely craters, if it clearly beats none."""
+    if not len(labels) or not len(found):
+        return np.zeros((len(labels), 2))
+    distances, near = nearest(labels, found, _VOTERS)
+    own = np.where(distances < REACH_M, (found[near, :2] - labels[:, None, :2]) @ [1, 1j], np.nan)
+    tolerance_m, shifts = 0.3 * np.median(labels[:, 2]), np.zeros(len(labels), complex)
+    for index, voters in enumerate(nearest(labels, labels, _VOTERS)[1]):
+        offsets = own[voters]
+        unmoved = (np.abs(offsets) < tolerance_m).any(axis=1).sum()
+        if 2 * unmoved < len(voters):
+            agree = np.abs(offsets.reshape(-1, 1, 1) - offsets) < tolerance_m
+            votes = agree.any(axis=2).sum(axis=1)
+            if votes.max() >= max(3, 2 * unmoved + 1, 0.6 * len(voters)):
+                shifts[index] = offsets[agree[votes.argmax()]].mean()
+    return np.column_stack([shifts.real, shifts.imag])

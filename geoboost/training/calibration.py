@@ -1,11 +1,33 @@
 """From scores on held-out ground to probabilities."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.optimize import minimize
 
-from geoboost.detection.judge import sigmoid, weighted
+from geoboost.detection.judge import look_terms, sigmoid, weighted
+from geoboost.training.scene import Scene
+from geoboost.training.validation import outcomes
 
 _LEAST_LABELLED_SHARE = 0.4
+
+
+def fit_looks(sifted: np.ndarray, sunlit: np.ndarray, trust: np.ndarray, crater: np.ndarray) -> np.ndarray:
+    """The weights of `look_terms`. Every candidate also stands in for one on a photo whose sun is unknown."""
+    terms = np.vstack([look_terms(sifted, sunlit, trust), look_terms(sifted, sunlit, 0 * trust)])
+    prior, pull = np.array([0, 1, 0, 0.5, 0.5]), np.array([0.01, 1, 0.01, 10, 10])
+    return fit_log_odds(terms, np.tile(crater, 2), np.full(len(terms), 0.5), prior, pull)[0]
+
+
+def fit_context(scenes: Sequence[Scene], merged: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, float]:
+    """The weights of `context_terms`, from what it gave for each scene, and the share of craters that were labelled."""
+    terms, hits = [], []
+    for scene, (circles, own) in zip(scenes, merged, strict=True):
+        counted, hit = outcomes(scene, circles)
+        terms.append(own[counted])
+        hits.append(hit[counted])
+    prior, pull = np.array([0.0, 1, 0, 0, 0]), np.array([0.01, 1, 2, 5, 5])
+    return fit_log_odds(np.vstack(terms), np.concatenate(hits), np.ones(sum(map(len, hits))), prior, pull)
 
 
 def fit_log_odds(

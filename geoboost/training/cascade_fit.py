@@ -7,8 +7,8 @@ import numpy as np
 
 from geoboost.boosting import Forest, Settings, bin_features, boost
 from geoboost.detection.cascade import DEPTH, Cascade
-from geoboost.features import pyramid
 from geoboost.features.channels import CHANNEL_COUNT, CRATER_PX, channels_at
+from geoboost.features.pyramid import LEVELS_PER_OCTAVE
 from geoboost.features.raster import Box
 from geoboost.threads import ordered_map
 from geoboost.training.folds import Folds, allowed
@@ -43,7 +43,7 @@ def fit_cascades(
     forests = fit_forests(rows, settings, models, jobs)
 
     def with_gates(held: Held) -> Cascade:
-        return _gated(forests[held], background.vectors[::2][allowed(background.bars[::2], held)])
+        return _gated(forests[held], background.vectors[::2][allowed(background.bars[::2], held)], folds.looseness)
 
     return dict(zip(models, ordered_map(with_gates, models, jobs), strict=True))
 
@@ -53,11 +53,11 @@ def _drawn(rows: Rows, importance: np.ndarray, random: np.random.Generator) -> R
     return replace(rows[drawn], weights=weights)
 
 
-def _gated(forest: Forest, background: np.ndarray) -> Cascade:
+def _gated(forest: Forest, background: np.ndarray, looseness: float) -> Cascade:
     total, trees, scores = len(background), np.minimum(list(GATES), len(forest)), []
     for count, share in zip(trees, GATES.values(), strict=True):
         reached = forest[:count].score(background)
-        best = np.argsort(-reached, kind="stable")[: int(share * total) + 1]
+        best = np.argsort(-reached, kind="stable")[: int(looseness * share * total) + 1]
         background = background[best]
         scores.append(reached[best].min(initial=100))
     return Cascade(forest, trees, np.array(scores))
@@ -69,7 +69,7 @@ def _crater_pixels(
     """Two pixels near each centre, on the one or two levels nearest to the crater's size."""
     parts, sizes_m = [], circles[:, 2].clip(levels_m[0], levels_m[-1])
     for level_m in levels_m:
-        chosen = np.flatnonzero(np.abs(np.log2(sizes_m / level_m)) < 0.75 / pyramid.LEVELS_PER_OCTAVE)
+        chosen = np.flatnonzero(np.abs(np.log2(sizes_m / level_m)) < 0.75 / LEVELS_PER_OCTAVE)
         nudge = random.uniform(-0.3, 0.3, (len(chosen), 2)) * level_m / CRATER_PX
         points = np.vstack([circles[chosen, :2] + nudge, circles[chosen, :2] - nudge])
         parts.append(Rows.of(_channels(tile, level_m, points), 1, 1, np.tile(bars[chosen], 2)))

@@ -13,7 +13,7 @@ from geoboost.training.scene import Scene
 _LARGEST_BLOCK_M, _SMALLEST_BLOCK_M = 400.0, 25.0
 _BLOCKS_PER_FOLD = 4
 _SAME_CRATER_M = 60.0  # how far apart two photos may place a crater that was clicked on each
-_LEAST_TO_LEARN_FROM = 4
+_LEAST_TO_LEARN_FROM, _ENOUGH_LABELS = 4, 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,11 @@ class Folds:
     """For each scene's `marks.craters`: its own fold, and those of the same crater on other photos."""
     independent: bool
     """False if the labels lie so close together that copies of a crater could not be kept apart."""
+
+    @property
+    def looseness(self) -> float:
+        """How much wider the gates must be than usual, as stages that have seen few craters misjudge new ones."""
+        return float(np.clip(np.sqrt(_ENOUGH_LABELS / sum(map(len, self.crater_bars))), 1, 2))
 
     def at(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
         return self._folds_of(_block_numbers(scene.metres.to_ground(circles), self.block_m))

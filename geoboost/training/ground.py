@@ -35,12 +35,14 @@ def set_aside(scene: Scene) -> Scene:
 
 
 def aligned_to(scene: Scene, found: np.ndarray) -> Scene:
-    """For a photo with too few labels for them to be aligned by their looks alone."""
-    labels = scene.marks.craters
-    shift_m = align_by_detections(labels.circles[labels.floating], found[found[:, 3] > _LIKELY])
-    marks = scene.marks.shifted(shift_m * scene.marks.floating[:, None])
+    """Takes up what aligning by looks has left: photos with few labels, and shifts that change within a group."""
+    rows = np.flatnonzero(scene.marks.floating & (scene.marks.role == Role.CRATER))
+    shifts_m = np.zeros((len(scene.marks), 2))
+    shifts_m[rows] = align_by_detections(scene.marks.circles[rows], found[found[:, 3] > _LIKELY])
+    marks = scene.marks.shifted(shifts_m)
     marks = replace(marks, role=np.where(within(scene.ground, marks.circles), marks.role, Role.NEUTRAL))
-    return replace(scene, marks=marks, shift_m=scene.shift_m + float(np.hypot(*shift_m)))
+    typical_m = float(np.median(np.hypot(*shifts_m[rows].T))) if len(rows) else 0.0
+    return replace(scene, marks=marks, shift_m=scene.shift_m or typical_m)
 
 
 def shown_labels(scene: Scene, found: np.ndarray) -> tuple[int, int]:

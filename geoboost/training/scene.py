@@ -11,7 +11,7 @@ from geoboost.detection.sun import estimate_light
 from geoboost.features.polar import ANGLES, RADII, polar_patches
 from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Box
-from geoboost.features.texture import own_light
+from geoboost.features.texture import own_light, texture_vectors
 from geoboost.geo import Photo, View
 from geoboost.geo.placement import Placement
 from geoboost.training.marks import Marks, Role, closest
@@ -76,6 +76,9 @@ class Scene:
         for tile, rows in self.by_tile(circles):
             patches[rows] = polar_patches(tile.pyramid, circles[rows])
         return patches
+
+    def vectors(self, circles: np.ndarray, sunlit: bool) -> np.ndarray:
+        return texture_vectors(self.patches(circles), circles[:, 2], self.light_at(circles) if sunlit else None)
 
     def light_at(self, circles: np.ndarray) -> np.ndarray:
         """The direction of the light, as the labelled craters nearby show it."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from geoboost.boosting import Samples, Settings, bin_features, boost, shaving_order
 from geoboost.detection.matching import Ranking
-from geoboost.features.texture import texture_vectors
 from geoboost.threads import ordered_map
 from geoboost.training.folds import Folds, allowed
 from geoboost.training.marks import jittered
@@ -58,7 +57,7 @@ def label_samples(
         plain = _plain_ground(scene, round(_PLAIN_GROUND * scene.labelled.area / area), random)
         negatives = np.vstack([look_alikes, plain])
         circles = np.vstack([jittered(craters, random, 0.04, 0.1) if copies > 1 else craters, negatives])
-        vectors = texture_vectors(scene.patches(circles), circles[:, 2], scene.light_at(circles))
+        vectors = scene.vectors(circles, sunlit=True)
         crater = np.arange(len(circles)) < len(craters)
         all_bars = np.append(bars.repeat(copies), folds.bars(scene, negatives))
         parts.append(Rows.of(vectors, crater, np.where(crater, 1 / copies, 1), all_bars))

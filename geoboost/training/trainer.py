@@ -70,7 +70,7 @@ class Trainer:
         doubt = sure >= max(LEAST_LABELS, 0.25 * _count_labels(scenes))
         cautious = [ground.set_aside(s) if doubt and not s.confirmed else ground.near_labels(s) for s in scenes]
         first = self._fit(cautious, cautious, "real", final=False)
-        scenes = [s if s.confirmed else ground.aligned_to(s, own) for s, own in zip(scenes, first.found, strict=True)]
+        scenes = list(map(ground.aligned_to, scenes, first.found))
         shown = _showing_their_labels(scenes, first.found)
         left_out |= {
             s.photo.name: "its craters are not where the labels are"
@@ -89,7 +89,6 @@ class Trainer:
         truth = prepared.scenes
         scenes, findings = self._correct(prepared) if learner == DEFAULT_LEARNER else (truth, audit.nothing(truth[0]))
         fitted = self._fit(scenes, truth, LEARNERS[learner], final=True)
-        assert fitted.stages is not None
         record = self._record(truth, ranking(truth, fitted.found), fitted, learner)
         return Model(prepared.scale, *fitted.stages, record), findings
 

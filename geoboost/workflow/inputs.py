@@ -1,10 +1,23 @@
 """Opening the photos and labels that `train` and `compare` learn from."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from geoboost.errors import InputError
-from geoboost.geo import Photo, Source, find_photos, open_photos, read_areas, read_labels, result_crs
+from geoboost.geo import (
+    Labels,
+    Photo,
+    Source,
+    find_photos,
+    names_photo,
+    open_photos,
+    read_areas,
+    read_labels,
+    result_crs,
+)
 from geoboost.review.verdicts import read_verdicts
 from geoboost.training.catalogue import Catalogue
 
@@ -20,8 +33,23 @@ def open_training_data(
         paths += sorted({Path(path) for path in verdicts["path"] if Path(path).resolve() not in given})
     opened = open_photos(paths, crs=crs, mask=mask)
     labelled = read_labels(labels, result_crs(opened), assumed_crs=crs).on(opened)
+    _check_photo_names(labelled, opened)
     areas = labelled.areas if area is None else read_areas(area, labelled.craters.crs, assumed_crs=crs)
     return opened, Catalogue.of(labelled.craters, areas, verdicts)
+
+
+def _check_photo_names(labels: Labels, photos: list[Photo]) -> None:
+    """A label that names its photo is used on no other."""
+    named = labels.craters.get("photo", pd.Series(dtype=str)).dropna().astype(str).str.strip()
+    unknown = [name for name in named.unique() if name and not any(names_photo(name, photo.path) for photo in photos)]
+    lost, examples = int(named.isin(unknown).sum()), ", ".join(unknown[:3])
+    if lost == len(labels.craters):
+        raise InputError(
+            f"The labels in {labels.name} belong to other photos than those given: its column `photo` says {examples}. "
+            "Give those photos, or remove the column to use the labels on any photo."
+        )
+    if lost:
+        logging.getLogger("geoboost").warning(f"{labels.name}: left out {lost} labels of other photos ({examples}).")
 
 
 def _reviewed_photo(path: Path, given: list[Path]) -> str:

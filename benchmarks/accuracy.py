@@ -1,0 +1,70 @@
+"""The detector's average precision beside both peers, with 95 % intervals from resampling the test ground."""
+
+import argparse
+import runpy
+import tempfile
+from pathlib import Path
+
+import geoboost
+from benchmarks import peers
+from benchmarks.sets import LOWEST_PROBABILITY, SCORED_M, interval, resampled_average_precision, simulated_set
+
+LABELS = {"clean": "train/craters.gpkg", "sloppy": "train/sloppy.gpkg", "few": "few/craters.gpkg"}
+
+
+def our_detections(labels: Path, test: Path, output: Path, **options) -> Path:
+    model = geoboost.train(labels.parent, labels, **options).model
+    geoboost.detect(test, model, output, min_probability=LOWEST_PROBABILITY, overwrite=True)
+    return output
+
+
+def average_precision(shared: Path | None, truth: Path, found: Path) -> float:
+    if shared is None:
+        return geoboost.evaluate(found, truth, diameters=SCORED_M).average_precision
+    return runpy.run_path(str(shared / "score.py"))["score"](truth, found)["ap"]
+
+
+def peer_detections(arguments, peer: str, labels: Path, test: Path, output: Path) -> Path:
+    if not output.exists():
+        peers.run_peer(arguments, peer, labels, [(test, output)])
+    return output
+
+
+def measure(arguments, folder: Path, kind: str, work: Path) -> None:
+    labels, test, stem = folder / LABELS[kind], folder / "test", f"{folder.name}-{kind}"
+    truth, found = test / "craters.gpkg", {"geoboost": our_detections(labels, test, work / f"{stem}-geoboost.gpkg")}
+    if kind == "sloppy":
+        found["geoboost without shaving"] = our_detections(
+            labels, test, work / f"{stem}-plain.gpkg", learner="adaboost"
+        )
+    for peer in arguments.peers if arguments.shared else ():
+        if peer == "unet" or kind == "clean":
+            found[peer] = peer_detections(arguments, peer, labels, test, work / f"{stem}-{peer}.gpkg")
+    resampled = {name: resampled_average_precision(truth, path) for name, path in found.items()}
+    for name, path in found.items():
+        lead = "" if name == "geoboost" else interval(resampled["geoboost"] - resampled[name], "+.3f")
+        figure = f"{average_precision(arguments.shared, truth, path):.3f} ({interval(resampled[name])})"
+        print(f"| {folder.name} | {kind} | {name} | {figure} | {lead} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    peers.add_arguments(parser)
+    parser.add_argument("--work", type=Path, help="keep detections here; the peers' are reused, as they take minutes")
+    arguments = parser.parse_args()
+    print("| Set | Labels | Detector | Average precision | geoboost's lead |\n| --- | --- | --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as scratch:
+        work = arguments.work or Path(scratch)
+        work.mkdir(parents=True, exist_ok=True)
+        if arguments.shared:
+            folders = [arguments.shared / "data" / name for name in ("film", "mars", "moon")]
+        else:
+            folders = [simulated_set(Path(scratch, "simulated"))]
+        for folder in folders:
+            for kind, labels in LABELS.items():
+                if (folder / labels).exists():
+                    measure(arguments, folder, kind, work)
+
+
+if __name__ == "__main__":
+    main()

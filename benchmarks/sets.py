@@ -1,0 +1,68 @@
+"""The crater sets that the detector's benchmarks use, and how detections on them are scored."""
+
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import rasterio
+import shapely
+
+from geoboost.detection.matching import match
+from geoboost.simulator import Ground, Shot, photograph, spoil_labels
+
+SCORED_M = (5, 40)
+LOWEST_PROBABILITY = 0.02
+_BLOCK_M = 150
+_RESAMPLES = 2000
+
+
+def simulated_set(folder: Path) -> Path:
+    """`train/` and `test/` laid out as the measurement sets are, for when those are not at hand."""
+    for part, seeds in (("train", (11, 12, 13)), ("test", (14, 15))):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+        craters = []
+        for seed in seeds:
+            ground = Ground(seed, craters_per_ha=1.5, origin=(500_000 + 5000 * seed, 5_400_000))
+            shot = Shot((0, 0, 900, 900), 0.8, sun_azimuth_deg=67 * seed, border=True)
+            craters.append(photograph(ground, shot, folder / part / f"{seed}.tif"))
+        pd.concat(craters, ignore_index=True).to_file(folder / part / "craters.gpkg", layer="craters")
+        if part == "train":
+            sloppy = [spoil_labels(own, own.union_all().envelope, 0, missed=0.25, wrong=0.15) for own in craters]
+            pd.concat(sloppy, ignore_index=True).to_file(folder / part / "sloppy.gpkg", layer="craters")
+    return folder
+
+
+def footprints(folder: Path) -> list[shapely.Polygon]:
+    boxes = []
+    for path in sorted(folder.glob("*.tif")):
+        with rasterio.open(path) as photo:
+            boxes.append(shapely.box(*photo.bounds))
+    return boxes
+
+
+def resampled_average_precision(truth_path: Path, found_path: Path) -> np.ndarray:
+    """Average precision on resamples of the test ground in blocks. The resamples are the same for every detector."""
+    truth = gpd.read_file(truth_path, layer="craters")
+    found = gpd.read_file(found_path, layer="craters").to_crs(truth.crs).sort_values("probability", ascending=False)
+    found = found[found.diameter_m.between(*SCORED_M)]
+    craters, detections = (np.column_stack([frame.get_coordinates(), frame.diameter_m]) for frame in (truth, found))
+    claims, scored = match(detections, craters), truth.diameter_m.between(*SCORED_M).to_numpy()
+    counts = (claims < 0) | scored[claims]
+    places = np.where(claims[:, None] >= 0, craters[claims], detections)[counts]  # a hit goes with its crater
+    hits = claims[counts] >= 0
+    random, blocks, figures = np.random.default_rng(0), 10_007, []
+    of_detection, of_crater = (
+        (points[:, :2] // _BLOCK_M).astype(int) @ [101, 1] % blocks for points in (places, craters)
+    )
+    for _ in range(_RESAMPLES):
+        times = random.poisson(1, blocks)
+        weights = times[of_detection]
+        precision = (weights * hits).cumsum() / np.maximum(weights.cumsum(), 1)
+        figures.append((precision * weights * hits).sum() / times[of_crater][scored].sum())
+    return np.array(figures)
+
+
+def interval(values: np.ndarray, style: str = ".3f") -> str:
+    low, high = np.quantile(values, [0.025, 0.975])
+    return f"{low:{style}} to {high:{style}}"

@@ -1,0 +1,96 @@
+"""The detector's speed beside both peers at equal threads, and on full scans."""
+
+import argparse
+import multiprocessing
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import rasterio
+
+import geoboost
+from benchmarks import peers
+from benchmarks.frames import decode_only, write_scan
+from benchmarks.sets import LOWEST_PROBABILITY, interval, simulated_set
+
+SCAN_PX = 11_000
+_SEARCHES = {"geoboost": 9, "unet": 9, "classic": 1}
+
+
+def seconds(work, *arguments, **options) -> float:
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def megapixels(folder: Path) -> float:
+    total = 0
+    for path in folder.glob("*.tif"):
+        with rasterio.open(path) as photo:
+            total += photo.width * photo.height
+    return total / 1e6
+
+
+def resampled_median(values) -> np.ndarray:
+    return np.median(np.random.default_rng(len(values)).choice(values, (2000, len(values))), axis=1)
+
+
+def measure_beside_peers(arguments, folder: Path, scratch: Path) -> None:
+    """Files in, a GeoPackage out, in a warm process: each detector's first search is not counted."""
+    labels, test, model, threads = folder / "train/craters.gpkg", folder / "test", scratch / "model", arguments.threads
+    training_s = seconds(geoboost.train, labels.parent, labels, model, jobs=threads, overwrite=True)
+    options = {"min_probability": LOWEST_PROBABILITY, "jobs": threads, "overwrite": True}
+    searches_s = [seconds(geoboost.detect, test, model, scratch / "found.gpkg", **options) for _ in range(10)]
+    figures = {"geoboost": (training_s, megapixels(test) / np.array(searches_s[1:]))}
+    for peer in arguments.peers if arguments.shared else ():
+        searches = [(test, scratch / f"{peer}-{number}.gpkg") for number in range(1 + _SEARCHES[peer])]
+        training_s, rates = peers.run_peer(arguments, peer, labels, searches, threads)
+        figures[peer] = training_s, rates[1:]
+    print(f"| On {folder.name}, {threads} thread(s) | Training | Detection | geoboost's rate over it |")
+    print("| --- | --- | --- | --- |")
+    for name, (training_s, rates) in figures.items():
+        ratios = resampled_median(figures["geoboost"][1]) / resampled_median(rates)[::-1]
+        lead = "" if name == "geoboost" else f"{np.median(ratios):.1f} ({interval(ratios, '.1f')})"
+        print(f"| {name} | {training_s:.1f} s | {np.median(rates):.2f} Mpx/s | {lead} |", flush=True)
+
+
+def search_scan(scan: Path, model: Path, repeats: int) -> tuple[float, float, float, float]:
+    """Seconds to decode it, to search it on one thread and on two, and this process's peak megabytes."""
+    times = [[seconds(geoboost.detect, scan, model, jobs=jobs) for jobs in (1, 2)] for _ in range(repeats)]
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return min(seconds(decode_only, scan) for _ in range(repeats)), *np.min(times, axis=0), peak_mb
+
+
+def measure_scans(model: Path, scratch: Path) -> None:
+    print("\n| Simulated, 0.2 m a pixel | Decoding alone | Detection | On two threads | Peak memory |")
+    print("| --- | --- | --- | --- | --- |")
+    for side_px, repeats in ((SCAN_PX, 5), (round(SCAN_PX * 10**0.5), 1)):
+        # A process that is forked inherits its parent's peak memory, so both steps get a fresh one.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
+            scan = pool.submit(write_scan, scratch / "scan.tif", side_px, True).result()
+            decode_s, one_s, two_s, peak_mb = pool.submit(search_scan, scan, model, repeats).result()
+        print(
+            f"| {side_px:,} × {side_px:,} | {decode_s:.2f} s | {one_s:.2f} s ({one_s / decode_s:.1f} times that) "
+            f"| {two_s:.2f} s ({one_s / two_s:.2f} times as fast) | {peak_mb:.0f} MB |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    peers.add_arguments(parser)
+    parser.add_argument("--threads", type=int, default=1, help="for every detector alike")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        folder = arguments.shared / "data/film" if arguments.shared else simulated_set(scratch / "simulated")
+        geoboost.demo(scratch / "warm-up")
+        measure_beside_peers(arguments, folder, scratch)
+        measure_scans(scratch / "model", scratch)
+
+
+if __name__ == "__main__":
+    main()

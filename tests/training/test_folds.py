@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from geoboost.detection.model import Scale
+from geoboost.geo import open_photos
+from geoboost.progress import silent
+from geoboost.simulator import Ground, Shot, photograph
+from geoboost.training import loading
+from geoboost.training.catalogue import Catalogue
+from geoboost.training.folds import allowed, make_folds
+
+GROUND = Ground(4, craters_per_ha=3)
+
+
+@pytest.fixture(scope="module")
+def overlapping(tmp_path_factory):
+    """Two photos of one ground, the second turned and 35 m off."""
+    home = tmp_path_factory.mktemp("overlap")
+    shots = {"a.tif": Shot((0, 0, 600, 600), 1.0), "b.tif": Shot((0, 0, 600, 600), 1.0, shift_m=(28, 21), turn_deg=1.5)}
+    truths = [photograph(GROUND, shot, home / name).assign(photo=name) for name, shot in shots.items()]
+    return open_photos(home), truths
+
+
+def scenes_of(photos, labels):
+    return loading.load_scenes(photos, Catalogue.of(labels, None, None), Scale(4.5, 16, 1.0), 1, silent)
+
+
+@pytest.mark.parametrize("clicked_on_each", [True, False])
+def test_no_fold_learns_a_held_out_crater_from_another_photo(overlapping, clicked_on_each):
+    photos, truths = overlapping
+    scenes = scenes_of(photos, pd.concat(truths) if clicked_on_each else truths[0].drop(columns="photo"))
+    folds = make_folds(scenes, 5, seed=0)
+    craters = [scene.marks.craters.number % len(truths[0]) for scene in scenes]
+    held = [folds.at(scene, scene.marks.craters.circles) for scene in scenes]
+    assert folds.independent
+    for fold in range(5):
+        tested = {crater for own, at in zip(craters, held, strict=True) for crater in own[at == fold]}
+        learnt = {
+            crater for own, bars in zip(craters, folds.crater_bars, strict=True) for crater in own[allowed(bars, fold)]
+        }
+        assert tested and learnt and not tested & learnt
+
+
+def test_a_shift_that_varies_across_the_frame_is_followed(overlapping):
+    photos, truths = overlapping
+    (scene,) = scenes_of(photos[1:], truths[0].drop(columns="photo"))
+    marks = scene.marks.craters
+    misses_m = np.hypot(
+        *(scene.metres.to_ground(marks.circles) - truths[1].get_coordinates().to_numpy()[marks.number]).T
+    )
+    assert len(marks) > 0.9 * len(truths[0])
+    offsets = (truths[1].get_coordinates() - truths[0].get_coordinates()).to_numpy()
+    assert misses_m.mean() < 0.75 * np.hypot(*(offsets - offsets.mean(axis=0)).T).mean()  # the best single shift
+
+
+def test_the_boxes_of_the_folds_hold_all_ground(overlapping):
+    photos, truths = overlapping
+    scenes = scenes_of(photos[1:], truths[1])
+    folds, box = make_folds(scenes, 5, seed=0), scenes[0].tiles[0].box
+    points = np.random.default_rng(0).uniform((box.left, box.top), (box.right, box.bottom), (20_000, 2))
+    own = folds.at(scenes[0], points)
+    held = np.any([part.holds(*points.T) & (own == fold) for fold, part in folds.boxes(scenes[0], box)], axis=0)
+    assert held.mean() > 0.999

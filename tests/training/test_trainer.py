@@ -1,0 +1,130 @@
+"""Whole trainings on small simulated photos, with labels as they really come."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+import geoboost
+from geoboost.errors import InputError, OutputError
+from geoboost.simulator import Ground, Shot, photograph
+
+GROUND = Ground(21, craters_per_ha=5, diameters_m=(7, 14))
+SHOT = Shot((0, 0, 450, 450), 1.0)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("photos")
+
+
+@pytest.fixture(scope="module")
+def truth(home):
+    return photograph(GROUND, SHOT, home / "photo.tif")
+
+
+@pytest.fixture(scope="module")
+def skill(home):
+    """Average precision on other ground under another sun."""
+    other = photograph(GROUND, Shot((2000, 0, 2400, 400), 0.8, 260), home / "other.tif")
+    return lambda training: (
+        geoboost.evaluate(
+            geoboost.detect(home / "other.tif", training.model, min_probability=0.02), other
+        ).average_precision
+    )
+
+
+def test_the_audit_names_wrong_clicks_missed_craters_and_moved_labels(home, truth, skill):
+    missed, labels = truth.iloc[::5], truth.drop(truth.index[::5])
+    off = labels.index[::8]
+    labels.loc[off, "geometry"] = shapely.points(labels.loc[off].get_coordinates() + [2.6, 0])
+    strays = gpd.GeoSeries([truth.union_all().envelope], crs=truth.crs).sample_points(15, rng=0).explode()
+    strays = strays[strays.distance(truth.union_all()) > 12].to_frame("geometry").assign(diameter_m=10.0)
+    training = geoboost.train(home / "photo.tif", pd.concat([labels, strays]), home / "sloppy.model")
+    audit = gpd.read_file(home / "sloppy.audit.gpkg", layer="audit")
+
+    def share_found(points, finding):
+        return (points.distance(audit[audit["finding"] == finding].union_all()) < 4).mean()
+
+    assert share_found(strays, "dropped") > 0.8
+    assert share_found(truth, "dropped") < 0.1
+    assert share_found(missed, "unlabelled") > 0.6
+    assert share_found(truth.loc[off], "moved") > 0.5
+    assert audit["hardness"].is_monotonic_decreasing
+    assert skill(training) > 0.85
+    # Measured against the labels as they were given, the strays must count as missed.
+    assert training.model.record.recall < len(labels) / (len(labels) + len(strays)) + 0.01
+
+
+def test_the_same_seed_gives_the_same_model_at_any_number_of_jobs(home, truth):
+    few = truth.cx[:500_200, :]
+    one, three = (geoboost.train(home / "photo.tif", few, jobs=jobs).model.sha256 for jobs in (1, 3))
+    assert one == three
+
+
+def test_bare_points_that_lie_off_are_aligned_and_sized_and_a_photo_from_before_the_raid_is_left_out(
+    home, truth, skill
+):
+    photograph(GROUND, Shot(SHOT.bounds, 1.0, 200, after_raid=False), home / "before.tif")
+    photograph(GROUND, Shot((5000, 0, 5100, 100), 1.0), home / "elsewhere.tif")
+    catalogue = truth.translate(24, -18).to_frame("geometry")
+    training = geoboost.train([home / f"{name}.tif" for name in ("photo", "before", "elsewhere")], catalogue)
+    assert training.shifts_m == {"photo.tif": pytest.approx(30, abs=2)}
+    assert set(training.left_out) == {"before.tif", "elsewhere.tif"}
+    assert training.model.diameters_m == pytest.approx((7, 14), rel=0.25)
+    assert skill(training) > 0.85
+
+
+def test_craters_beyond_a_labelled_corner_are_not_learnt_as_background(home, skill):
+    truth = photograph(GROUND, Shot((0, 0, 800, 800), 1.0), home / "large.tif")
+    training = geoboost.train(home / "large.tif", truth.cx[:500_350, :5_400_350])
+    assert 10 < training.model.record.labelled_ha < 25
+    found = geoboost.detect(home / "large.tif", training.model)
+    assert geoboost.evaluate(found, truth).recall > 0.8
+    assert skill(training) > 0.85
+
+
+def test_verdicts_are_samples_wherever_they_lie_and_are_never_shaved(home, truth):
+    area = gpd.GeoDataFrame(geometry=[shapely.box(500_000, 5_400_000, 500_200, 5_400_450)], crs=truth.crs)
+    confirmed = photograph(GROUND, Shot((3000, 0, 3300, 300), 1.0), home / "reviewed.tif").iloc[:12]
+    confirmed.loc[confirmed.index[0], "geometry"] = shapely.Point(503_010, 5_400_010)
+    verdicts = confirmed.assign(verdict="crater", photo="reviewed.tif", path=str(home / "reviewed.tif"))
+    labels = truth[truth.within(area.union_all())]
+    training = geoboost.train(home / "photo.tif", labels, area=area, reviewed=verdicts, diameters=(6, 15))
+    assert training.model.record.labels == len(labels) + 12
+    assert training.model.record.labelled_ha == pytest.approx(9, abs=0.1)
+    assert set(training.audit[training.audit["photo"] == "reviewed.tif"]["finding"]) <= {"moved"}
+
+
+@pytest.mark.parametrize("learner", ["discrete-adaboost", "logitboost"])
+def test_other_learners_train_without_shaving(home, truth, skill, learner):
+    training = geoboost.train(home / "photo.tif", truth, learner=learner)
+    assert training.audit.empty
+    assert skill(training) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda labels: labels.iloc[:9], {}, "at least 10"),
+        (lambda labels: labels, {"diameters": (20, 40)}, "there are 0 of 20 to 40 m"),
+        (lambda labels: labels, {"diameters": (12, 6)}, "no usable range"),
+        (lambda labels: labels.assign(diameter_m=np.float64(0.011)), {}, "in metres"),
+        (lambda labels: labels, {"learner": "magic"}, "Choose one of"),
+        (
+            lambda labels: labels,
+            {"area": gpd.GeoDataFrame(geometry=[shapely.box(0, 0, 9, 9)], crs=25832)},
+            "labelled area",
+        ),
+    ],
+)
+def test_what_cannot_be_learnt_from_is_refused(home, truth, change, options, message):
+    with pytest.raises(InputError, match=message):
+        geoboost.train(home / "photo.tif", change(truth), **options)
+
+
+def test_the_audit_never_replaces_the_labels(home, truth, tmp_path):
+    truth.to_file(tmp_path / "m.audit.gpkg")
+    with pytest.raises(OutputError, match="is an input"):
+        geoboost.train(home / "photo.tif", tmp_path / "m.audit.gpkg", tmp_path / "m.model", overwrite=True)
