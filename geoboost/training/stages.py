@@ -11,7 +11,7 @@ from geoboost.detection.cascade import Cascade
 from geoboost.detection.judge import Judge, context_terms, growth, light_on, look_terms, weighted
 from geoboost.features.texture import texture_vectors
 from geoboost.threads import ordered_map
-from geoboost.training.calibration import fit_context, fit_looks, fit_size_curve
+from geoboost.training.calibration import fit_context, fit_looks
 from geoboost.training.cascade_fit import fit_cascades
 from geoboost.training.examples import Examples
 from geoboost.training.folds import Folds
@@ -26,6 +26,7 @@ SIZER = Settings("squared", trees=150, depth=4, shrinkage=0.1, feature_share=0.1
 STEPS = 4
 _EARLY_TREES = 40
 _SHARES = (0.2, 0.06)  # of the peaks on background, what passes those trees, and what passes all
+_MOST_WIDENING = 2
 _BATCH = 4096
 
 
@@ -137,8 +138,8 @@ class Fitting:
         ]
 
         context_weights, labelled_share = fit_context(truth, merged)
-        last, size_curve = self.models[-1], fit_size_curve(truth, [own for own, _ in merged])
-        judge = Judge(sunlit[last], sizers[last], look_weights, context_weights, typical_m, size_curve)
+        last = self.models[-1]
+        judge = Judge(sunlit[last], sizers[last], look_weights, context_weights, typical_m)
         return judge, [judge.conclude(*own) for own in merged], labelled_share
 
 
@@ -150,8 +151,8 @@ def _best_of_each_label(scene: Scene, circles: np.ndarray, scores: np.ndarray) -
 
 
 def _gate(background: np.ndarray, craters: np.ndarray, share: float) -> float:
-    """Lets `share` of the background through, or up to twice that if held-out craters would otherwise be lost."""
-    loosest, tightest = np.quantile(background, [1 - 2 * share, 1 - share])
+    """Lets `share` of the background through, or more if held-out craters would otherwise be lost."""
+    loosest, tightest = np.quantile(background, [max(1 - _MOST_WIDENING * share, 0), 1 - share])
     return float(np.clip(np.quantile(craters, 0.01) if len(craters) else loosest, loosest, tightest))
 
 
