@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run_peer(arguments, peer: str, labels: Path, searches: list[tuple[Path, Path]], threads: int = 1):
-    """Train on `labels` and search each folder into its file. Returns the training's seconds and each search's Mpx/s."""
+    """Train, then search each folder into its file. Returns the training's seconds and each search's Mpx/s."""
     script = arguments.shared / "peers" / f"{peer}.py"
     limits = {name: str(threads) for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")}
     command = [

@@ -55,9 +55,8 @@ def measure_costs(folder: Path, scratch: Path) -> None:
     changes = {"turned by 90°": (1, 1.0), "turned by 180°": (2, 1.0), "at half the contrast": (0, 0.5)}
     for name, change in changes.items():
         moved_truth = altered(test, scratch / name, *change)
-        print(
-            f"| Test photos {name} | {scored(models['Clean labels'], scratch / name, moved_truth).average_precision:.3f} |"
-        )
+        scores = scored(models["Clean labels"], scratch / name, moved_truth)
+        print(f"| Test photos {name} | {scores.average_precision:.3f} |")
 
 
 def measure_calibration(folders: list[Path]) -> None:
@@ -72,9 +71,8 @@ def measure_calibration(folders: list[Path]) -> None:
         }
         hits = round(at[0.6].precision * at[0.6].detections - at[0.8].precision * at[0.8].detections)
         count, best = at[0.6].detections - at[0.8].detections, at[LOWEST_PROBABILITY].best_f1
-        print(
-            f"| {folder.name} | {model.cut} | {at[model.cut].f1:.3f} | {best:.3f} | {hits} of {count} ({hits / count:.0%}) |"
-        )
+        share = f"{hits} of {count} ({hits / max(count, 1):.0%})"
+        print(f"| {folder.name} | {model.cut} | {at[model.cut].f1:.3f} | {best:.3f} | {share} |")
 
 
 def main() -> None:

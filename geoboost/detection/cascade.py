@@ -25,7 +25,7 @@ class Cascade:
     gate_scores: np.ndarray
 
     @cached_property
-    def _integers(self) -> tuple[np.ndarray, ...]:
+    def _integers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """The forest and the gates as the kernel takes them. Channels are integers, so rounding down is exact."""
         thresholds = np.floor(self.forest.threshold.clip(-32768, 32767)).astype(np.int16)
         values, scores = (
@@ -50,7 +50,7 @@ class Cascade:
 
     def _score_level(self, level: np.ndarray, block: ChannelBlock) -> np.ndarray:
         """The scores of all pixels but a margin of `REACH_PX`."""
-        scores = np.full(np.subtract(level.shape, 2 * REACH_PX), _REJECTED, np.int16)
+        scores = np.full_like(level[REACH_PX:-REACH_PX, REACH_PX:-REACH_PX], _REJECTED, np.int16)
         for row in range(0, scores.shape[0], BLOCK_HEIGHT):
             for col in range(0, scores.shape[1], BLOCK_WIDTH):
                 count = block.compute(level, row + REACH_PX, col + REACH_PX)
@@ -100,7 +100,7 @@ def _run_gates(
         for i in range(count):
             kept[passed] = i
             passed += np.uint64(score[i] > gates[1, gate])
-        count = np.int64(passed)
+        count = int(np.int64(passed))
         for i in range(count):
             score[i], pixel[i] = score[kept[i]], pixel[kept[i]]
         if gate + 1 < gates.shape[1]:

@@ -91,7 +91,7 @@ class Model:
         figures = (
             "too few labels lie far enough apart to measure precision and recall"
             if record.precision is None
-            else f"precision {record.precision:.2f} and recall {record.recall:.2f} against the labels on held-out ground"
+            else f"precision {record.precision:.2f} and recall {record.recall:.2f} against labels on held-out ground"
         )
         return (
             f"Learnt from {record.labels} labels on {photos}, with {record.labelled_ha:.1f} ha taken as labelled.\n"

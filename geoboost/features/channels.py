@@ -24,8 +24,8 @@ _BLUR1, _BLUR2, _BLUR3 = _PLANE, 2 * _PLANE, 3 * _PLANE
 _FLAT = np.float32(1e-3)  # of the photo's range of grey: below this, contrast is not amplified any further
 _STEPS_PER_UNIT = np.float32(2048)
 
-Ring = tuple[float, float, float, float, float, float, float, float]
 f32 = np.float32
+Ring = tuple[f32, f32, f32, f32, f32, f32, f32, f32]
 
 
 class ChannelBlock:
@@ -60,7 +60,7 @@ def channels_at(level: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.nda
 
 
 @inlined
-def _at(planes: np.ndarray, index: int) -> float:
+def _at(planes: np.ndarray, index: int) -> f32:
     return planes[np.uint64(index)]  # unsigned, or Numba checks for negative indices and nothing is vectorised
 
 
@@ -115,19 +115,19 @@ def _mix(a: Ring, share_a: float, b: Ring, share_b: float) -> Ring:
 
 
 @inlined
-def _mean(v: Ring) -> float:
+def _mean(v: Ring) -> f32:
     return f32(1 / 8) * (((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7])))
 
 
 @inlined
-def _tilt(v: Ring) -> tuple[float, float]:
+def _tilt(v: Ring) -> tuple[f32, f32]:
     """The first harmonic: how much brighter the ring is on its right, and at its bottom."""
     falling, rising = f32(0.70710678) * (v[1] - v[5]), f32(0.70710678) * (v[3] - v[7])
     return f32(1 / 8) * (v[0] - v[4] + (falling - rising)), f32(1 / 8) * (v[2] - v[6] + (falling + rising))
 
 
 @inlined
-def _ripple(v: Ring) -> float:
+def _ripple(v: Ring) -> f32:
     """The strength of the harmonics above the first: the part of a ring that no round, lit shape explains."""
     second_a, second_b = (v[0] + v[4]) - (v[2] + v[6]), (v[1] + v[5]) - (v[3] + v[7])
     falling, rising = f32(0.70710678) * (v[1] - v[5]), f32(0.70710678) * (v[3] - v[7])
@@ -136,12 +136,12 @@ def _ripple(v: Ring) -> float:
 
 
 @inlined
-def _store(out: np.ndarray, pixel: int, channel: int, value: float) -> None:
+def _store(out: np.ndarray, pixel: int, channel: int, value: f32) -> None:
     out[np.uint64(channel * _BLOCK + pixel)] = np.int32(min(max(value * _STEPS_PER_UNIT, f32(-32000)), f32(32000)))
 
 
 @inlined
-def _store_ring(out: np.ndarray, pixel: int, channel: int, v: Ring, level: float, light: tuple[float, ...]) -> None:
+def _store_ring(out: np.ndarray, pixel: int, channel: int, v: Ring, level: f32, light: tuple[f32, ...]) -> None:
     """`light` is the direction of the light in the middle of the patch, and the inverse of the contrast."""
     right, down = _tilt(v)
     _store(out, pixel, channel, (_mean(v) - level) * light[2])
@@ -150,14 +150,14 @@ def _store_ring(out: np.ndarray, pixel: int, channel: int, v: Ring, level: float
 
 
 @inlined
-def _store_edges(out: np.ndarray, pixel: int, channel: int, v: Ring, scale: float) -> None:
+def _store_edges(out: np.ndarray, pixel: int, channel: int, v: Ring, scale: f32) -> None:
     weakest = min(min(min(v[0], v[1]), min(v[2], v[3])), min(min(v[4], v[5]), min(v[6], v[7])))
     _store(out, pixel, channel, _mean(v) * scale)
     _store(out, pixel, channel + 1, weakest * scale)
 
 
 @inlined
-def _store_rim(out: np.ndarray, pixel: int, channel: int, cos: Ring, sin: Ring, edge: Ring, scale: float) -> None:
+def _store_rim(out: np.ndarray, pixel: int, channel: int, cos: Ring, sin: Ring, edge: Ring, scale: f32) -> None:
     """How well the edges on a ring run along it: by their strength, and with each of the eight counting alike."""
     along = (cos[0], sin[1], -cos[2], -sin[3], cos[4], sin[5], -cos[6], -sin[7])
     weak = f32(0.1) / scale
@@ -171,7 +171,7 @@ def _store_rim(out: np.ndarray, pixel: int, channel: int, cos: Ring, sin: Ring, 
 
 
 @inlined
-def _straightness(planes: np.ndarray, i: int) -> float:
+def _straightness(planes: np.ndarray, i: int) -> f32:
     cos, sin = _at(planes, i + _COS), _at(planes, i + _SIN)
     return np.sqrt(cos * cos + sin * sin) / (_at(planes, i + _EDGE) + _FLAT)
 

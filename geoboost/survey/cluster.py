@@ -38,7 +38,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask. Install it with `pip install 'geoboost[cluster]'`.") from None
+        raise InputError("--scheduler needs Dask. Install it with `pip install 'dask[distributed]'`.") from None
     try:
         return Client(address, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

@@ -33,14 +33,14 @@ class _Stacker:
     def agreement(self, points: np.ndarray) -> np.ndarray:
         """For every shift, how much the slopes around the shifted points agree, in standard deviations."""
         half, pixel_m = round((REACH_M + self.diameter_m) / self.pixel_m), self.pixel_m
-        total, squares = np.zeros((2, 2 * half + 1, 2 * half + 1), np.float32), 0.0
+        total, squares = np.zeros((2, 2, 2 * half + 1, 2 * half + 1), np.float32)
         for x, y in points[np.unique(np.linspace(0, len(points) - 1, _MOST_STACKED).astype(int))]:
             x, y = (np.floor(np.array([x, y]) / pixel_m) + 0.5) * pixel_m
             box = Box(x, y, x, y).grown(half * pixel_m)
             chip = read_pyramid(self.grey, box, self.grey.pixel_m, 0).resampled(pixel_m, box).values
             slopes = np.array([cv2.Sobel(chip, -1, 1, 0), cv2.Sobel(chip, -1, 0, 1)])
             strength = np.hypot(*slopes)
-            slopes /= strength + 0.5 * cv2.blur(strength, (15, 15)) + 1e-4
+            slopes = slopes / (strength + 0.5 * cv2.blur(strength, (15, 15)) + 1e-4)
             total, squares = total + slopes, squares + slopes**2
         shared = cv2.GaussianBlur((total**2 - squares).sum(axis=0), (0, 0), 0.4 * self.diameter_m / pixel_m)
         middle = np.median(shared)

@@ -27,7 +27,7 @@ class Examples:
     random: np.random.Generator
 
     def classify(self, index: int, circles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Which of a scene's circles are craters, which are background, and the bars of all. Near misses are neither."""
+        """Which circles are craters and which are background (near misses are neither), and the bars of all."""
         scene = self.scenes[index]
         label, misfit = closest(circles, scene.marks.craters.circles)
         crater, bars = misfit < _GOOD_FIT, self.folds.bars(scene, circles)

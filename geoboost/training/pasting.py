@@ -44,7 +44,9 @@ def paste_craters(scenes: Sequence[Scene], folds: Folds, random: np.random.Gener
     wanted = min(PASTED - len(donors), _MOST_COPIES * len(donors))
     hosts = [(scene, tile) for scene in scenes for tile in scene.tiles]
     areas = np.array([(scene.labelled & as_shape(tile.box)).area for scene, tile in hosts])
-    chosen = np.sort(random.choice(len(hosts), min(_MOST_SHEETS, np.count_nonzero(areas)), False, areas / areas.sum()))
+    chosen = np.sort(
+        random.choice(len(hosts), min(_MOST_SHEETS, int(np.count_nonzero(areas))), False, areas / areas.sum())
+    )
     sheets: list[Sheet] = []
     # Small areas are full after a few dozen craters, so they are copied again and again.
     for _ in range(_MOST_SHEETS):

@@ -30,10 +30,10 @@ class PhotoMetres:
         return cls(view.placement, view.pixel_m, crs)
 
     def to_ground(self, points: np.ndarray) -> np.ndarray:
-        return np.column_stack(self.placement.to_ground(*(points[:, :2] / self.pixel_m).T, self.crs))
+        return np.column_stack(self.placement.to_ground(*(points[:, :2] / self.pixel_m).T, crs=self.crs))
 
     def from_ground(self, points: np.ndarray) -> np.ndarray:
-        return np.column_stack(self.placement.to_pixel(*points[:, :2].T, self.crs)) * self.pixel_m
+        return np.column_stack(self.placement.to_pixel(*points[:, :2].T, crs=self.crs)) * self.pixel_m
 
     def shape_from_ground(self, shape: shapely.Geometry) -> shapely.Geometry:
         return shapely.transform(shape, self.from_ground).buffer(0)

@@ -25,8 +25,9 @@ def choose_scale(diameters_m: np.ndarray, wanted_m: tuple[float, float] | None, 
     least_m = LEAST_CRATER_PX * photo_pixel_m
     if largest_m <= least_m or (wanted_m is None and np.median(diameters_m) < least_m):
         raise InputError(
-            f"The photos are too coarse: at {photo_pixel_m:.3g} m a pixel they show craters from {least_m:.3g} m, and "
-            f"these measure {smallest_m:.3g} to {largest_m:.3g} m. Check that diameters are in metres, or use finer scans."
+            f"The photos are too coarse: at {photo_pixel_m:.3g} m a pixel they show craters from {least_m:.3g} m, "
+            f"and these measure {smallest_m:.3g} to {largest_m:.3g} m. "
+            "Check that the diameters are in metres, or use finer scans."
         )
     smallest_m = max(smallest_m, least_m)
     return Scale(float(smallest_m), float(largest_m), float(max(photo_pixel_m, smallest_m / _FINEST_CRATER_PX)))
@@ -36,8 +37,8 @@ def check_range(diameters_m: tuple[float, float]) -> None:
     smallest_m, largest_m = diameters_m
     if not 0 < smallest_m < largest_m <= MOST_SIZE_RATIO * smallest_m < np.inf:
         raise InputError(
-            f"The diameters {smallest_m:g} to {largest_m:g} m are no usable range. Give the smallest, then the largest, "
-            f"at most {MOST_SIZE_RATIO:g} times as large, such as 5 20."
+            f"The diameters {smallest_m:g} to {largest_m:g} m are no usable range. Give the smallest, "
+            f"then the largest, at most {MOST_SIZE_RATIO:g} times as large, such as 5 20."
         )
 
 
@@ -60,7 +61,7 @@ def rim_evidence(grey: Grey, points: np.ndarray, sizes_m: np.ndarray) -> np.ndar
     evidence = np.empty((len(points), len(sizes_m)))
     for row, (x, y) in enumerate(points[:, :2]):
         patches = polar_patches(
-            read_pyramid(grey, Box(x, y, x, y), grey.pixel_m, 0.6 * sizes_m[-1]), around + (x, y, 0)
+            read_pyramid(grey, Box(x, y, x, y), grey.pixel_m, 0.6 * sizes_m[-1]), np.add(around, (x, y, 0))
         )
         vectors = texture_vectors(patches, around[:, 2])
         rim = weighted(vectors, _RIM)

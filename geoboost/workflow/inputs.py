@@ -27,7 +27,7 @@ def open_training_data(
 ) -> tuple[list[Photo], Catalogue]:
     paths, verdicts = find_photos(photos), None
     if reviewed is not None:
-        verdicts = read_verdicts(reviewed) if isinstance(reviewed, str | Path) else reviewed
+        verdicts = reviewed if isinstance(reviewed, pd.DataFrame) else read_verdicts(Path(reviewed))
         verdicts = verdicts.assign(path=[_reviewed_photo(Path(path), paths) for path in verdicts["path"]])
         given = {path.resolve() for path in paths}
         paths += sorted({Path(path) for path in verdicts["path"] if Path(path).resolve() not in given})

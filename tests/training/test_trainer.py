@@ -38,7 +38,7 @@ def skill(home):
 def test_the_audit_names_wrong_clicks_missed_craters_and_moved_labels(home, truth, skill):
     missed, labels = truth.iloc[::5], truth.drop(truth.index[::5])
     off = labels.index[::8]
-    labels.loc[off, "geometry"] = shapely.points(labels.loc[off].get_coordinates() + [2.6, 0])
+    labels.loc[off, "geometry"] = labels.loc[off].translate(2.6)
     strays = gpd.GeoSeries([truth.union_all().envelope], crs=truth.crs).sample_points(15, rng=0).explode()
     strays = strays[strays.distance(truth.union_all()) > 12].to_frame("geometry").assign(diameter_m=10.0)
     training = geoboost.train(home / "photo.tif", pd.concat([labels, strays]), home / "sloppy.model")
