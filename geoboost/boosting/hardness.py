@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from geoboost.boosting.binning import Binned
-from geoboost.boosting.rules import AdaBoostRule, Rule
+from geoboost.boosting.rules import AdaBoostRule, Rule, Task
 from geoboost.boosting.run import boost, checked_targets, checked_weights, with_costs
 from geoboost.boosting.settings import Settings
 
@@ -65,7 +65,7 @@ def _weight_entropy(binned: Binned, y: np.ndarray, settings: Settings, weights: 
 
 
 def _out_of_bag_error(binned: Binned, y: np.ndarray, settings: Settings, weights: np.ndarray) -> np.ndarray:
-    rule = AdaBoostRule(binned, y, replace(settings, rule="discrete"), with_costs(weights, y, settings), None, 1)
+    rule = AdaBoostRule(Task(binned, y, replace(settings, rule="discrete"), with_costs(weights, y, settings)))
     rng, draws = np.random.default_rng(settings.seed), np.count_nonzero(weights)
     left_out, wrong = np.zeros(len(y)), np.zeros(len(y))
     for _ in range(settings.trees):

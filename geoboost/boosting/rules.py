@@ -4,6 +4,7 @@ Scores have the shape (outputs, rows): one output for two classes or regression,
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -16,12 +17,25 @@ _TINY = 1e-10  # stands in for an error or a class's weight of zero, so that a p
 _LARGEST_NEWTON_STEP = 50.0
 
 
-class Rule(ABC):
-    """A run in progress. `start` (outputs, rows) is added to `base`; rows of zero weight are scored but not fitted."""
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The checked inputs of a run. The weights include the costs, and `start` is shaped like the scores."""
 
-    def __init__(self, settings: Settings, y: np.ndarray, base: np.ndarray, start: np.ndarray | None) -> None:
-        self.settings, self.y, self.base = settings, y, base
-        self.scores = base[:, None] + (np.zeros(len(y)) if start is None else start)
+    binned: Binned
+    y: np.ndarray
+    settings: Settings
+    weights: np.ndarray
+    start: np.ndarray | None = None
+    threads: int = 1
+
+
+class Rule(ABC):
+    """A run in progress. Scores begin at the task's `start`, or else at `base`, which the forests then contain."""
+
+    def __init__(self, task: Task, base: np.ndarray) -> None:
+        self.settings, self.y = task.settings, task.y
+        self.base = base if task.start is None else np.zeros_like(base)
+        self.scores = self.base[:, None] + (np.zeros(len(task.y)) if task.start is None else task.start)
         self.rounds, self.finished = 0, False
         self.trees: list[list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]] = [[] for _ in base]
         self._late = np.zeros_like(self.scores)
@@ -58,22 +72,15 @@ def _class_log_shares(y: np.ndarray, weights: np.ndarray, classes: int) -> np.nd
 class AdaBoostRule(Rule):
     """Discrete AdaBoost (SAMME) and real AdaBoost (SAMME.R). A row's weight is exp(−its own class's score)."""
 
-    def __init__(
-        self,
-        binned: Binned,
-        y: np.ndarray,
-        settings: Settings,
-        weights: np.ndarray,
-        start: np.ndarray | None,
-        threads: int,
-    ) -> None:
+    def __init__(self, task: Task) -> None:
+        y, settings, weights = task.y, task.settings, task.weights
         self._classes = max(2, int(y.max()) + 1)
         outputs = 1 if self._classes == 2 else self._classes
         # Costs in the weights alone would wash out within a few rounds, so the scores start from their logarithms.
         costs = np.resize(settings.costs or 1.0, self._classes)
         base = _class_log_shares(np.arange(self._classes), costs, self._classes)[-outputs:]
-        super().__init__(settings, y, base if settings.costs and start is None else np.zeros(outputs), start)
-        self._grower = Grower(binned, settings, outputs, threads)
+        super().__init__(task, base if settings.costs else np.zeros(outputs))
+        self._grower = Grower(task.binned, settings, outputs, task.threads)
         self._targets = 2.0 * y[None] - 1 if outputs == 1 else np.equal.outer(np.arange(outputs), y).astype(float)
         self._pull = np.empty_like(self._targets)
         self._total = float(weights.sum())
@@ -81,7 +88,7 @@ class AdaBoostRule(Rule):
         self.weights = weights * np.exp(log_weights - log_weights.max())
         self._log_loss = log_weights.max() + np.log(self.weights.sum() / self._total)
         self.weights *= self._total / self.weights.sum()
-        self._summed_log_loss = 0.0
+        self._summed_log_loss, self._first_log_loss, self._first_base = 0.0, self._log_loss, self.base
 
     def advance(self) -> None:
         tree = self.grow(self.weights)
@@ -118,6 +125,14 @@ class AdaBoostRule(Rule):
         self._log_loss += _reweigh(tree.leaf, self.y, mass, values, self._total, self.weights)
         self._summed_log_loss += self._log_loss
         self.rounds += 1
+        if self.settings.costs:
+            self._keep_costs_in_scale()
+
+    def _keep_costs_in_scale(self) -> None:
+        """Below a loss of one row in all, further rounds only inflate the scores, which would drown the costs."""
+        base = self._first_base * max(1, (self._first_log_loss - self._log_loss) / np.log1p(self._total))
+        self.scores += (base - self.base)[:, None]
+        self.base = base
 
     def hardness(self) -> np.ndarray:
         """The mean logarithm of each row's weight as a multiple of its first weight."""
@@ -127,15 +142,8 @@ class AdaBoostRule(Rule):
 class GradientRule(Rule):
     """Gradient boosting with Newton leaf values, for log loss and squared error."""
 
-    def __init__(
-        self,
-        binned: Binned,
-        y: np.ndarray,
-        settings: Settings,
-        weights: np.ndarray,
-        start: np.ndarray | None,
-        threads: int,
-    ) -> None:
+    def __init__(self, task: Task) -> None:
+        y, settings, weights = task.y, task.settings, task.weights
         if settings.rule == "squared":
             self._targets, base = y[None], np.array([np.average(y, weights=weights)])
         elif y.max() < 2:
@@ -143,8 +151,8 @@ class GradientRule(Rule):
         else:
             base = _class_log_shares(y, weights, y.max() + 1)
             self._targets = np.equal.outer(np.arange(len(base)), y).astype(float)
-        super().__init__(settings, y, base if start is None else np.zeros_like(base), start)
-        self._grower, self._weights = Grower(binned, settings, 1, threads), weights
+        super().__init__(task, base)
+        self._grower, self._weights = Grower(task.binned, settings, 1, task.threads), weights
 
     def advance(self) -> None:
         settings, outputs = self.settings, len(self.scores)

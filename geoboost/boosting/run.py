@@ -7,7 +7,7 @@ import numpy as np
 
 from geoboost.boosting.binning import Binned
 from geoboost.boosting.forest import Forest
-from geoboost.boosting.rules import AdaBoostRule, GradientRule, Rule
+from geoboost.boosting.rules import AdaBoostRule, GradientRule, Rule, Task
 from geoboost.boosting.settings import Settings
 from geoboost.threads import thread_count
 
@@ -49,7 +49,7 @@ def boost(
         if start.shape != (outputs, len(y)) or not np.isfinite(start).all():
             raise ValueError(f"start must hold {outputs} finite score(s) for each of the {len(y)} rows.")
     kind = AdaBoostRule if settings.rule in ("real", "discrete") else GradientRule
-    rule = kind(binned, y, settings, weights, start, thread_count(jobs))
+    rule = kind(Task(binned, y, settings, weights, start, thread_count(jobs)))
     for _ in range(settings.trees):
         before = rule.rounds
         rule.advance()

@@ -20,9 +20,21 @@ each_classifier = pytest.mark.parametrize("model", CLASSIFIERS, ids=lambda model
 EXCUSED = {"check_sample_weight_equivalence_on_dense_data": "Bins and the L2 penalty count rows, not weights."}
 
 
-@pytest.mark.parametrize("model", [*CLASSIFIERS, BoostedRegressor(n_estimators=30)], ids=lambda m: type(m).__name__)
+@pytest.mark.parametrize(
+    "model",
+    [*CLASSIFIERS[3:], AdaBoost(), AdaBoost(algorithm="discrete"), GradientBoosting(), BoostedRegressor()],
+    ids=lambda m: type(m).__name__,
+)
 def test_scikit_learns_checks_pass(model):
     check_estimator(model, expected_failed_checks=EXCUSED, on_skip=None)
+
+
+@pytest.mark.parametrize("algorithm", ["real", "discrete"])
+def test_costs_still_count_after_the_training_rows_are_all_learnt(labelled, algorithm):
+    X, y = labelled()
+    model = AdaBoost(algorithm=algorithm, n_estimators=1000)
+    even, costly = (model.set_params(class_weight=c).fit(X[:100], y[:100]).predict(X[100:]) for c in (None, {1: 100}))
+    assert costly.mean() > even.mean() + 0.1
 
 
 def test_grid_search_through_a_pipeline_finds_the_depth_that_xor_needs(rng):
