@@ -8,7 +8,7 @@ import numpy as np
 from geoboost.boosting import Forest
 from geoboost.features.polar import polar_patches
 from geoboost.features.pyramid import Pyramid
-from geoboost.features.texture import texture_vectors
+from geoboost.features.texture import ANGLES, RADII, texture_vectors
 
 _BATCH = 512  # patches and their vectors then stay in the processor's cache
 
@@ -26,6 +26,10 @@ class Candidates:
 
     def __getitem__(self, rows: np.ndarray) -> "Candidates":
         return Candidates(self.circles[rows], self.patches[rows], self.scores[rows])
+
+    @classmethod
+    def none(cls) -> "Candidates":
+        return cls(np.empty((0, 3)), np.empty((0, len(RADII), len(ANGLES)), np.float32), np.empty(0))
 
     @classmethod
     def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":

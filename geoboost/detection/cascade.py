@@ -14,6 +14,8 @@ from geoboost.features.raster import Box
 DEPTH = 3
 _STEPS_PER_UNIT = 256  # scores are 16-bit integers, of which a processor handles twice as many at once as of floats
 _REJECTED = -32768
+_VECTOR = 128
+_RUN = 512  # pixels whose channels fit into the fastest cache together
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,21 @@ def _pick(channel: np.int16, threshold: np.int16, left: np.int16, right: np.int1
     return right if channel > threshold else left
 
 
+@inlined
+def _add_tree(
+    x: np.ndarray, f: np.ndarray, t: np.ndarray, v: np.ndarray, n: int, score: np.ndarray, start: int, stop: int
+) -> None:
+    """Unlike `Forest.score`, this asks all seven questions of tree `n` and then selects, 32 pixels at a time."""
+    f0, f1, f2, f3, f4, f5, f6 = f[n, 0], f[n, 1], f[n, 2], f[n, 3], f[n, 4], f[n, 5], f[n, 6]
+    t0, t1, t2, t3, t4, t5, t6 = t[n, 0], t[n, 1], t[n, 2], t[n, 3], t[n, 4], t[n, 5], t[n, 6]
+    v0, v1, v2, v3, v4, v5, v6, v7 = v[n, 0], v[n, 1], v[n, 2], v[n, 3], v[n, 4], v[n, 5], v[n, 6], v[n, 7]
+    for pixel in range(start, stop):
+        i = np.uint64(pixel)
+        low = _pick(x[f1, i], t1, _pick(x[f3, i], t3, v0, v1), _pick(x[f4, i], t4, v2, v3))
+        high = _pick(x[f2, i], t2, _pick(x[f5, i], t5, v4, v5), _pick(x[f6, i], t6, v6, v7))
+        score[i] += _pick(x[f0, i], t0, low, high)
+
+
 @kernel
 def _run_gates(
     channels: np.ndarray,
@@ -76,26 +93,16 @@ def _run_gates(
     left: int,
     width: int,
 ) -> None:
-    """Score one block into `out`. `channels` is used up: after each gate the survivors move to its front.
-
-    Unlike `Forest.score`, this asks all seven questions of a tree and then selects, 32 pixels at a time.
-    """
+    """Score one block into `out`. `channels` is used up: after each gate the survivors move to its front."""
     score, pixel, kept = np.zeros(count, np.int16), np.empty(count, np.uint16), np.empty(count, np.uint16)
     for i in range(count):
         pixel[i] = i
     first = 0
     for gate in range(gates.shape[1]):
-        for tree in range(first, gates[0, gate]):
-            f, t, v = feature[tree], threshold[tree], value[tree]
-            f0, f1, f2, f3, f4, f5, f6 = f[0], f[1], f[2], f[3], f[4], f[5], f[6]
-            t0, t1, t2, t3, t4, t5, t6 = t[0], t[1], t[2], t[3], t[4], t[5], t[6]
-            v0, v1, v2, v3, v4, v5, v6, v7 = v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]
-            for i in range(count):
-                low = _pick(channels[f1, i], t1, _pick(channels[f3, i], t3, v0, v1), _pick(channels[f4, i], t4, v2, v3))
-                high = _pick(
-                    channels[f2, i], t2, _pick(channels[f5, i], t5, v4, v5), _pick(channels[f6, i], t6, v6, v7)
-                )
-                score[i] += _pick(channels[f0, i], t0, low, high)
+        padded = min(-(-count // _VECTOR) * _VECTOR, len(score))  # a few stale pixels cost less than a scalar tail
+        for start in range(0, padded, _RUN):
+            for tree in range(first, gates[0, gate]):
+                _add_tree(channels, feature, threshold, value, tree, score, start, min(start + _RUN, padded))
         first, passed = gates[0, gate], np.uint64(0)
         for i in range(count):
             kept[passed] = i

@@ -10,8 +10,9 @@ from geoboost.detection.candidates import Candidates
 from geoboost.detection.model import Model, Scale
 from geoboost.detection.probability_map import write_probability_map
 from geoboost.errors import PhotoError
+from geoboost.features.channels import CRATER_PX
 from geoboost.features.raster import Box
-from geoboost.features.windows import WINDOW_PX, read_pyramid, windows
+from geoboost.features.windows import WINDOW_PX, read_pyramid, trimmed_to_ground, windows
 from geoboost.geo import CraterSet, Photo, View
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
@@ -61,7 +62,10 @@ def find_craters(model: Model, view: View, jobs: int | None, progress: Progress,
     """Rows of x, y, diameter (in photo metres) and probability, the most probable first."""
     levels_m = model.scale.levels_on(view.photo.pixel_m)
 
-    def search(box: Box) -> Candidates:
+    def search(window: Box) -> Candidates:
+        box = trimmed_to_ground(view, window, levels_m[-1] / CRATER_PX)
+        if box is None:
+            return Candidates.none()
         pyramid = read_pyramid(view, box, model.scale.pixel_m, model.scale.largest_m)
         peaks = model.cascade.peaks(pyramid, box, levels_m)
         return model.sifter.sift(pyramid, peaks[_on_ground(view, peaks), :3])

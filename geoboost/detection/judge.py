@@ -12,6 +12,7 @@ from geoboost.features.texture import own_light, texture_vectors
 from geoboost.threads import ordered_map
 
 LOOK_TERMS, CONTEXT_TERMS = 5, 5
+_HOPELESS = -6.0  # log-odds from which no company lifts a candidate to any useful probability
 _BATCH = 512
 _COMPANY_DIAMETERS = (3, 10)
 
@@ -32,7 +33,6 @@ class Judge:
 
     def craters(self, candidates: Candidates, jobs: int | None) -> np.ndarray:
         """Rows of x, y, diameter and probability, the most probable first."""
-        candidates = candidates[best_first(candidates.circles, candidates.scores)]
         light, trust = light_on(candidates, self.look_weights)
         sunlit, circles = np.empty(len(candidates)), candidates.circles.copy()
 
@@ -64,7 +64,11 @@ def light_on(candidates: Candidates, look_weights: np.ndarray) -> tuple[np.ndarr
     """The light that each candidate is judged in, and the trust in it. With no trust, it is the patch's own."""
     own, unknown = own_light(candidates.patches), np.zeros(len(candidates))
     probabilities = sigmoid(weighted(look_terms(candidates.scores, unknown, unknown), look_weights))
-    light, trust = estimate_light(candidates.circles, own, probabilities)
+    order = best_first(candidates.circles, candidates.scores)  # so that sums do not depend on the windows
+    back = order.argsort()
+    light, trust = (
+        values[back] for values in estimate_light(candidates.circles[order], own[order], probabilities[order])
+    )
     return np.where(trust > 0, light, own), trust
 
 
@@ -75,7 +79,8 @@ def look_terms(sifted: np.ndarray, sunlit: np.ndarray, trust: np.ndarray) -> np.
 
 def context_terms(circles: np.ndarray, looks: np.ndarray, typical_m: float) -> tuple[np.ndarray, np.ndarray]:
     """Merge the candidates of each crater. Gives its circle and the terms of its log-odds, the best looking first."""
-    order = best_first(circles, looks)
+    order = np.flatnonzero(looks > _HOPELESS)
+    order = order[best_first(circles[order], looks[order])]
     circles, looks = circles[order], looks[order]
     best, crater = np.unique(leaders(circles), return_inverse=True)
     # Rivals that look nearly as good have a say in where the crater lies; a neighbour that was swallowed has none.

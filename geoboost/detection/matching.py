@@ -46,6 +46,10 @@ class Ranking:
         hits = self.hits[self.probabilities >= cut]
         return float(hits.sum() / max(len(hits), 1)), float(hits.sum() / max(self.craters, 1))
 
+    def f1_at(self, cut: float) -> float:
+        hits = self.hits[self.probabilities >= cut]
+        return float(2 * hits.sum() / max(len(hits) + self.craters, 1))
+
     @property
     def average_precision(self) -> float:
         precisions = self.hits.cumsum() / np.arange(1, len(self.hits) + 1)

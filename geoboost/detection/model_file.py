@@ -29,8 +29,10 @@ _FOREST_ARRAYS = ("feature", "threshold", "value", "base")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, LookupError, ValueError, TypeError)
 
 
-def load_model(path: str | Path) -> Model:
-    """Read a model that `geoboost.train` wrote. Anything else raises `ModelError`."""
+def load_model(path: str | Path | Model) -> Model:
+    """Read a model that `geoboost.train` wrote. Anything else raises `ModelError`; a `Model` is passed through."""
+    if isinstance(path, Model):
+        return path
     path = Path(path)
     try:
         with path.open("rb") as file:

@@ -5,9 +5,9 @@ from scipy.spatial import cKDTree
 
 from geoboost.compiled import kernel
 
-_NEAREST = 16
-_SAME_CRATER_DIAMETERS = 0.55
-_SAME_CRATER_SIZE_RATIO = 2.5
+_RIVALS, _COMPANIONS = 10, 16
+_SAME_CRATER_DIAMETERS = 0.45
+_SAME_CRATER_SIZE_RATIO = 2.1
 
 
 def nearest(points: np.ndarray, among: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -24,7 +24,7 @@ def best_first(circles: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def leaders(circles: np.ndarray) -> np.ndarray:
     """For circles sorted best first, the index of the one that stands for each: itself, or a better one on its spot."""
-    distances, others = nearest(circles, circles, _NEAREST)
+    distances, others = nearest(circles, circles, _RIVALS)
     sizes, other_sizes = circles[:, 2, None], circles[others, 2]
     alike = np.maximum(sizes, other_sizes) < _SAME_CRATER_SIZE_RATIO * np.minimum(sizes, other_sizes)
     leader = np.arange(len(circles))
@@ -43,6 +43,6 @@ def _follow_the_best(rivals: np.ndarray, leader: np.ndarray) -> None:
 def company(circles: np.ndarray, probabilities: np.ndarray, reaches_m: tuple[float, ...]) -> np.ndarray:
     """(circles, reaches): the expected number of other craters nearby, each faded by a Gaussian of that reach."""
     likely = np.flatnonzero(probabilities > 0.1)
-    distances, others = nearest(circles, circles[likely], _NEAREST)
+    distances, others = nearest(circles, circles[likely], _COMPANIONS)
     weights = np.where(likely[others] == np.arange(len(circles))[:, None], 0, probabilities[likely[others]])
     return np.column_stack([(weights * np.exp(-0.5 * (distances / reach) ** 2)).sum(axis=1) for reach in reaches_m])

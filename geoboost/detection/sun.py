@@ -19,8 +19,11 @@ def estimate_light(circles: np.ndarray, own: np.ndarray, probabilities: np.ndarr
     """
     strength = probabilities**2 * np.abs(own) ** 2
     votes = strength * own / np.maximum(np.abs(own), 1e-12)
-    cells, cell = np.unique(np.floor(circles[:, :2] / _CELL_M), axis=0, return_inverse=True)
-    distances, heard = nearest(cells * _CELL_M, cells * _CELL_M, _CELLS_HEARD)
+    cells, cell = np.unique(
+        np.floor(circles[:, 0] / _CELL_M) + 1j * np.floor(circles[:, 1] / _CELL_M), return_inverse=True
+    )
+    corners = _CELL_M * np.column_stack([cells.real, cells.imag])
+    distances, heard = nearest(corners, corners, _CELLS_HEARD)
     fade = 1 / (1 + (distances / _REACH_M) ** 4)
 
     def around(values: np.ndarray) -> np.ndarray:

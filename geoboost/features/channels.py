@@ -33,7 +33,9 @@ class ChannelBlock:
 
     def __init__(self) -> None:
         self._planes = np.zeros(16 * _PLANE, np.float32)
-        self.values = np.empty((CHANNEL_COUNT, _BLOCK), np.int16)
+        memory = np.zeros(CHANNEL_COUNT * _BLOCK + 32, np.int16)
+        start = -memory.ctypes.data % 64 // 2  # on a line of the cache, or every vector would straddle two
+        self.values = memory[start : start + CHANNEL_COUNT * _BLOCK].reshape(CHANNEL_COUNT, _BLOCK)
 
     def compute(self, level: np.ndarray, row: int, col: int) -> int:
         """Describe the block that starts at (`row`, `col`); return how many of its pixels were filled, by whole rows.
@@ -42,7 +44,8 @@ class ChannelBlock:
         """
         height = min(BLOCK_HEIGHT, level.shape[0] - REACH_PX - row)
         _fill_planes(level, row - REACH_PX, col - REACH_PX, height + 2 * REACH_PX, self._planes)
-        _fill_channels(self._planes, height, self.values.reshape(-1))
+        width = min(BLOCK_WIDTH, -(-(level.shape[1] - REACH_PX - col) // 32) * 32)  # whole vector registers
+        _fill_channels(self._planes, height, width, self.values.reshape(-1))
         return height * BLOCK_WIDTH
 
 
@@ -177,10 +180,10 @@ def _straightness(planes: np.ndarray, i: int) -> f32:
 
 
 @kernel
-def _fill_channels(planes: np.ndarray, height: int, out: np.ndarray) -> None:
+def _fill_channels(planes: np.ndarray, height: int, width: int, out: np.ndarray) -> None:
     zero = f32(0)
     for row in range(height):
-        for col in range(BLOCK_WIDTH):
+        for col in range(width):
             i, pixel = (row + REACH_PX) * _STRIDE + REACH_PX + col, row * BLOCK_WIDTH + col
             scale, level = f32(1) / (_at(planes, i + _EDGE + _BLUR3) + _FLAT), _at(planes, i + _BLUR3)
             r1, r3, r4 = _ring(planes, i, 1, 1), _ring(planes, i, 3, 2), _ring(planes, i, 4, 3)

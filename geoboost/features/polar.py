@@ -4,11 +4,8 @@ import numpy as np
 
 from geoboost.compiled import kernel
 from geoboost.features.pyramid import Pyramid
+from geoboost.features.texture import ANGLES, RADII
 
-RADII = np.array([0.15, 0.32, 0.48, 0.64, 0.78, 0.92, 1.06, 1.2, 1.36, 1.55, 1.8, 2.15, 2.6])
-"""In radii of the crater: closest together at its rim."""
-ANGLES = np.arange(24) * (2 * np.pi / 24)
-"""Clockwise from the photo's right."""
 _LEAST_CRATER_PX = 8  # patches come from the octave on which the crater is 8 to 16 px wide
 
 _OFFSETS = np.stack([np.outer(RADII, wave(ANGLES)).ravel() for wave in (np.cos, np.sin)]).astype(np.float32)

@@ -21,16 +21,16 @@ class Pyramid:
 
     def __init__(self, base: Raster) -> None:
         self.base = base
-        self._octaves = [base]
+        self._octaves = {0: base}
 
     def octave_numbers(self, pixel_m: np.ndarray) -> np.ndarray:
         """The coarsest octaves that are no coarser than `pixel_m`, or 0 where even the base is."""
         return np.maximum(np.floor(np.log2(pixel_m / self.base.pixel_m)), 0).astype(int)
 
     def octave(self, number: int) -> Raster:
-        while len(self._octaves) <= number:
-            finer = self._octaves[-1]
-            self._octaves.append(finer.resampled(2 * finer.pixel_m, finer.box))
+        if number not in self._octaves:  # threads that race here store equal values
+            finer = self.octave(number - 1)
+            self._octaves[number] = finer.resampled(2 * finer.pixel_m, finer.box)
         return self._octaves[number]
 
     def level(self, diameter_m: float, box: Box) -> Raster:

@@ -24,6 +24,10 @@ class Box:
     def grown(self, margin_m: float) -> "Box":
         return Box(self.left - margin_m, self.top - margin_m, self.right + margin_m, self.bottom + margin_m)
 
+    def within(self, other: "Box") -> "Box":
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        return Box(left, top, max(left, min(self.right, other.right)), max(top, min(self.bottom, other.bottom)))
+
     def holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
         return (x >= self.left) & (x < self.right) & (y >= self.top) & (y < self.bottom)
 
@@ -78,12 +82,18 @@ def _taps(first: int, count: int, ratio: float, source_first: int, source_count:
 def _resample(
     source: np.ndarray, rows: np.ndarray, down: np.ndarray, cols: np.ndarray, across: np.ndarray, out: np.ndarray
 ) -> None:
-    line = np.empty(source.shape[1], np.float32)
-    for r in range(out.shape[0]):
-        r0, r1, r2, r3 = rows[0, r], rows[1, r], rows[2, r], rows[3, r]
-        w0, w1, w2, w3 = down[0, r], down[1, r], down[2, r], down[3, r]
-        for c in range(source.shape[1]):
-            line[c] = (w0 * source[r0, c] + w1 * source[r1, c]) + (w2 * source[r2, c] + w3 * source[r3, c])
+    """Down the columns first, which vectorises; then across, four rows at a time, which share their taps."""
+    lines, last = np.empty((4, source.shape[1]), np.float32), out.shape[0] - 1
+    for first in range(0, out.shape[0], 4):
+        for line in range(4):
+            r = min(first + line, last)
+            r0, r1, r2, r3 = rows[0, r], rows[1, r], rows[2, r], rows[3, r]
+            w0, w1, w2, w3 = down[0, r], down[1, r], down[2, r], down[3, r]
+            for c in range(source.shape[1]):
+                lines[line, c] = (w0 * source[r0, c] + w1 * source[r1, c]) + (w2 * source[r2, c] + w3 * source[r3, c])
         for c in range(out.shape[1]):
-            left = across[0, c] * line[cols[0, c]] + across[1, c] * line[cols[1, c]]
-            out[r, c] = left + (across[2, c] * line[cols[2, c]] + across[3, c] * line[cols[3, c]])
+            c0, c1, c2, c3 = cols[0, c], cols[1, c], cols[2, c], cols[3, c]
+            w0, w1, w2, w3 = across[0, c], across[1, c], across[2, c], across[3, c]
+            for line in range(4):
+                value = (w0 * lines[line, c0] + w1 * lines[line, c1]) + (w2 * lines[line, c2] + w3 * lines[line, c3])
+                out[np.uint64(min(first + line, last)), c] = value

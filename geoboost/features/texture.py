@@ -8,7 +8,11 @@ Harmonics are taken relative to the direction of the light. Ranks ignore the roa
 import numpy as np
 
 from geoboost.compiled import inlined, kernel
-from geoboost.features.polar import ANGLES, RADII
+
+RADII = np.array([0.15, 0.32, 0.48, 0.64, 0.78, 0.92, 1.06, 1.2, 1.36, 1.55, 1.8, 2.15, 2.6])
+"""Of a patch's rings, in radii of the crater: closest together at its rim."""
+ANGLES = np.arange(24) * (2 * np.pi / 24)
+"""Clockwise from the photo's right."""
 
 f32 = np.float32
 _RINGS, _GAPS, _SPOKES = len(RADII), len(RADII) - 1, len(ANGLES)
@@ -95,7 +99,8 @@ def _at(profile: int, spoke: int, lane: int) -> np.uint64:
 
 @kernel
 def _describe(patches: np.ndarray, directions: np.ndarray, vectors: np.ndarray) -> None:
-    profiles = np.empty(len(_KEPT) * _SPOKES * _LANES, np.float32)
+    memory = np.empty(len(_KEPT) * _SPOKES * _LANES + 16, np.float32)
+    profiles = memory[16 - np.int64(memory.ctypes.data) % 64 // 4 :]  # starts on a line of the cache
     light, sums = np.empty((2, _LANES), np.float32), np.empty((len(_STATISTICS), _LANES), np.float32)
     features = np.empty((vectors.shape[1], _LANES), np.float32)
     for first in range(0, len(patches), _LANES):

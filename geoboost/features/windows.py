@@ -37,6 +37,17 @@ def windows(grey: Grey, window_px: int = WINDOW_PX) -> Iterator[Box]:
             yield Box(left, top, right, bottom)
 
 
+def trimmed_to_ground(grey: Grey, box: Box, margin_m: float) -> Box | None:
+    """The part of `box` within `margin_m` of its ground's rectangle; None if it is all collar or border."""
+    row, col, height, width = box.grown(margin_m).pixels(grey.pixel_m)
+    valid = grey.read(row, col, height, width)[1]
+    rows, cols = (np.flatnonzero(valid.any(axis=axis)) for axis in (1, 0))
+    if not len(rows):
+        return None
+    ground = Box(*grey.pixel_m * np.array([col + cols[0], row + rows[0], col + cols[-1] + 1, row + rows[-1] + 1]))
+    return box.within(ground.grown(margin_m))
+
+
 def read_pyramid(grey: Grey, box: Box, pixel_m: float, largest_m: float) -> Pyramid:
     """The pyramid for craters of up to `largest_m` in `box`. It starts at `pixel_m`, unless the photo is coarser."""
     reach = box.grown(_HALO_DIAMETERS * largest_m + 4 * max(pixel_m, grey.pixel_m))

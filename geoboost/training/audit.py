@@ -9,7 +9,7 @@ import pandas as pd
 
 from geoboost.training.marks import Marks, Role, closest
 from geoboost.training.scene import Scene
-from geoboost.training.shaving import Shaved
+from geoboost.training.shaving import LabelHardness
 from geoboost.training.validation import claimed_marks
 
 _LIKELY = 0.2  # a detection that a label may be moved onto
@@ -43,7 +43,7 @@ def corrected(scene: Scene, dropped: np.ndarray, unlabelled: np.ndarray) -> Scen
 
 
 def findings(
-    before: Scene, after: Scene, shaved: Shaved, unlabelled: np.ndarray, found: np.ndarray
+    before: Scene, after: Scene, shaved: LabelHardness, unlabelled: np.ndarray, found: np.ndarray
 ) -> gpd.GeoDataFrame:
     """The audit of one photo. `after` has the moved labels, and `shaved` one entry for each of them."""
     old, new = before.marks.craters.circles, after.marks.craters.circles
@@ -71,7 +71,7 @@ def findings(
 def nothing(scene: Scene) -> gpd.GeoDataFrame:
     """The audit of a learner that takes its labels as they come."""
     blank, none = replace(scene, marks=scene.marks[np.empty(0, int)]), np.empty((0, 4))
-    return findings(blank, blank, Shaved(np.empty(0), np.empty(0, bool)), none, none)
+    return findings(blank, blank, LabelHardness(np.empty(0), np.empty(0, bool)), none, none)
 
 
 def hardest_first(parts: Sequence[gpd.GeoDataFrame]) -> gpd.GeoDataFrame:

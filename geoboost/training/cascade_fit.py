@@ -17,7 +17,7 @@ from geoboost.training.samples import Held, Rows, fit_forests, thinned
 from geoboost.training.scene import Scene, Tile, as_shape
 
 SETTINGS = Settings(trees=128, depth=DEPTH, shrinkage=0.35, feature_share=0.4, l2=5.0, split_rows=8000)
-GATES = {16: 0.15, 48: 0.04, 128: 0.01}
+GATES = {32: 0.06, 128: 0.01}
 """After so many trees, this share of the background's pixels goes on.
 
 Gates set by the training craters are too tight for new film, since the trees have learnt those very craters.

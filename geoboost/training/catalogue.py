@@ -1,5 +1,6 @@
 """Everything that the user has said about craters, in one table: labels, labelled areas and verdicts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,10 +71,16 @@ class Catalogue:
         )
 
 
-def without_overruled(marks: Marks) -> Marks:
-    """A verdict replaces the label that it was given on."""
-    verdicts = marks.circles[marks.reviewed]
-    return marks[marks.reviewed | (closest(marks.circles, verdicts)[1] > 1)]
+def with_verdicts_ruling(each: Sequence[Marks]) -> list[Marks]:
+    """A verdict replaces the label that it was given on. A label that was not confirmed is void on all other photos."""
+    kept, void = [], []
+    for marks in each:
+        verdicts = marks[marks.reviewed]
+        verdict, misfit = closest(marks.circles, verdicts.circles)
+        judged = ~marks.reviewed & (misfit <= 1)
+        kept.append(marks[~judged])
+        void += marks.number[judged][verdicts.role[verdict[judged]] != Role.CRATER].tolist()
+    return [marks.keeping(~np.isin(marks.number, void)) for marks in kept]
 
 
 def _with_photo(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:

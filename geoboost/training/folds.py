@@ -1,7 +1,7 @@
 """Spatial cross-validation: square blocks of ground, dealt into folds that hold about as many labels each."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -11,6 +11,7 @@ from geoboost.features.raster import Box
 from geoboost.training.scene import Scene
 
 _LARGEST_BLOCK_M, _SMALLEST_BLOCK_M = 400.0, 25.0
+_WORTH_CUTTING_M = 120.0  # smaller blocks cost more to search one by one than all ground for each fold
 _BLOCKS_PER_FOLD = 4
 _SAME_CRATER_M = 60.0  # how far apart two photos may place a crater that was clicked on each
 _LEAST_TO_LEARN_FROM, _ENOUGH_LABELS = 4, 300
@@ -43,15 +44,17 @@ class Folds:
 
     def boxes(self, scene: Scene, box: Box) -> Iterator[tuple[int, Box]]:
         """Parts of `box` with a fold each. They overlap, and together hold all ground of each fold."""
+        if self.block_m < _WORTH_CUTTING_M:
+            yield from ((fold, box) for fold in range(self.count))
+            return
         step_m = self.block_m / 16
         xs, ys = (np.arange(low, high + step_m, step_m) for low, high in ((box.left, box.right), (box.top, box.bottom)))
         points = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
         numbers = _block_numbers(scene.metres.to_ground(points), self.block_m)
         for number in np.unique(numbers):
             inside = points[numbers == number]
-            left, top = np.maximum(inside.min(axis=0) - 1.5 * step_m, (box.left, box.top))
-            right, bottom = np.minimum(inside.max(axis=0) + 1.5 * step_m, (box.right, box.bottom))
-            yield int(self._folds_of(number)), Box(left, top, right, bottom)
+            part = Box(*inside.min(axis=0), *inside.max(axis=0)).grown(1.5 * step_m)
+            yield int(self._folds_of(number)), part.within(box)
 
     def _folds_of(self, numbers: np.ndarray) -> np.ndarray:
         index = np.searchsorted(self.blocks, numbers).clip(max=len(self.blocks) - 1)
@@ -78,10 +81,19 @@ def make_folds(scenes: Sequence[Scene], count: int, seed: int) -> Folds:
     block_folds[block] = folds
     photo = np.repeat(np.arange(len(scenes)), [len(own) for own in craters])
     numbers, floating = (np.concatenate([getattr(own, name) for own in craters]) for name in ("number", "floating"))
-    bars = _shared_bars(1 << folds, points, photo, numbers, floating)
+    dealt = Folds(count, block_m, blocks, block_folds, [], True)
+    straddled = np.concatenate([_straddled(dealt, scene) for scene in scenes])
+    bars = _shared_bars(straddled, points, photo, numbers, floating)
     independent = all(allowed(bars, fold).sum() >= _LEAST_TO_LEARN_FROM for fold in range(count))
     bars = bars if independent else 1 << folds
-    return Folds(count, block_m, blocks, block_folds, [bars[photo == i] for i in range(len(scenes))], independent)
+    return replace(dealt, crater_bars=[bars[photo == i] for i in range(len(scenes))], independent=independent)
+
+
+def _straddled(folds: Folds, scene: Scene) -> np.ndarray:
+    """The bars of a scene's craters. One on a block's edge is detected from either side, and bars both."""
+    circles = scene.marks.craters.circles
+    steps = 0.25 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
+    return np.bitwise_or.reduce([folds.bars(scene, circles[:, :2] + circles[:, 2:] * step) for step in steps])
 
 
 def _shared_bars(

@@ -10,18 +10,20 @@ from geoboost.training.alignment import align_by_detections
 from geoboost.training.marks import Role, closest
 from geoboost.training.scene import Scene, within
 
-_NEAR_LABELS_M = 120.0
+_NEAR_LABELS_M, _MANY_LABELS = 120.0, 120
 _LIKELY, _CLEAR = 0.3, 0.8
 _WITNESSES, _UNLABELLED_WITNESSES = 7, 5
 _CELL_M = 40.0
 
 
-def near_labels(scene: Scene) -> Scene:
-    """Until more is known, only the surroundings of labels are taken as labelled."""
-    return scene if scene.area_given else replace(scene, labelled=scene.labelled & _surroundings(scene, _NEAR_LABELS_M))
+def near_labels(scene: Scene, labels: int) -> Scene:
+    """Until more is known, only the surroundings of labels are taken as labelled. `labels` counts all photos'."""
+    return scene if scene.area_given else replace(scene, labelled=scene.labelled & _surroundings(scene, labels))
 
 
-def _surroundings(scene: Scene, reach_m: float) -> shapely.Geometry:
+def _surroundings(scene: Scene, labels: int) -> shapely.Geometry:
+    # Someone who has clicked a dozen craters has not looked far beyond them.
+    reach_m = _NEAR_LABELS_M * min(1, np.sqrt(labels / _MANY_LABELS))
     clicked = scene.marks[~scene.marks.reviewed & (scene.marks.number >= 0)].circles
     step_m = reach_m / 3  # one disc for each cell of this size, or thousands of labels take seconds to join
     centres = (np.unique(np.floor(clicked[:, :2] / step_m), axis=0) + 0.5) * step_m
@@ -30,8 +32,7 @@ def _surroundings(scene: Scene, reach_m: float) -> shapely.Geometry:
 
 def set_aside(scene: Scene) -> Scene:
     """To be searched, but not learnt from."""
-    marks = replace(scene.marks, role=np.where(scene.marks.reviewed, scene.marks.role, Role.NEUTRAL))
-    return replace(scene, marks=marks, labelled=shapely.Polygon())
+    return replace(scene, marks=scene.marks.keeping(scene.marks.reviewed), labelled=shapely.Polygon())
 
 
 def aligned_to(scene: Scene, found: np.ndarray) -> Scene:
@@ -40,9 +41,10 @@ def aligned_to(scene: Scene, found: np.ndarray) -> Scene:
     shifts_m = np.zeros((len(scene.marks), 2))
     shifts_m[rows] = align_by_detections(scene.marks.circles[rows], found[found[:, 3] > _LIKELY])
     marks = scene.marks.shifted(shifts_m)
-    marks = replace(marks, role=np.where(within(scene.ground, marks.circles), marks.role, Role.NEUTRAL))
-    typical_m = float(np.median(np.hypot(*shifts_m[rows].T))) if len(rows) else 0.0
-    return replace(scene, marks=marks, shift_m=scene.shift_m or typical_m)
+    typical_m = np.median(shifts_m[rows], axis=0) if len(rows) else np.zeros(2)
+    labelled = shapely.transform(scene.labelled, lambda points: points + scene.area_given * typical_m) & scene.ground
+    shift_m = scene.shift_m or float(np.hypot(*typical_m))
+    return replace(scene, marks=marks.keeping(within(scene.ground, marks.circles)), labelled=labelled, shift_m=shift_m)
 
 
 def shown_labels(scene: Scene, found: np.ndarray) -> tuple[int, int]:
@@ -52,13 +54,16 @@ def shown_labels(scene: Scene, found: np.ndarray) -> tuple[int, int]:
     return int((closest(labels, found[found[:, 3] > _LIKELY, :3])[1] < 1).sum()), len(labels)
 
 
-def without_unlabelled_ground(scene: Scene, found: np.ndarray) -> Scene:
+def without_unlabelled_ground(scene: Scene, found: np.ndarray, labels: int) -> Scene:
     """Give up the ground on which clear craters mostly have no label."""
     if scene.area_given:
         return scene
-    clear, clicked = found[found[:, 3] > _CLEAR, :3], scene.marks.circles[~scene.marks.reviewed]
+    clicked = scene.marks.circles[~scene.marks.reviewed]
+    detection, misfit = closest(clicked, found[:, :3])
+    as_labels = np.median(found[detection[misfit < 1], 3]) if (misfit < 1).any() else _CLEAR
+    clear = found[found[:, 3] > np.clip(as_labels, _LIKELY, _CLEAR), :3]
     unlabelled = clear[closest(clear, clicked)[1] > 1]
-    far_from_labels = ~within(_surroundings(scene, _NEAR_LABELS_M), unlabelled)
+    far_from_labels = ~within(_surroundings(scene, labels), unlabelled)
     if far_from_labels.sum() < max(5, 0.2 * len(clicked)):
         return scene
     left, top, right, bottom = scene.labelled.bounds
@@ -67,4 +72,5 @@ def without_unlabelled_ground(scene: Scene, found: np.ndarray) -> Scene:
     witnesses = nearest(np.column_stack([x, y]) + cell_m / 2, np.vstack([unlabelled, clicked]), _WITNESSES)[1]
     lost = (witnesses < len(unlabelled)).sum(axis=1) >= _UNLABELLED_WITNESSES
     cells = shapely.box(x[lost], y[lost], x[lost] + 1.001 * cell_m, y[lost] + 1.001 * cell_m)
-    return replace(scene, labelled=scene.labelled - shapely.union_all(cells))
+    scene = replace(scene, labelled=scene.labelled - shapely.union_all(cells))
+    return scene if labels >= _MANY_LABELS else near_labels(scene, labels)

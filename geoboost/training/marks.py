@@ -46,6 +46,10 @@ class Marks:
     def craters(self) -> "Marks":
         return self[self.role == Role.CRATER]
 
+    def keeping(self, rows: np.ndarray) -> "Marks":
+        """With all other marks made neutral."""
+        return replace(self, role=np.where(rows, self.role, Role.NEUTRAL))
+
     def shifted(self, shifts_m: np.ndarray) -> "Marks":
         return replace(self, circles=np.column_stack([self.circles[:, :2] + shifts_m, self.circles[:, 2]]))
 

@@ -55,9 +55,8 @@ def paste_craters(scenes: Sequence[Scene], folds: Folds, random: np.random.Gener
             break
         for index in chosen:
             count = round(missing * areas[index] / areas[chosen].sum())
-            sheets.append(
-                _fill_sheet(*hosts[index], [donors[i] for i in random.integers(len(donors), size=count)], random)
-            )
+            (scene, tile), drawn = hosts[index], random.integers(len(donors), size=count)
+            sheets.append(_fill_sheet(scene, tile, [donors[i] for i in drawn], random))
     return [sheet for sheet in sheets if len(sheet.circles)]
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import shapely
 
 from geoboost.detection.sun import estimate_light
-from geoboost.features.polar import ANGLES, RADII, polar_patches
+from geoboost.features.polar import polar_patches
 from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Box
-from geoboost.features.texture import own_light, texture_vectors
+from geoboost.features.texture import ANGLES, RADII, own_light, texture_vectors
 from geoboost.geo import Photo, View
 from geoboost.geo.placement import Placement
 from geoboost.training.marks import Marks, Role, closest
@@ -30,10 +30,11 @@ class PhotoMetres:
         return cls(view.placement, view.pixel_m, crs)
 
     def to_ground(self, points: np.ndarray) -> np.ndarray:
-        return np.column_stack(self.placement.to_ground(*(points[:, :2] / self.pixel_m).T, crs=self.crs))
+        col, row = points[:, :2].T / self.pixel_m
+        return np.column_stack(self.placement.to_ground(col, row, self.crs))
 
     def from_ground(self, points: np.ndarray) -> np.ndarray:
-        return np.column_stack(self.placement.to_pixel(*points[:, :2].T, crs=self.crs)) * self.pixel_m
+        return np.column_stack(self.placement.to_pixel(points[:, 0], points[:, 1], self.crs)) * self.pixel_m
 
     def shape_from_ground(self, shape: shapely.Geometry) -> shapely.Geometry:
         return shapely.transform(shape, self.from_ground).buffer(0)

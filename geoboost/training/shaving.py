@@ -38,7 +38,7 @@ class LabelSamples:
 
 
 @dataclass(frozen=True, eq=False)
-class Shaved:
+class LabelHardness:
     """One entry for each of the `marks.craters` of all scenes."""
 
     hardness: np.ndarray
@@ -79,7 +79,7 @@ def _plain_ground(scene: Scene, count: int, random: np.random.Generator) -> np.n
     return circles[scene.is_background(circles)]
 
 
-def shave_labels(samples: LabelSamples, seed: int, jobs: int | None) -> Shaved:
+def shave_labels(samples: LabelSamples, seed: int, jobs: int | None) -> LabelHardness:
     """A label goes with all its copies. Each fold ranks and shaves without the ground on which it is then scored."""
     rows, label, settings = samples.rows, samples.label, replace(GENTLE, seed=seed)
     crater, binned, folds = label >= 0, bin_features(rows.vectors, 32), np.unique(samples.folds).tolist()
@@ -107,7 +107,7 @@ def shave_labels(samples: LabelSamples, seed: int, jobs: int | None) -> Shaved:
     hardness = np.mean([run.hardness for run in runs.values()], axis=0)
     dropped = shaving_order(hardness, shaveable) <= share
     _, own, counts = np.unique(label[crater], return_inverse=True, return_counts=True)
-    return Shaved(np.bincount(own, hardness[crater]) / counts, np.bincount(own, dropped[crater]) > 0)
+    return LabelHardness(np.bincount(own, hardness[crater]) / counts, np.bincount(own, dropped[crater]) > 0)
 
 
 def _stray_share(scores: np.ndarray, label: np.ndarray) -> float:

@@ -1,5 +1,7 @@
 """Crater sizes: the range that a model is to cover, and the diameters of labels that are bare points."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from geoboost.detection.judge import weighted
@@ -9,10 +11,12 @@ from geoboost.features.polar import polar_patches
 from geoboost.features.raster import Box
 from geoboost.features.texture import FEATURE_NAMES, texture_vectors
 from geoboost.features.windows import Grey, read_pyramid
+from geoboost.training.scene import Scene
 
 _FINEST_CRATER_PX = 10  # the smallest crater is looked at with no more pixels than this
 TRIED_M = (3.0, 50.0)
 """The diameters tried for bare points, unless the user gives a range."""
+_LARGEST_USUAL_M = 200.0
 _STEPS_PER_OCTAVE = 8
 _RIM_WEIGHTS = {"edge_r0.99_mean": 1.0, "circling_r0.99_mean": 2.0, "rim_slope_median": 0.5}
 _RIM = np.array([_RIM_WEIGHTS.get(name, 0) for name in FEATURE_NAMES])
@@ -22,6 +26,11 @@ _LOG_ODDS_PER_UNIT = 4.0
 def choose_scale(diameters_m: np.ndarray, wanted_m: tuple[float, float] | None, photo_pixel_m: float) -> Scale:
     """`wanted_m`, or the range of the labels less their outliers, as far as such pixels can show it."""
     smallest_m, largest_m = wanted_m or _usual_range(diameters_m)
+    if np.median(diameters_m) > _LARGEST_USUAL_M or largest_m > 10 * _LARGEST_USUAL_M:
+        raise InputError(
+            f"Craters of {smallest_m:.0f} to {largest_m:.0f} m are beyond the limits of {_LARGEST_USUAL_M:g} m for the "
+            f"median and {10 * _LARGEST_USUAL_M:g} m for the largest. Check that the diameters are in metres."
+        )
     least_m = LEAST_CRATER_PX * photo_pixel_m
     if largest_m <= least_m or (wanted_m is None and np.median(diameters_m) < least_m):
         raise InputError(
@@ -67,6 +76,19 @@ def rim_evidence(grey: Grey, points: np.ndarray, sizes_m: np.ndarray) -> np.ndar
         rim = weighted(vectors, _RIM)
         evidence[row] = rim.reshape(len(sizes_m), -1).max(axis=1)
     return np.where(sizes_m >= LEAST_CRATER_PX * grey.pixel_m, evidence, 0)
+
+
+def apparent_size_ratio(scenes: Sequence[Scene]) -> float:
+    """The size at which the labelled craters' rims show best, over that of the labels; 1 unless that is clear."""
+    ratios, evidence = 2 ** np.linspace(-2, 2, 17), []
+    for scene in scenes:
+        circles = scene.marks.craters.circles[:: 1 + len(scene.marks) * len(scenes) // 200]
+        tried = circles[:, None] * np.column_stack([np.ones((len(ratios), 2)), ratios])
+        evidence.append(weighted(scene.vectors(tried.reshape(-1, 3), sunlit=False), _RIM).reshape(-1, len(ratios)))
+    rims = np.vstack(evidence)
+    gains = rims - rims[:, ratios == 1]
+    best = gains.mean(axis=0).argmax()
+    return float(ratios[best]) if gains[:, best].mean() > 0.2 + 3 * gains[:, best].std() / np.sqrt(len(gains)) else 1.0
 
 
 def likeliest_sizes(evidence: np.ndarray, sizes_m: np.ndarray, known_m: np.ndarray) -> np.ndarray:

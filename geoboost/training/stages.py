@@ -13,6 +13,7 @@ from geoboost.features.texture import texture_vectors
 from geoboost.threads import ordered_map
 from geoboost.training.calibration import fit_context, fit_looks
 from geoboost.training.cascade_fit import fit_cascades
+from geoboost.training.checks import require_look_alikes
 from geoboost.training.examples import Examples
 from geoboost.training.folds import Folds
 from geoboost.training.marks import closest
@@ -26,7 +27,7 @@ SIZER = Settings("squared", trees=150, depth=4, shrinkage=0.1, feature_share=0.1
 STEPS = 4
 _EARLY_TREES = 40
 _SHARES = (0.2, 0.06)  # of the peaks on background, what passes those trees, and what passes all
-_MOST_WIDENING = 2
+_MOST_WIDENING = 4
 _BATCH = 4096
 
 
@@ -63,6 +64,7 @@ class Fitting:
         cascades = fit_cascades(self.scenes, examples.sheets, self.folds, self.models, self.seed, self.jobs)
         step_done()
         peaks = [self._held_out_peaks(scene, cascades) for scene in self.scenes]
+        require_look_alikes(self.scenes, peaks)
         step_done()
         sifters = self._forests(Rows.joined([*examples.of_marks(sunlit=False), *examples.of_peaks(peaks)]), SIFTER)
         sifter, candidates = self._sift(peaks, sifters)

@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import geopandas as gpd
@@ -17,16 +17,23 @@ from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress
 from geoboost.training import audit, ground
 from geoboost.training.catalogue import Catalogue
+from geoboost.training.checks import (
+    LEAST_LABELS,
+    check_sizes,
+    check_skill,
+    count_labels,
+    require_labels,
+    require_samples,
+)
 from geoboost.training.folds import make_folds
 from geoboost.training.loading import load_scenes, size_bare_points
 from geoboost.training.marks import Role
 from geoboost.training.scene import Scene
-from geoboost.training.shaving import Shaved, label_samples, shave_labels
-from geoboost.training.sizing import choose_scale
+from geoboost.training.shaving import LabelHardness, label_samples, shave_labels
+from geoboost.training.sizing import check_range, choose_scale
 from geoboost.training.stages import STEPS, Fitted, Fitting
 from geoboost.training.validation import ranking
 
-LEAST_LABELS = 10
 _FIRST_FOLDS, _FOLDS = 3, 5
 _RECALL_CUTS = (0.0, 0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9).round(1).tolist(), 0.95, 0.99)
 _log = logging.getLogger("geoboost")
@@ -52,45 +59,64 @@ class Trainer:
     def prepare(
         self, photos: Sequence[Photo], catalogue: Catalogue, diameters_m: tuple[float, float] | None
     ) -> Prepared:
-        left_out = {photo.name: "it holds no label" for photo in photos if not _is_labelled(photo, catalogue)}
-        photos = [photo for photo in photos if photo.name not in left_out]
-        _require_labels(int((catalogue.points["role"] == Role.CRATER).sum()) * bool(photos), "on these photos")
+        left_out: dict[str, str] = {}
+
+        def sort_out(photos: Sequence[Photo], useful: Iterable[bool], reason: str) -> list[Photo]:
+            for photo in itertools.compress(photos, [not own for own in useful]):
+                left_out[photo.name] = reason
+                _log.warning(f"Left out {photo.name}: {reason}.")
+            return [photo for photo in photos if photo.name not in left_out]
+
+        self._check_options(diameters_m)
+        photos = sort_out(photos, (_is_labelled(photo, catalogue) for photo in photos), "it holds no label")
+        is_crater = catalogue.points["role"] == Role.CRATER
+        require_labels(int(is_crater.sum()) if photos else 0, "on these photos")
         catalogue = size_bare_points(photos, catalogue, diameters_m, self.jobs, self.progress)
-        crater_m = catalogue.diameters_m[catalogue.points["role"] == Role.CRATER]
-        scale = choose_scale(
-            crater_m, diameters_m, float(np.quantile([p.pixel_m for p in photos], 0.5, method="lower"))
+        pixel_m = float(np.quantile([photo.pixel_m for photo in photos], 0.5, method="lower"))
+        scale = choose_scale(catalogue.diameters_m[is_crater], diameters_m, pixel_m)
+        photos = sort_out(
+            photos, (len(scale.levels_on(p.pixel_m)) > 0 for p in photos), "it is too coarse for these craters"
         )
-        left_out |= {
-            p.name: "it is too coarse for these craters" for p in photos if not len(scale.levels_on(p.pixel_m))
-        }
-        photos = [photo for photo in photos if photo.name not in left_out]
         scenes = load_scenes(photos, catalogue, scale, self.jobs, self.progress)
-        _require_samples(scenes, scale)
-        sure = _count_labels([scene for scene in scenes if scene.confirmed])
-        doubt = sure >= max(LEAST_LABELS, 0.25 * _count_labels(scenes))
-        cautious = [ground.set_aside(s) if doubt and not s.confirmed else ground.near_labels(s) for s in scenes]
-        first = self._fit(cautious, cautious, "real", final=False)
+        photos = sort_out(photos, (bool(scene.tiles) for scene in scenes), "none of its ground is labelled")
+        scenes = [scene for scene in scenes if scene.tiles]
+        require_samples(scenes, scale)
+        check_sizes(scenes)
+
+        labels, first = count_labels(scenes), self._first_round(scenes, scale)
         scenes = list(map(ground.aligned_to, scenes, first.found))
         shown = _showing_their_labels(scenes, first.found)
-        left_out |= {
-            s.photo.name: "its craters are not where the labels are"
-            for s, ok in zip(scenes, shown, strict=True)
-            if not ok
-        }
-        found = list(itertools.compress(first.found, shown))
-        scenes = list(map(ground.without_unlabelled_ground, itertools.compress(scenes, shown), found))
-        _require_samples(scenes, scale)
-        for name, reason in left_out.items():
-            _log.warning(f"Left out {name}: {reason}.")
-        return Prepared(scale, scenes, replace(first, found=found), left_out)
+        sort_out(photos, shown, "its craters are not where the labels are")
+        pairs = list(itertools.compress(zip(scenes, first.found, strict=True), shown))
+        scenes = [ground.without_unlabelled_ground(scene, found, labels) for scene, found in pairs]
+        require_samples(scenes, scale)
+        return Prepared(scale, scenes, replace(first, found=[found for _, found in pairs]), left_out)
 
     def train(self, prepared: Prepared, learner: str) -> tuple[Model, gpd.GeoDataFrame]:
         """The model, and the audit of its labels."""
         truth = prepared.scenes
         scenes, findings = self._correct(prepared) if learner == DEFAULT_LEARNER else (truth, audit.nothing(truth[0]))
         fitted = self._fit(scenes, truth, LEARNERS[learner], final=True)
-        record = self._record(truth, ranking(truth, fitted.found), fitted, learner)
+        held_out = ranking(truth, fitted.found)
+        record = self._record(truth, held_out, fitted, learner)
+        check_skill(held_out, record.cut)
         return Model(prepared.scale, *fitted.stages, record), findings
+
+    def _check_options(self, diameters_m: tuple[float, float] | None) -> None:
+        if diameters_m is not None:
+            check_range(diameters_m)
+        if self.seed < 0:
+            raise InputError(f"The seed must be 0 or more, not {self.seed}.")
+
+    def _first_round(self, scenes: Sequence[Scene], scale: Scale) -> Fitted:
+        """Learns only from photos that clearly show their labels, if those hold enough."""
+        labels, sure = count_labels(scenes), count_labels([scene for scene in scenes if scene.confirmed])
+        choosy = sure >= max(LEAST_LABELS, 0.25 * labels)
+        cautious = [
+            ground.set_aside(s) if choosy and not s.confirmed else ground.near_labels(s, labels) for s in scenes
+        ]
+        require_samples(cautious, scale)
+        return self._fit(cautious, cautious, "real", final=False)
 
     def _fit(self, scenes: Sequence[Scene], truth: Sequence[Scene], rule: str, final: bool) -> Fitted:
         folds = make_folds(scenes, _FOLDS if final else _FIRST_FOLDS, self.seed)
@@ -112,7 +138,7 @@ class Trainer:
         samples = label_samples(wary, found, make_folds(wary, _FIRST_FOLDS, self.seed), self.seed)
         shaved = shave_labels(samples, self.seed, self.jobs)
         ends = np.cumsum([len(scene.marks.craters) for scene in moved])[:-1]
-        each = list(map(Shaved, np.split(shaved.hardness, ends), np.split(shaved.dropped, ends)))
+        each = list(map(LabelHardness, np.split(shaved.hardness, ends), np.split(shaved.dropped, ends)))
         findings = audit.hardest_first(list(map(audit.findings, prepared.scenes, moved, each, unlabelled, found)))
         return list(map(audit.corrected, moved, [own.dropped for own in each], unlabelled)), findings
 
@@ -126,10 +152,10 @@ class Trainer:
             precision=precision if measured else None,
             recall=recall if measured else None,
             average_precision=held_out.average_precision if measured else None,
-            recall_curve=[[at, held_out.at(at)[1]] for at in sorted({*_RECALL_CUTS, cut})],
+            recall_curve=[[at, held_out.at(at)[1]] for at in sorted({*_RECALL_CUTS, cut}) if measured],
             trained_on=[scene.photo.name for scene in scenes],
             simulated=any(scene.photo.tags.get("SIMULATED") == "yes" for scene in scenes),
-            labels=_count_labels(scenes),
+            labels=count_labels(scenes),
             labelled_ha=sum(scene.labelled.area for scene in scenes) / 1e4,
             learner=learner,
             seed=self.seed,
@@ -140,30 +166,6 @@ class Trainer:
 def _is_labelled(photo: Photo, catalogue: Catalogue) -> bool:
     area = catalogue.area_on(photo)
     return len(catalogue.rows_on(photo)) > 0 or (area is not None and area.area > 0)
-
-
-def _count_labels(scenes: Sequence[Scene]) -> int:
-    return len({number for scene in scenes for number in scene.marks.craters.number})
-
-
-def _require_labels(count: int, where: str) -> None:
-    if count < LEAST_LABELS:
-        raise InputError(
-            f"Training needs at least {LEAST_LABELS} labelled craters, and there are {count} {where}. "
-            "Mark more, for example with `geoboost label`; a hundred or so make a good model."
-        )
-
-
-def _require_samples(scenes: Sequence[Scene], scale: Scale) -> None:
-    _require_labels(
-        _count_labels(scenes), f"of {scale.smallest_m:.3g} to {scale.largest_m:.3g} m on the photos' ground"
-    )
-    craters_m2 = sum((scene.marks.craters.circles[:, 2] ** 2).sum() for scene in scenes)
-    if sum(scene.labelled.area for scene in scenes) < min(2 * craters_m2, 1e4):
-        raise InputError(
-            "The labelled area holds too little of the photos' ground to learn what is not a crater. "
-            "Check that it lies on the photos, and draw it around whole groups of craters."
-        )
 
 
 def _showing_their_labels(scenes: Sequence[Scene], found: Sequence[np.ndarray]) -> list[bool]:

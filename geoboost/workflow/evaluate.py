@@ -10,6 +10,7 @@ import shapely
 from geoboost.detection.matching import Ranking, match
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, Source, read_areas, read_craters, read_labels
+from geoboost.training.scene import within
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Evaluation:
     labels: int
     labels_not_searched: int
     """Labels on ground that no photo showed, or outside `area`. They are not counted as missed."""
+    min_probability: float | None
+    """The cut that the detections were made with, if they say."""
 
     def summary(self) -> dict[str, Any]:
         return asdict(self)
@@ -34,6 +37,8 @@ class Evaluation:
             + f" ({self.labels_not_searched} more lie on ground that was not searched)" * (self.labels_not_searched > 0)
             + f".\nPrecision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}.\n"
             f"Average precision {self.average_precision:.3f}; best F1 of any cut {self.best_f1:.3f}."
+            + f"\nThose two lack what lay under the cut of {self.min_probability}; detect with --min-probability 0.02."
+            * ((self.min_probability or 0) > 0.05)
         )
 
 
@@ -72,17 +77,13 @@ def evaluate(
     claims = match(_circles(found), _circles(truth.craters))
     counts = np.where(claims >= 0, (sized & seen)[claims], _inside(labelled, found))
     ranking = Ranking(found["probability"].to_numpy()[counts], claims[counts] >= 0, int((sized & seen).sum()))
-    precision, recall = ranking.at(0)
-    f1 = 2 * precision * recall / (precision + recall) if recall else 0.0
-    figures = precision, recall, f1, ranking.best_f1, ranking.average_precision
-    return Evaluation(*figures, len(ranking.hits), ranking.craters, int((sized & ~seen).sum()))
+    figures = *ranking.at(0), ranking.f1_at(0), ranking.best_f1, ranking.average_precision
+    sizes = len(ranking.hits), ranking.craters, int((sized & ~seen).sum())
+    return Evaluation(*figures, *sizes, result.metadata.get("min_probability"))
 
 
 def _inside(shape: shapely.Geometry | None, points: gpd.GeoDataFrame) -> np.ndarray:
-    if shape is None:
-        return np.ones(len(points), bool)
-    shapely.prepare(shape)
-    return shapely.intersects_xy(shape, *_circles(points)[:, :2].T)
+    return np.ones(len(points), bool) if shape is None else within(shape, _circles(points))
 
 
 def _circles(points: gpd.GeoDataFrame) -> np.ndarray:

@@ -44,9 +44,7 @@ def extract_features(
     diameters_m = craters["diameter_m"].fillna(np.nan if diameter_m is None else diameter_m).to_numpy(float)
     if not (diameters_m > 0).all():
         raise InputError(f"Some points of {name_of(points)} have no size. Add a column diameter_m, or give diameter_m.")
-    if model is not None and not isinstance(model, Model):
-        model = load_model(model)
-    pixel_m = opened.pixel_m if model is None else model.scale.pixel_m
+    pixel_m = opened.pixel_m if model is None else load_model(model).scale.pixel_m
     view, places = opened.view(pixel_m, jobs), craters.get_coordinates().to_numpy()
     metres = PhotoMetres.of(view, opened.crs)
     circles, light = np.column_stack([metres.from_ground(places), diameters_m]), None

@@ -13,7 +13,6 @@ from geoboost.errors import InputError
 from geoboost.geo import Source, atomic, check_output, write_layers
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress, silent
-from geoboost.training.sizing import check_range
 from geoboost.training.trainer import Trainer
 from geoboost.workflow.inputs import open_training_data
 
@@ -81,8 +80,6 @@ def train(
     """
     if learner not in LEARNERS:
         raise InputError(f"There is no learner {learner!r}. Choose one of {', '.join(LEARNERS)}.")
-    if diameters is not None:
-        check_range(diameters)
     opened, catalogue = open_training_data(photos, labels, area, reviewed, crs, mask)
     model_path = audit_path = None
     if output is not None:

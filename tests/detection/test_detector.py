@@ -21,7 +21,7 @@ def table(result):
 
 @pytest.mark.parametrize("pixel_m", [0.45, 0.7, 1.1])
 def test_windows_and_jobs_change_nothing(model, tmp_path, pixel_m):
-    photograph(Ground(3, craters_per_ha=8), Shot((0, 0, 300, 260), pixel_m), tmp_path / "photo.tif")
+    photograph(Ground(3, craters_per_ha=8), Shot((0, 0, 300, 260), pixel_m, border=pixel_m < 1), tmp_path / "photo.tif")
     photo = open_photo(tmp_path / "photo.tif")
     whole = table(detect_photo(model, photo, min_probability=0))
     assert (whole[:, 3] > 0.5).sum() > 20

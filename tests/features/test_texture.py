@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from geoboost.features.polar import ANGLES, RADII, polar_patches
+from geoboost.features.polar import polar_patches
 from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Raster
-from geoboost.features.texture import FEATURE_NAMES, own_light, texture_vectors
+from geoboost.features.texture import ANGLES, FEATURE_NAMES, RADII, own_light, texture_vectors
 
 PATCHES = np.random.default_rng(0).random((70, len(RADII), len(ANGLES)), np.float32)
 SIZES = np.full(70, 10.0)

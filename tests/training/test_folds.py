@@ -54,6 +54,26 @@ def test_a_shift_that_varies_across_the_frame_is_followed(overlapping):
     assert misses_m.mean() < 0.75 * np.hypot(*(offsets - offsets.mean(axis=0)).T).mean()  # the best single shift
 
 
+def test_a_label_rejected_on_one_photo_is_no_crater_on_the_other(overlapping):
+    photos, truths = overlapping
+    labels = truths[0].drop(columns="photo")
+    rejected = labels.cx[500_200:500_400, 5_400_200:5_400_400].iloc[:1]
+    catalogue = Catalogue.of(labels, None, rejected.assign(verdict="not_crater", path=str(photos[0].path)))
+    for scene in loading.load_scenes(photos, catalogue, Scale(4.5, 16, 1.0), 1, silent):
+        assert labels.index.get_loc(rejected.index[0]) not in scene.marks.craters.number
+        assert len(scene.marks.craters) > 0.9 * len(labels)
+
+
+def test_beyond_the_budget_the_windows_with_labels_are_kept(overlapping, monkeypatch):
+    photos, truths = overlapping
+    monkeypatch.setattr(loading, "MOST_PIXELS", 30_000)
+    cells = (truths[0].get_coordinates() // 200).apply(tuple, axis=1)
+    labels = truths[0][cells == cells.mode()[0]].assign(photo="a.tif")
+    (scene,) = scenes_of(photos[:1], labels)
+    assert scene.ground.area == pytest.approx(200**2)
+    assert len(scene.marks.craters) == len(labels) > 0
+
+
 def test_the_boxes_of_the_folds_hold_all_ground(overlapping):
     photos, truths = overlapping
     scenes = scenes_of(photos[1:], truths[1])

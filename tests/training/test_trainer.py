@@ -85,6 +85,11 @@ def test_craters_beyond_a_labelled_corner_are_not_learnt_as_background(home, ski
     assert skill(training) > 0.85
 
 
+def test_a_dozen_clicks_in_one_place_make_a_model_without_an_area(home, truth, skill):
+    dozen = truth.loc[truth.distance(truth.geometry.iloc[40]).nsmallest(14).index]
+    assert skill(geoboost.train(home / "photo.tif", dozen)) > 0.7
+
+
 def test_verdicts_are_samples_wherever_they_lie_and_are_never_shaved(home, truth):
     area = gpd.GeoDataFrame(geometry=[shapely.box(500_000, 5_400_000, 500_200, 5_400_450)], crs=truth.crs)
     confirmed = photograph(GROUND, Shot((3000, 0, 3300, 300), 1.0), home / "reviewed.tif").iloc[:12]
@@ -111,6 +116,17 @@ def test_other_learners_train_without_shaving(home, truth, skill, learner):
         (lambda labels: labels, {"diameters": (20, 40)}, "there are 0 of 20 to 40 m"),
         (lambda labels: labels, {"diameters": (12, 6)}, "no usable range"),
         (lambda labels: labels.assign(diameter_m=np.float64(0.011)), {}, "in metres"),
+        (lambda labels: labels.assign(diameter_m=labels.diameter_m * 3.28), {}, "not radii or feet"),
+        (lambda labels: labels.assign(diameter_m=labels.diameter_m * 100), {}, "in metres"),
+        (lambda labels: labels.assign(photo="another.tif"), {}, "says another.tif"),
+        (
+            lambda labels: labels.set_geometry(
+                gpd.points_from_xy(labels.geometry.x, labels.geometry.y.sample(frac=1, random_state=0), crs=labels.crs)
+            ),
+            {},
+            "of no use",
+        ),
+        (lambda labels: labels, {"seed": -1}, "seed"),
         (lambda labels: labels, {"learner": "magic"}, "Choose one of"),
         (
             lambda labels: labels,
