@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 
 from geoboost.errors import InputError
+from geoboost.geo.crs import check_datum
 from geoboost.geo.finding import names_photo
 from geoboost.geo.tables import find_column, place_of
 from geoboost.geo.vectors import Source, has_shape, in_crs, name_of, read_vector
@@ -43,13 +44,17 @@ def mask_on(mask: gpd.GeoDataFrame, photo: "Photo") -> shapely.Geometry | None:
     return masked if masked.area else None
 
 
-def check_mask(mask: gpd.GeoDataFrame, paths: Sequence["Path"]) -> None:
-    """Warn of rows for a photo that is not there: after a slip of the pen, cloud would count as observed ground."""
+def check_mask(mask: gpd.GeoDataFrame, paths: Sequence["Path"], opened: Sequence["Photo"]) -> None:
+    """Warn of a mask that misses its photos: after a slip of the pen, cloud would count as observed ground."""
+    for crs in {photo.crs.srs: photo.crs for photo in opened}.values():
+        check_datum(mask.crs, crs, "The mask")
     typed = sorted({name for name in mask["photo"] if name.strip()})
     if unknown := [name for name in typed if not any(names_photo(name, path) for path in paths)]:
         logging.getLogger("geoboost").warning(
             f"The mask names photos that are not among those given: {', '.join(unknown[:5])}. Those rows mask nothing."
         )
+    elif all(photo.mask is None for photo in opened):
+        logging.getLogger("geoboost").warning("The mask lies on none of the photos and masks nothing. Check its CRS.")
 
 
 def read_sites(source: Source, crs: Any, *, assumed_crs: Any = None) -> gpd.GeoDataFrame:

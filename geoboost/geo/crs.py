@@ -1,5 +1,6 @@
 """Coordinate systems, and which of them measure true metres on the ground. Axes are always east, north."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
@@ -59,6 +60,20 @@ def reproject(x: ArrayLike, y: ArrayLike, source: Any, target: Any) -> tuple[np.
     # pyproj would convert an array of one to a scalar, which NumPy deprecates.
     moved = transformer.transform(*((east.item(), north.item()) if east.size == 1 else (east, north)))
     return np.reshape(moved[0], east.shape), np.reshape(moved[1], east.shape)
+
+
+def check_datum(source: CRS, target: CRS, name: str) -> None:
+    """Where PROJ knows no shift between two datums it applies none, and says nothing."""
+    ours, theirs = source.ellipsoid, target.ellipsoid
+    if ours is None or theirs is None or abs(ours.semi_major_metre - theirs.semi_major_metre) <= 1:
+        return
+    try:
+        Transformer.from_crs(source, target, allow_ballpark=False)
+    except pyproj.exceptions.ProjError:
+        logging.getLogger("geoboost").warning(
+            f"{name} may lie hundreds of metres off, as no shift is known from its datum ({ours.name}) to that of "
+            f"{target.name} ({theirs.name}). Give each file a CRS with an EPSG code."
+        )
 
 
 def ground_lengths_m(x: ArrayLike, y: ArrayLike, crs: CRS) -> np.ndarray:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from rasterio.io import DatasetReader
+
 from geoboost.errors import InputError, PhotoError
 from geoboost.geo.rasters import open_raster, vrt_sources
 
@@ -15,7 +17,7 @@ PHOTO_SUFFIXES = (".tif", ".tiff", ".jp2", ".j2k", ".jpg", ".jpeg", ".png", ".vr
 RESULT_TAG = "geoboost"
 """The metadata key of everything that geoboost writes. A raster that has it is a result, not a photo."""
 
-_UNREADABLE_SUFFIXES = (".ecw", ".sid")
+_UNREADABLE_SUFFIXES = (".ecw", ".sid", ".bmp")
 
 
 def find_photos(specs: str | os.PathLike | Iterable[str | os.PathLike]) -> list[Path]:
@@ -55,14 +57,25 @@ def _has_photo_name(path: Path) -> bool:
     return known and not path.name.startswith(".") and not path.is_dir()
 
 
+def _is_placed_raster(path: Path) -> bool:
+    """A photo that was named outright needs no extension. Sidecars, even overviews, have no place of their own."""
+    with suppress(PhotoError), open_raster(path) as dataset:
+        return _is_placed(dataset)
+    return False
+
+
+def _is_placed(dataset: DatasetReader) -> bool:
+    return not dataset.transform.is_identity or bool(dataset.gcps[0])
+
+
 def _photos_among(paths: list[Path]) -> list[Path]:
     """Without sidecars, earlier results, previews of other photos, and files that a VRT among them stands for."""
-    paths = [path for path in paths if _has_photo_name(path)]
+    paths = [path for path in paths if _has_photo_name(path) or _is_placed_raster(path)]
     stems = Counter(path.with_suffix("") for path in paths)
     passed_over: set[Path] = set()
     for path in paths:
         with suppress(PhotoError), open_raster(path) as dataset:  # a broken photo is reported when it is opened
-            is_preview = stems[path.with_suffix("")] > 1 and dataset.transform.is_identity and not dataset.gcps[0]
+            is_preview = stems[path.with_suffix("")] > 1 and not _is_placed(dataset)
             if is_preview or any(key.lower().startswith(RESULT_TAG) for key in dataset.tags()):
                 passed_over.add(path.resolve())
             elif dataset.driver == "VRT":

@@ -15,7 +15,7 @@ from geoboost.geo.crs import WGS84
 from geoboost.geo.finding import RESULT_TAG
 from geoboost.geo.outputs import VECTOR_SUFFIXES, atomic, check_output, companion_of
 from geoboost.geo.tables import write_table
-from geoboost.geo.vectors import has_shape, is_whole_shapefile
+from geoboost.geo.vectors import has_shape, is_whole_shapefile, vector_settings
 
 _POLYGON_LAYERS = ("coverage", "overlap", "area", "zones")
 
@@ -35,7 +35,9 @@ def write_layers(
         if path.suffix.lower() != ".gpkg":
             _write_single(rest.pop(next(iter(layers))), temporary)
         if rest or metadata:
-            _write_package(companion_of(temporary), rest, metadata or {}, styles or {})
+            # `atomic` syncs the finished file, so SQLite need not sync each step.
+            with vector_settings(OGR_SQLITE_SYNCHRONOUS="OFF", OGR_SQLITE_JOURNAL="MEMORY"):
+                _write_package(companion_of(temporary), rest, metadata or {}, styles or {})
     if not rest and not metadata:
         companion_of(path).unlink(missing_ok=True)
 

@@ -13,7 +13,8 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 
 from geoboost.errors import OutputError
-from geoboost.geo.vectors import MISREAD_PATH, is_misread, split_layer
+from geoboost.geo.paths import check_vector_path
+from geoboost.geo.vectors import split_layer
 
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".csv")
 _WRITE_FAULTS = (OSError, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError, sqlite3.OperationalError)
@@ -31,8 +32,7 @@ def check_output(
     path = Path(path)
     if suffixes and path.suffix.lower() not in suffixes:
         raise OutputError(f"{path} has no extension that can be written. Use {', '.join(suffixes)}.")
-    if is_misread(path):
-        raise OutputError(f"{path} cannot be written, as {MISREAD_PATH}")
+    check_vector_path(path, OutputError)
     try:
         if path.exists():
             _check_replaceable(path, overwrite, inputs)

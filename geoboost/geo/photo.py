@@ -105,12 +105,13 @@ def open_photo(path: str | Path, *, crs: Any = None, mask: "Source | None" = Non
 def open_photos(specs: Any, *, crs: Any = None, mask: "Source | None" = None) -> list[Photo]:
     """Find, name and open photos, for jobs that cannot do without any of them."""
     paths = find_photos(specs)
-    if mask is not None:
-        mask = read_mask(mask, assumed_crs=crs)
-        check_mask(mask, paths)
-    return [
+    mask = None if mask is None else read_mask(mask, assumed_crs=crs)
+    photos = [
         open_photo(path, crs=crs, mask=mask, name=name) for path, name in zip(paths, photo_names(paths), strict=True)
     ]
+    if mask is not None:
+        check_mask(mask, paths, photos)
+    return photos
 
 
 def _check_pixels(dataset: DatasetReader, path: Path) -> None:

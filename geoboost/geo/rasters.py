@@ -9,10 +9,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import rasterio
+from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.io import DatasetReader
 
 from geoboost.errors import PhotoError
+from geoboost.geo.paths import check_spelling
 
 OFFLINE = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
@@ -22,13 +24,18 @@ OFFLINE = {
 }
 _SETTINGS = {
     **OFFLINE,
-    "GDAL_CACHEMAX": 64 * 2**20,
     "GDAL_NUM_THREADS": "1",
+    "GDAL_PAM_ENABLED": "YES",  # an .aux.xml file may hold the photo's place
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "TRUE",  # or a cut-off JPEG reads as grey ground
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # this shortcut does not notice a cut-off file
     "GDAL_VRT_ENABLE_PYTHON": "NO",
 }
 _DRIVERS = ["GTiff", "JP2OpenJPEG", "JPEG", "PNG", "HFA"]
+
+# The cache is the whole process's. In an Env, the first photo to finish would lift the bound for those still open.
+set_gdal_config("GDAL_CACHEMAX", 64 * 2**20)
+RASTERIZING = threading.Lock()
+"""To hold around `rasterize`, which swaps the process's warning filters while it works."""
 
 # A scan without georeferencing gets a message of our own. A filter around each call would not be thread-safe.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=r"geoboost\.|rasterio")
@@ -50,6 +57,7 @@ logging.getLogger("rasterio").addHandler(_Damage(logging.WARNING))
 @contextmanager
 def open_raster(path: Path) -> Iterator[DatasetReader]:
     """The open file. Whatever GDAL cannot read, now or inside the block, is a PhotoError."""
+    check_spelling(path)
     if not path.is_file():
         raise PhotoError(f"{path} does not exist. Check the path.")
     is_vrt = path.suffix.lower() == ".vrt"

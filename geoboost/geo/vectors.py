@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import RLock
 from typing import Any, TypeAlias
 
 import geopandas as gpd
@@ -13,31 +14,42 @@ import pandas as pd
 import pyogrio
 import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
-from pyogrio.util import vsi_path
 
 from geoboost.errors import InputError
-from geoboost.geo.crs import WGS84, as_crs, stated_or_assumed
+from geoboost.geo.crs import WGS84, as_crs, check_datum, stated_or_assumed
+from geoboost.geo.paths import check_vector_path
 from geoboost.geo.rasters import OFFLINE
 from geoboost.geo.tables import find_column, numbers, place_of, read_table
 
 Source: TypeAlias = str | os.PathLike | gpd.GeoDataFrame
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-MISREAD_PATH = "a '!' in its path or a ';' in its name is taken for part of an address. Rename the file or folder."
 _GDAL_SUFFIXES = (".gpkg", ".shp", ".geojson", ".json", ".kml", ".kmz", ".fgb", ".zip")
 _EAST = ("x", "easting", "east", "rechtswert", "x_m", "easting_m", "point_x", "xcoord", "x_coord")
 _NORTH = ("y", "northing", "north", "hochwert", "y_m", "northing_m", "point_y", "ycoord", "y_coord")
 _LONGITUDE, _LATITUDE = ("lon", "longitude", "long", "lng"), ("lat", "latitude")
 _WKT = ("wkt", "geometry", "geom", "wkt_geom")
+_SETTINGS_IN_USE = RLock()  # they hold for the whole process
 
 
 def name_of(source: Source) -> str:
     return "The GeoDataFrame" if isinstance(source, pd.DataFrame) else str(source)
 
 
-def is_misread(path: Path) -> bool:
-    """pyogrio parses paths as web addresses, and would open another file than this."""
-    return not vsi_path(str(path.absolute())).endswith(str(path.absolute()))
+@contextmanager
+def vector_settings(**options: str) -> Iterator[None]:
+    """GDAL's settings for vector files: offline, and without .aux.xml files.
+
+    Merely asking for a GeoPackage's metadata would leave a copy in one, which outranks that of a later file.
+    """
+    options = {**OFFLINE, "GDAL_PAM_ENABLED": "NO", **options}
+    with _SETTINGS_IN_USE:
+        earlier = {key: pyogrio.get_gdal_config_option(key) for key in options}
+        pyogrio.set_gdal_config_options(options)
+        try:
+            yield
+        finally:
+            pyogrio.set_gdal_config_options(earlier)
 
 
 @contextmanager
@@ -48,19 +60,14 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} is not a kind of file that can be read here. Use GeoPackage, Shapefile, GeoJSON, KML or CSV."
         )
-    if is_misread(path):
-        raise InputError(f"{path} cannot be read, as {MISREAD_PATH}")
-    earlier = {key: pyogrio.get_gdal_config_option(key) for key in OFFLINE}
-    pyogrio.set_gdal_config_options(OFFLINE)
+    check_vector_path(path)
     try:
-        with warnings.catch_warnings():
+        with vector_settings(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured")
             yield
     except (DataSourceError, DataLayerError, UnicodeDecodeError, shapely.errors.GEOSException) as error:
         cause = str(error).split(";")[0].rstrip(". ")
         raise InputError(f"{path} is damaged or incomplete ({cause}). Export it again from your GIS.") from error
-    finally:
-        pyogrio.set_gdal_config_options(earlier)
 
 
 def layer_names(source: Source) -> list[str]:
@@ -205,6 +212,7 @@ def has_shape(frame: gpd.GeoDataFrame) -> np.ndarray:
 def in_crs(frame: gpd.GeoDataFrame, crs: Any, name: str) -> gpd.GeoDataFrame:
     """The rows in another CRS, which must be able to hold them."""
     moved = frame.to_crs(crs)
+    check_datum(frame.crs, moved.crs, name)
     if len(faults := np.flatnonzero(has_shape(moved) & ~np.isfinite(moved.bounds.to_numpy()).all(axis=1))):
         raise InputError(
             f"{name}, {place_of(frame, faults[0])} lies far outside {moved.crs.name}. "

@@ -18,6 +18,7 @@ from geoboost.geo.frame import find_border
 from geoboost.geo.grid import Grid
 from geoboost.geo.placement import Coordinates, Placement
 from geoboost.geo.plane import Plane
+from geoboost.geo.rasters import RASTERIZING
 from geoboost.threads import ordered_map
 
 if TYPE_CHECKING:
@@ -139,7 +140,8 @@ def _masked_cells(photo: "Photo", grid: Grid, placement: Placement) -> np.ndarra
     mask_px = shapely.transform(
         photo.mask, lambda points: np.column_stack(placement.to_pixel(points[:, 0], points[:, 1], photo.crs))
     )
-    return rasterize([mask_px], grid.cells_shape, transform=Affine.scale(grid.cell_px), all_touched=True) > 0
+    with RASTERIZING:
+        return rasterize([mask_px], grid.cells_shape, transform=Affine.scale(grid.cell_px), all_touched=True) > 0
 
 
 def robust_range(samples: np.ndarray) -> tuple[np.float32, np.float32]:

@@ -33,7 +33,7 @@ def write_view_raster(
     profile = {"driver": "GTiff", "count": 1, "dtype": "float32", "nodata": np.nan, "height": height, "width": width}
     profile |= {"tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
     profile |= _georeferencing(view.placement.on_grid(Affine.scale(factor)), height, width)
-    with atomic(path) as temporary, rasterio.Env(GDAL_CACHEMAX=64 * 2**20):
+    with atomic(path) as temporary, rasterio.Env():
         with rasterio.open(temporary, "w", **profile) as raster:
             raster.update_tags(**{RESULT_TAG: as_json(metadata or {})})
             for row, col, values in blocks:

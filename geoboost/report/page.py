@@ -18,6 +18,7 @@ from geoboost.report.gallery import galleries
 from geoboost.report.maps import draw_map
 from geoboost.report.photos import Album
 from geoboost.risk import palette
+from geoboost.risk.evidence import WEAK_RECALL
 from geoboost.risk.mapping import RiskMap, records
 from geoboost.risk.sites import CONFIDENCE
 
@@ -32,7 +33,7 @@ def write_report(risk: RiskMap, path: Path) -> None:
         loader=PackageLoader("geoboost.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     pages.filters.update(wording.FILTERS, figure_url=_figure_url, grey_url=_grey_url)
-    path.write_text(pages.get_template("report.html").render(_contents(risk)), encoding="utf-8")
+    path.write_text(pages.get_template("report.html").render(_contents(risk)), encoding="utf-8", errors="replace")
 
 
 def _contents(risk: RiskMap) -> dict[str, Any]:
@@ -48,6 +49,7 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
         "is_detected": "probability" in risk.craterset.craters,
         "listed": len(risk.craterset.craters) - risk.evidence.verdicts["added"],
         "model": metadata.get("model") or {},
+        "misses_most": (risk.evidence.recall or 1) < WEAK_RECALL,
         "survey": metadata.get("survey") or {},
         "photos": photos,
         "dates": sorted(photo["date"] for photo in photos if photo["status"] == "searched" and photo["date"]),

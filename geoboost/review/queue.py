@@ -85,11 +85,14 @@ class Queue:
             self._craters.loc[number, "verdict"] = verdict or (WITHDRAWN if crater.added else None)
             self._craters.loc[number, "verdict_id"] = verdict_id
 
-    def add(self, photo: str, x: float, y: float, diameter_m: float) -> int:
-        """Confirm a crater that was missed, at a point of `photo`, and return its number."""
+    def add(self, photo: str, x: float, y: float, diameter_m: float) -> int | None:
+        """Confirm a crater that was missed, at a point of `photo`, and return its number. None off its ground."""
+        placed = self._placement.in_result(photo, np.array([[x, y]]))[0]
+        if self._coverage is not None and photo not in self._covering(*placed):
+            return None
         with self._lock:
             verdict_id = self._store("crater", photo, x, y, diameter_m)
-            x, y = self._placement.in_result(photo, np.array([[x, y]]))[0]
+            x, y = placed
             row = {"x": x, "y": y, "diameter_m": diameter_m, "photo": photo, "verdict": "crater", "added": True}
             added = pd.DataFrame([row | {"verdict_id": verdict_id}]).astype({"verdict": object})
             self._craters = pd.concat([self._craters, added], ignore_index=True)
@@ -111,13 +114,16 @@ class Queue:
             sighted.setdefault(row.crater_id, {})[row.photo] = row.probability
         return sighted
 
+    def _covering(self, x: float, y: float) -> list[str]:
+        """The photos that show this place of the result as ground."""
+        if self._coverage is None:
+            return []
+        rows = self._coverage.sindex.query(shapely.Point(x, y), "intersects", sort=True)
+        return list(self._coverage["photo"].iloc[rows])
+
     def _views(self, crater: Any, sighted: dict[str, float]) -> list[dict[str, Any]]:
-        covering = []
-        if self._coverage is not None:
-            rows = self._coverage.sindex.query(shapely.Point(crater.x, crater.y), "intersects", sort=True)
-            covering = list(self._coverage["photo"].iloc[rows])
         views = []
-        for photo in dict.fromkeys([crater.photo, *sighted, *covering]):
+        for photo in dict.fromkeys([crater.photo, *sighted, *self._covering(crater.x, crater.y)]):
             x, y = self._on_photo(crater, photo)
             views.append({"photo": photo, "x": x, "y": y, "probability": sighted.get(photo)})
         return views

@@ -35,7 +35,7 @@ def reviewing_app(queue: Queue, pictures: Pictures, title: str) -> Flask:
         return {}
 
     @app.post("/craters")
-    def add() -> dict[str, int]:
+    def add() -> dict[str, int | None]:
         return {"number": queue.add(*place(request.json, pictures), diameter(request.json))}
 
     return app

@@ -13,6 +13,7 @@ from geoboost.errors import InputError
 from geoboost.geo import CraterSet
 from geoboost.risk.surface import multipolygon_of
 
+WEAK_RECALL = 0.5
 _VERDICTS = ("crater", "not_crater", "unsure")
 _LEAST_RECALL = 0.05
 _log = logging.getLogger("geoboost")
@@ -64,13 +65,29 @@ def _recall(model: dict[str, Any], min_probability: float | None) -> float | Non
     if not model.get("recall_curve") or min_probability is None:
         _log.warning("The share of craters that the detector misses is unknown, so the map does not allow for them.")
         return None
-    recall = float(np.interp(min_probability, *np.array(sorted(model["recall_curve"])).T))
-    if recall < 0.5:
+    recall = recall_at(model["recall_curve"], min_probability)
+    if recall < WEAK_RECALL:
         _log.warning(
             f"At a least probability of {min_probability:g} the model finds only {recall:.0%} of craters, so the map "
             "rests on few of them. Detect again with a lower --min-probability, or train on more labels."
         )
-    return max(recall, _LEAST_RECALL)
+    return recall
+
+
+def recall_at(curve: list[list[float]], min_probability: float) -> float:
+    """The share of craters found at this cut. If it is tiny or unmeasured, bombed ground would look quiet."""
+    cuts, recalls = np.array(sorted(curve)).T
+    if min_probability > cuts[-1]:
+        raise InputError(
+            f"The model's recall was measured only up to a probability of {cuts[-1]:g}, so a map from "
+            f"{min_probability:g} up cannot allow for the craters that it misses. Use a lower --min-probability."
+        )
+    if (recall := float(np.interp(min_probability, cuts, recalls))) < _LEAST_RECALL:
+        raise InputError(
+            f"At a least probability of {min_probability:g} the model finds only {recall:.0%} of craters, too few for "
+            "a risk map. Use a lower --min-probability, or train on squares in which every crater is labelled."
+        )
+    return recall
 
 
 def _grounds(coverage: gpd.GeoDataFrame | None, model: dict[str, Any]) -> tuple[Any, Any, Any]:

@@ -5,7 +5,6 @@ In cell coordinates (col, row), whole numbers are the centres of cells.
 """
 
 import math
-import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ import shapely
 from affine import Affine
 from rasterio.features import rasterize
 
-_RASTERIZING = threading.Lock()  # rasterio swaps the process's warning filters while it works
+from geoboost.geo.rasters import RASTERIZING
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ class Grid:
     def _burn(self, polygons: np.ndarray, values: np.ndarray, window: Window) -> np.ndarray:
         burnt = np.zeros(window.shape, values.dtype)
         if len(polygons):
-            with _RASTERIZING:
+            with RASTERIZING:
                 rasterize(zip(polygons, values, strict=True), out=burnt, transform=self.transform(window))
         return burnt
 

@@ -72,7 +72,7 @@ class RiskMap:
     def summary(self) -> dict[str, Any]:
         """The main figures as plain JSON values."""
         observed, mapped_ha = self.evidence.observed, self.density.surface.ground.area / 10_000
-        duds = float(self.levels["expected_duds"].sum()) if mapped_ha else None
+        duds = float(self.levels["expected_duds"].sum()) or None  # no crater or no ground is not "no duds"
         figures = {
             "craters": len(self.evidence.craters),
             "estimated_craters": duds and duds / self.settings.duds_per_crater,
@@ -89,7 +89,7 @@ class RiskMap:
         """The main figures for a terminal."""
         figures = self.summary()
         ground = "ground of unknown coverage" if (ha := figures["observed_ha"]) is None else f"{ha:,.1f} ha observed"
-        duds = f"{figures['expected_duds']:,.2f}" if figures["expected_duds"] else "no estimate"
+        duds = _duds_text(figures["expected_duds"], self.settings.dud_rate)
         lines = [f"Craters: {figures['craters']:,} on {ground}", f"Expected duds: {duds}"]
         if figures["bandwidth_m"]:
             origin = "as given" if self.settings.bandwidth_m else "median, chosen from the craters"
@@ -129,6 +129,13 @@ def map_risk(
     if like is not None:
         evidence = replace(evidence, craters=evidence.craters[shapely.intersects_xy(scope.extent, *xy.T)])
     return RiskMap(craterset, evidence, settings, density, scope.layout, zones, buffers, chance, assessed)
+
+
+def _duds_text(duds: float | None, dud_rate: float) -> str:
+    """Never a figure that reads as none."""
+    if duds is None:
+        return "no estimate"
+    return f"{'under 0.01' if duds < 0.01 else f'{duds:,.2f}'} at a dud rate of {dud_rate:g}"
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -30,6 +30,8 @@ def search_on_cluster(tasks: Sequence[Task], model: Model, address: str) -> Iter
                 reason = "ended every worker that tried it. Give the workers more memory, and run this again."
                 yield position, PhotoError(f"{tasks[position].photo.path} {reason}")
             except (OSError, CancelledError) as error:
+                if future.status == "error":
+                    raise InputError(f"A worker failed on {tasks[position].photo.path}: {error}") from error
                 raise InputError(f"The scheduler at {address} was lost. Run this again to resume.") from error
             future.release()
 

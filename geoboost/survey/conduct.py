@@ -1,5 +1,6 @@
 """A whole survey: search every photo of a plan, then merge."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,10 +9,11 @@ from geoboost.detection.model_file import Model
 from geoboost.errors import InputError
 from geoboost.geo import Photo, check_output
 from geoboost.progress import Progress
+from geoboost.survey.detections import Searched
 from geoboost.survey.layers import assemble
-from geoboost.survey.plan import Plan, require_one
+from geoboost.survey.plan import Plan, require_one, some
 from geoboost.survey.result import Survey
-from geoboost.survey.search import LOWEST_PROBABILITY, Task
+from geoboost.survey.search import LOWEST_PROBABILITY, Outcome, Task
 from geoboost.survey.store import Store
 from geoboost.survey.workers import Workers, search_all
 
@@ -58,4 +60,16 @@ def conduct(job: Job, workers: Workers, store: Store | None, progress: Progress)
     in_order = iter(found)
     outcomes = [next(in_order) if isinstance(entry.photo, Photo) else entry.photo for entry in job.plan.entries]
     require_one(outcomes)
+    _check_ground(job.plan, outcomes)
     return replace(assemble(job.plan, outcomes, job.model.describe(), job.cut, workers.jobs, progress), reused=reused)
+
+
+def _check_ground(plan: Plan, outcomes: Sequence[Outcome]) -> None:
+    """A photo that is masked whole must not read as searched and free of craters."""
+    named = zip(plan.entries, outcomes, strict=True)
+    areas = {entry.name: outcome.ground.area for entry, outcome in named if isinstance(outcome, Searched)}
+    if hidden := [name for name, area in areas.items() if not area]:
+        message = f"The mask leaves no ground to search on {some(hidden)}."
+        if len(hidden) == len(areas):
+            raise InputError(f"{message} Its polygons are the ground to leave out, such as cloud or water.")
+        logging.getLogger("geoboost").warning(message)

@@ -36,6 +36,11 @@ class ResultFolder:
     def store(self) -> Path:
         return self.state / "photos"
 
+    @property
+    def record(self) -> Path:
+        """The request that the results answer."""
+        return self.state / "request.json"
+
     def check(self, request: Request, overwrite: bool, inputs: Sequence[object]) -> bool:
         """Refuse to replace the results of another survey without `overwrite`. Returns whether this one resumes."""
         earlier = self._earlier()
@@ -57,7 +62,7 @@ class ResultFolder:
             shutil.rmtree(staging, ignore_errors=True)
 
     def _publish(self, staging: Path, request: Request) -> None:
-        with atomic(self.state / "request.json") as record:
+        with atomic(self.record) as record:
             record.write_text(json.dumps(vars(request), indent=1))
             for name in reversed(self.results):
                 (self.path / name).unlink(missing_ok=True)
@@ -67,7 +72,7 @@ class ResultFolder:
 
     def _earlier(self) -> Request | None:
         try:
-            return Request(**json.loads((self.state / "request.json").read_text()))
+            return Request(**json.loads(self.record.read_text()))
         except (OSError, ValueError, TypeError):
             return None
 
@@ -94,3 +99,14 @@ def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
         yield folder
     finally:
         lock.release()
+
+
+@contextmanager
+def borrow(path: Path) -> Iterator[None]:
+    """For drawing a map anew. In a survey's folder, no run may write meanwhile, or later replace the map unasked."""
+    if not ResultFolder(path, ()).state.is_dir():
+        yield
+        return
+    with claim(path, ()) as folder:
+        yield
+        folder.record.unlink(missing_ok=True)

@@ -12,7 +12,7 @@ from pyproj import CRS
 
 from geoboost.errors import InputError, PhotoError
 from geoboost.geo import Photo, Source, as_crs, check_mask, find_photos, open_photo, photo_names, read_mask, result_crs
-from geoboost.geo.crs import WGS84, reproject
+from geoboost.geo.crs import WGS84, check_datum, reproject
 from geoboost.progress import Progress
 from geoboost.survey.dates import Dates, as_date, read_dates
 
@@ -59,9 +59,7 @@ def plan_survey(
     paths = [path.absolute() for path in find_photos(photos)]
     last_raid = None if after is None else as_date(after, "--after")
     days = _days(paths, dates, last_raid)
-    if mask is not None:
-        mask = read_mask(mask, assumed_crs=crs)
-        check_mask(mask, paths)
+    mask = None if mask is None else read_mask(mask, assumed_crs=crs)
     entries = []
     for path, name, day in zip(paths, photo_names(paths), days, strict=True):
         photo: Photo | PhotoError
@@ -75,7 +73,11 @@ def plan_survey(
             progress("Opening photos", len(entries), len(paths))
     require_one([entry.photo for entry in entries])
     opened = [entry.photo for entry in entries if isinstance(entry.photo, Photo)]
+    if mask is not None:
+        check_mask(mask, paths, opened)
     metric, file_crs = _systems(opened, None if output_crs is None else as_crs(output_crs))
+    for photo in {photo.placement.crs.srs: photo for photo in opened}.values():
+        check_datum(photo.placement.crs, file_crs or metric, photo.name)
     return Plan(entries, metric, last_raid, None if crs is None else as_crs(crs), file_crs)
 
 

@@ -40,7 +40,7 @@ def detect(
 
     A broken photo stops no other: see `broken` and `complete` of the result, whose `craters` are a GeoDataFrame.
     """
-    loaded = model if isinstance(model, Model) else load_model(model)
+    loaded = load_model(model)
     plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
     job = Job(plan, loaded, min_probability, Path(probability_map) if probability_map else None)
     inputs = [model, mask, dates, *plan.files]

@@ -1,6 +1,7 @@
 """From craters to the risk map and its report."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from geoboost.risk.files import FILES, write_map
 from geoboost.risk.mapping import RiskMap, map_risk
 from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
+from geoboost.survey.folder import borrow
 
 REPORT_FILE = "report.html"
 RISK_FILES = (*FILES, REPORT_FILE)
@@ -42,11 +44,12 @@ def risk_map(
         for name in RISK_FILES:
             check_output(Path(output) / name, overwrite, [craters, site, like])
     layout = None if like is None else Layout.of_raster(Path(like), crs)
-    craterset = _placed(_read_reviewed(craters, crs), site, layout, crs)
-    sites = None if site is None else read_sites(site, craterset.crs, assumed_crs=crs)
-    risk = map_risk(craterset, chosen, sites, layout, jobs, progress)
-    if output is not None:
-        _write(risk, Path(output), report, progress)
+    with nullcontext() if output is None else borrow(Path(output)):
+        craterset = _placed(_read_reviewed(craters, crs), site, layout, crs)
+        sites = None if site is None else read_sites(site, craterset.crs, assumed_crs=crs)
+        risk = map_risk(craterset, chosen, sites, layout, jobs, progress)
+        if output is not None:
+            _write(risk, Path(output), report, progress)
     return risk
 
 

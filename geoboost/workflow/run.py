@@ -10,6 +10,7 @@ from geoboost.detection.model_file import Model, load_model
 from geoboost.geo import CraterSet, Source
 from geoboost.progress import Progress, silent
 from geoboost.review.verdicts import VERDICTS_FILE, apply_verdicts, read_verdicts
+from geoboost.risk.evidence import recall_at
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.styles import crater_styles
@@ -69,10 +70,12 @@ def run(
     Run again, with the same photos or more, it searches only those that are new or changed. Another model or option
     needs `overwrite`. With `scheduler`, the address of a Dask scheduler, its workers search the photos.
     """
-    output, loaded = Path(output), model if isinstance(model, Model) else load_model(model)
+    output, loaded = Path(output), load_model(model)
     plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
     job = Job(plan, loaded, min_probability, Path(probability_map) if probability_map else None)
     check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
+    if curve := loaded.describe().get("recall_curve"):
+        recall_at(curve, job.cut)  # refuses now what the map would refuse after the search
     tables = {"mask": mask, "dates": dates, "site": site}
     request = _request(job, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
     inputs = [model, *tables.values(), *plan.files]

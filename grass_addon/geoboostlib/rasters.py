@@ -63,6 +63,8 @@ def export_photo(full_name, part, folder):
     info = gs.raster_info(full_name)
     # A byte has no value to spare for NULL.
     fits = info["datatype"] == "CELL" and 0 <= (info["min"] or 0) <= (info["max"] or 0) < _UINT16_NULL
+    # r.import drops a file's tags, so the one that marks a photo as simulated is kept as the map's data source.
+    simulated = (info["source1"] or "").strip('" ').lower() == "simulated"
     gs.verbose(_("Exporting <{}>...").format(full_name))
     quietly(
         "r.out.gdal",
@@ -72,6 +74,7 @@ def export_photo(full_name, part, folder):
         format="GTiff",
         type="UInt16" if fits else "Float32",
         nodata=_UINT16_NULL if fits else math.nan,
+        metaopt="SIMULATED=yes" if simulated else None,
         env={**os.environ, "GRASS_REGION": gs.region_env(**part)},
     )
     return path

@@ -176,3 +176,12 @@ def test_sites_keep_their_rows_and_columns():
     assert list(read_sites(sites.to_crs(4326), CRS).Name) == ["007", "=Route"]
     with pytest.raises(InputError, match="row 2: this site has no geometry"):
         read_sites(shapes([POINTS[0], None]), CRS)
+
+
+@pytest.mark.parametrize(
+    ("crs", "is_doubtful"),
+    [("+proj=tmerc +lon_0=9.1 +x_0=500000 +ellps=bessel", True), (31467, False), (4326, False)],
+)
+def test_a_datum_without_a_known_shift_is_warned_of(crs, is_doubtful, caplog):
+    read_sites(CLEAN.to_crs(crs), CRS)
+    assert ("hundreds of metres off" in caplog.text) == is_doubtful

@@ -9,7 +9,16 @@ import pytest
 import shapely
 
 from geoboost.errors import InputError, OutputError
-from geoboost.geo import VECTOR_SUFFIXES, CraterSet, atomic, check_output, read_craters, write_craters, write_layers
+from geoboost.geo import (
+    VECTOR_SUFFIXES,
+    CraterSet,
+    atomic,
+    check_output,
+    find_photos,
+    read_craters,
+    write_craters,
+    write_layers,
+)
 from tests.geo.scenes import CRS, NORTH, WEST, texture, whole, write
 
 CRATERS = gpd.GeoDataFrame(
@@ -142,3 +151,23 @@ def test_odd_folder_names_are_only_names(folder, tmp_path):
         write_craters(CraterSet(CRATERS, COVERAGE), tmp_path / folder / f"a{suffix}")
         assert len(read_craters(tmp_path / folder / f"a{suffix}").coverage) == 2
     assert whole(write(tmp_path / folder / "a.tif", texture(50, 50), compress="deflate"))[1].all()
+
+
+def test_reading_leaves_no_file_that_would_outrank_later_metadata(tmp_path):
+    for name in ("first", "second"):
+        write_craters(CraterSet(CRATERS, COVERAGE, metadata={"name": name}), tmp_path / f"{name}.gpkg")
+    assert read_craters(tmp_path / "first.gpkg").metadata == {"name": "first"}
+    (tmp_path / "second.gpkg").replace(tmp_path / "first.gpkg")
+    assert read_craters(tmp_path / "first.gpkg").metadata == {"name": "second"}
+    assert [path.name for path in tmp_path.iterdir()] == ["first.gpkg"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_path_that_is_not_utf8_is_named(tmp_path):
+    folder = tmp_path / "folder"
+    write_craters(CraterSet(CRATERS), folder / "craters.gpkg")
+    write(folder / "photo.tif", texture(20, 20))
+    folder = folder.rename(tmp_path / "M\udcfcnster")
+    for use, name in ((find_photos, ""), (read_craters, "craters.gpkg"), (check_output, "new.gpkg")):
+        with pytest.raises((InputError, OutputError), match=r"M\\xfcnster.* is not UTF-8"):
+            use(folder / name)

@@ -3,6 +3,7 @@ import threading
 
 import numpy as np
 import pytest
+import rasterio
 from affine import Affine
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -232,3 +233,19 @@ def test_no_photos_is_an_error(tmp_path):
 def test_names_take_folders_only_where_needed(tmp_path):
     paths = [tmp_path / name for name in ("1944/a/1.tif", "1945/a/1.tif", "1945/b/1.tif", "1945/b/2.tif")]
     assert photo_names(paths) == ["1944/a/1.tif", "1945/a/1.tif", "b/1.tif", "2.tif"]
+
+
+def test_a_named_photo_needs_no_extension_even_beside_others(tmp_path):
+    for name in ("a.tif", "b.tif"):
+        write(tmp_path / name, SMALL)
+    (tmp_path / "b.tif").rename(tmp_path / "scan2")
+    with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(tmp_path / "a.tif", "r+") as photo:
+        photo.build_overviews([2])
+    (tmp_path / "notes.txt").write_text("Sortie 7")
+    assert (tmp_path / "a.tif.ovr").exists()
+    assert [path.name for path in find_photos(list(tmp_path.iterdir()))] == ["a.tif", "scan2"]
+
+
+def test_gdals_cache_stays_bounded_when_a_photo_is_closed(tmp_path):
+    open_photo(write(tmp_path / "a.tif", SMALL))
+    assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") == 64 * 2**20

@@ -79,6 +79,7 @@ def test_the_manuals_examples_give_what_the_command_line_gives(mapset, sample_ti
         mapset.run(example(tool))
     survey = geoboost.detect(sample_tiles / "test", mapset.cwd / "craters.model", jobs=1)
     assert geoboost.evaluate(survey, sample_tiles / "test" / "truth.gpkg").f1 > 0.7
+    assert survey.metadata["model"]["simulated"]
     assert_same_craters(vector(mapset, "craters"), survey.craters)
     assert_same_density(mapset, "density", survey)
     assert raster(mapset, "duds") == pytest.approx(cells(mapset.cwd / "risk" / "duds.tif"), abs=1e-3, nan_ok=True)
@@ -176,7 +177,9 @@ def test_a_catalogue_counts_beyond_the_region_and_assesses_sites(mapset, sample_
 def test_no_craters_give_an_empty_map_and_no_density(mapset):
     mapset.run(f"{DETECT} input=test_1@PERMANENT min_probability=1; g.region -a res=10")
     assert "points=0" in mapset.run("v.info -t craters").stdout
-    mapset.run("r.geoboost.risk input=craters density=density zones=zones")
+    assert "lower" in refusal(mapset, "r.geoboost.risk input=craters density=density")
+    mapset.run(f"g.region raster=test_1; {DETECT} input=test_1@PERMANENT --overwrite; g.region -a res=10")
+    mapset.run("v.edit map=craters tool=delete cats=1-9999; r.geoboost.risk input=craters density=density zones=zones")
     assert np.nanmax(raster(mapset, "density")) == 0
     assert set(vector(mapset, "zones")["level"]) == {"low", "not observed"}
 

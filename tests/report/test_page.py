@@ -191,3 +191,17 @@ def test_levels_darken_steadily_so_that_hue_is_not_needed():
         0, :, 0
     ]
     assert (np.diff(lightness) < -15).all()
+
+
+def test_a_survey_that_observed_nothing_claims_no_hectares_and_knows_its_dates(survey, tmp_path):
+    page = report_of(replace(survey, coverage=survey.coverage.iloc[:2].assign(status="too_early")), tmp_path)
+    assert "No ground was observed" in above_the_map(page)
+    assert "high risk unknown" in above_the_map(page)
+    assert "other mapped ground unknown" in words(page)
+    assert "dates are unknown" not in page
+
+
+def test_a_map_that_lacks_most_craters_says_so_first(survey, page, tmp_path):
+    metadata = survey.metadata | {"min_probability": 0.9, "model": MODEL | {"name": "not UTF-8 \udcfc"}}
+    assert "Most craters are missing" in above_the_map(report_of(replace(survey, metadata=metadata), tmp_path))
+    assert "Most craters are missing" not in page

@@ -1,11 +1,12 @@
 import json
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from geoboost.geo import read_craters, write_layers
+from geoboost.geo import read_craters, write_craters, write_layers
 from geoboost.review.verdicts import apply_verdicts, read_verdicts
 from tests.review.driving import on_screen, picture, served, wait_until_saved
 
@@ -59,7 +60,7 @@ def test_verdicts_undo_and_an_added_crater_survive_a_killed_server(page, result)
         wait_for_crater(page, 39)
         wait_until_saved(page)
         server.send_signal(signal.SIGINT)
-        summary = json.loads(server.communicate()[0])
+        summary = json.loads(server.communicate(timeout=120)[0])
     assert [summary[name] for name in ("crater", "not_crater", "unsure", "left")] == [2, 2, 0, 37]
     assert len(stored(result)) == 4
 
@@ -75,3 +76,17 @@ def test_a_label_audit_shows_the_hardest_label_first(page, result, tmp_path):
         page.keyboard.press("c")
         wait_until_saved(page)
     assert stored(tmp_path) == [("crater", "a.tif", 400)]
+
+
+def test_a_click_off_the_searched_ground_adds_no_crater(page, result):
+    found = read_craters(result / "craters.gpkg")
+    write_craters(replace(found, coverage=found.coverage.clip((500_085, 0, 501_000, 6e6))), result / "craters.gpkg")
+    with served("review", result) as server:
+        page.goto(server.url)
+        wait_for_crater(page, 0)
+        shown = picture(page)
+        page.mouse.click(*on_screen(shown, 500_075, 5_400_120))
+        expect(page.locator("#saved")).to_contain_text("Not added")
+        page.mouse.click(*on_screen(shown, 500_125, 5_400_120))
+        wait_until_saved(page)
+    assert stored(result) == [("crater", "a.tif", 125)]

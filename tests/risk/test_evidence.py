@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import geoboost
 from geoboost.errors import InputError
 from geoboost.risk.evidence import Evidence
 
@@ -38,8 +39,21 @@ def test_a_misspelt_verdict_is_refused(scene):
         Evidence.of(scene.craters([(1, 1)], verdict="no crater"))
 
 
-def test_a_cut_that_finds_almost_nothing_is_warned_of(scene, caplog):
-    assert np.isfinite(weights(scene.detections([(1, 1)], cut=1.0, probability=1.0))).all()
+@pytest.mark.parametrize(("cut", "curve"), [(0.2, [[0, 0.02], [0.99, 0]]), (0.999, [[0, 0.9], [0.99, 0.6]])])
+def test_no_map_is_made_where_the_recall_is_tiny_or_unmeasured(scene, cut, curve):
+    with pytest.raises(InputError, match="lower --min-probability"):
+        Evidence.of(
+            scene.craters([], metadata={"model": {"recall_curve": curve}, "min_probability": cut}, probability=1)
+        )
+
+
+def test_few_craters_or_none_never_read_as_no_duds(scene):
+    assert "Expected duds: under 0.01" in geoboost.risk_map(scene.detections([(1, 1)], probability=0.01)).text()
+    assert geoboost.risk_map(scene.detections([], probability=1.0)).summary()["expected_duds"] is None
+
+
+def test_a_cut_that_finds_few_craters_is_warned_of(scene, caplog):
+    assert weights(scene.detections([(1, 1)], cut=0.875, probability=1.0)) == pytest.approx([5])
     assert "lower --min-probability" in caplog.text
 
 

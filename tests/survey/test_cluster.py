@@ -50,3 +50,14 @@ def test_a_scheduler_that_is_not_there_is_a_clear_error(strip, sample_model, tmp
         silent.bind(("127.0.0.1", 0))  # ours, and not listening
         with pytest.raises(InputError, match="No Dask scheduler answers"):
             geoboost.run(strip, sample_model, tmp_path, scheduler=f"tcp://127.0.0.1:{silent.getsockname()[1]}")
+
+
+def test_a_fault_on_a_worker_is_not_blamed_on_the_scheduler(strip, sample_model, tmp_path, monkeypatch):
+    def full_disk(task, model):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("geoboost.survey.cluster.search", full_disk)
+    options = {"n_workers": 1, "processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
+    options |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(**options) as local, pytest.raises(InputError, match=r"worker failed .* No space"):
+        geoboost.run(strip / "0.tif", sample_model, tmp_path, scheduler=local.scheduler_address)

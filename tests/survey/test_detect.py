@@ -11,6 +11,7 @@ from click.testing import CliRunner
 import geoboost
 from geoboost.cli import main
 from geoboost.errors import InputError, OutputError, PhotoError
+from geoboost.geo import open_photo
 from geoboost.simulator import Ground, Shot, photograph
 
 
@@ -108,3 +109,15 @@ def test_neither_an_input_nor_an_earlier_result_is_replaced(photos, sample_model
     result = command(photos, "--model", sample_model, "-o", tmp_path / "craters.gpkg")
     assert result.exit_code == 2
     assert "--overwrite" in result.stderr
+
+
+def test_a_mask_that_hides_all_or_nothing_is_named(strip, sample_model, caplog):
+    photo = open_photo(strip / "0.tif")
+    mask = gpd.GeoDataFrame(geometry=[photo.footprint(photo.crs).buffer(5)], crs=photo.crs)
+    with pytest.raises(InputError, match=r"no ground to search on 0\.tif"):
+        geoboost.detect(photo.path, sample_model, mask=mask)
+    assert len(geoboost.detect(strip / "[05].tif", sample_model, mask=mask).craters)
+    assert "no ground to search on 0.tif." in caplog.text
+    assert "masks nothing" not in caplog.text
+    geoboost.detect(photo.path, sample_model, mask=mask.set_crs(25833, allow_override=True))
+    assert "masks nothing" in caplog.text

@@ -118,7 +118,22 @@ def test_a_second_run_into_a_busy_folder_is_refused(strip, sample_model, tmp_pat
 def test_mistakes_are_found_before_any_photo_is_searched(strip, sample_model, tmp_path):
     with pytest.raises(InputError, match="dud rate"):
         geoboost.run(strip, sample_model, tmp_path, dud_rate=15)
+    with pytest.raises(InputError, match="lower --min-probability"):
+        geoboost.run(strip, sample_model, tmp_path, min_probability=1)
     (tmp_path / "zones.gpkg").write_text("someone else's")
     with pytest.raises(OutputError, match="--overwrite"):
         geoboost.run(strip, sample_model, tmp_path)
     assert not list(tmp_path.rglob("*.npz"))
+
+
+@pytest.mark.usefixtures("brief_report")
+def test_risk_and_run_do_not_write_over_each_other(strip, sample_model, tmp_path):
+    geoboost.run(strip / "0.tif", sample_model, tmp_path)
+    before = files_of(tmp_path)
+    with claim(tmp_path, ()), pytest.raises(OutputError, match="Another run"):
+        geoboost.risk_map(tmp_path / "craters.gpkg", tmp_path, dud_rate=0.1, overwrite=True)
+    assert files_of(tmp_path) == before
+    geoboost.risk_map(tmp_path / "craters.gpkg", tmp_path, dud_rate=0.1, overwrite=True)
+    with pytest.raises(OutputError, match="--overwrite"):
+        geoboost.run(strip / "0.tif", sample_model, tmp_path)
+    assert geoboost.run(strip / "0.tif", sample_model, tmp_path, overwrite=True).survey.reused == 1

@@ -19,9 +19,10 @@ export async function request(method, path, body) {
 }
 
 // Runs `change` after all earlier changes. After a failure none is sent: the page no longer shows what is stored.
+// A change that stored nothing returns a `notice` that says why.
 export function save(change) {
   showUnsaved(+1);
-  lastChange = lastChange.then(change).then(() => showUnsaved(-1));
+  lastChange = lastChange.then(change).then((outcome) => showUnsaved(-1, outcome?.notice));
   lastChange.catch((error) => fail(`Your last change was not saved. ${error.message}`));
   return lastChange;
 }
@@ -41,9 +42,9 @@ export function bindKeys(actions) {
   }
 }
 
-function showUnsaved(step) {
+function showUnsaved(step, notice = "Saved") {
   unsaved += step;
-  status.textContent = unsaved ? "Saving…" : "Saved";
+  status.textContent = unsaved ? "Saving…" : notice;
 }
 
 function fail(message) {

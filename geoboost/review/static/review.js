@@ -161,6 +161,7 @@ function addCrater(mark) {
   const photo = viewer.photo;
   save(async () => {
     const { number } = await request("POST", "craters", { photo, ...mark });
+    if (number === null) return { notice: "Not added: off the searched ground" };
     verdicts[number] = "crater";
     pages.delete(pageOf(number));
     if (viewer.photo === photo) neighbours.push({ number, ...mark });
