@@ -1,80 +1,111 @@
 """Putting the labels right before the second round, and the layer that tells the user what was changed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
+from geoboost.training.folds import FIRST_FOLDS, make_folds
 from geoboost.training.marks import Marks, Role, closest
 from geoboost.training.scene import Scene
-from geoboost.training.shaving import LabelHardness
+from geoboost.training.shaving import label_samples, shave_labels
+from geoboost.training.stages import Fitted
 from geoboost.training.validation import claimed_marks
 
 _LIKELY = 0.2  # a detection that a label may be moved onto
 _TRUST_IN_DETECTION = 0.7  # how much of the way a label is moved
 _WORTH_A_LOOK = 0.25  # the misfit from which a move is reported
+_MOST_LABELLED = 0.85  # a hundred labels cannot show that none is missing
 _IN_DOUBT = 0.3  # the chance of being a crater from which unlabelled ground is no negative
+_COLUMNS = {
+    "finding": str,
+    "hardness": float,
+    "diameter_m": float,
+    "probability": float,
+    "moved_m": float,
+    "photo": str,
+    "path": str,
+}
 
 
-def moved_onto(scene: Scene, found: np.ndarray) -> Scene:
+@dataclass(frozen=True, eq=False)
+class Correction:
+    """One photo's labels as `given`, and `moved`. The arrays have an entry for each of their `marks.craters`."""
+
+    given: Scene
+    moved: Scene
+    hardness: np.ndarray
+    dropped: np.ndarray
+    spared: Marks
+    """Likely craters without a label."""
+
+    @property
+    def corrected(self) -> Scene:
+        """Neither a dropped label nor an unlabelled crater is sure enough to become an example of the other class."""
+        marks, kept = self.moved.marks, np.ones(len(self.moved.marks), bool)
+        kept[marks.role == Role.CRATER] = ~self.dropped
+        return replace(self.moved, marks=marks.keeping(kept) + self.spared)
+
+
+def correct_labels(scenes: Sequence[Scene], first: Fitted, seed: int, jobs: int | None) -> list[Correction]:
+    moved = list(map(_moved_onto, scenes, first.found))
+    spared = [Marks.neutral(_unlabelled(*pair, first.labelled_share)) for pair in zip(moved, first.found, strict=True)]
+    wary = [replace(scene, marks=scene.marks + own) for scene, own in zip(moved, spared, strict=True)]
+    shaved = shave_labels(label_samples(wary, first.found, make_folds(wary, FIRST_FOLDS, seed), seed), seed, jobs)
+    ends = np.cumsum([len(scene.marks.craters) for scene in moved])[:-1]
+    return list(map(Correction, scenes, moved, np.split(shaved.hardness, ends), np.split(shaved.dropped, ends), spared))
+
+
+def _moved_onto(scene: Scene, found: np.ndarray) -> Scene:
     """Labels drawn towards the centre and size of the detection that claims them."""
     found = found[found[:, 3] > _LIKELY, :3]
     claims, circles = claimed_marks(scene, found), scene.marks.circles.copy()
-    movable = (claims >= 0) & np.append(scene.marks.role == Role.CRATER, False)[claims]
+    movable = np.append(scene.marks.role == Role.CRATER, False)[claims]
     circles[claims[movable]] += _TRUST_IN_DETECTION * (found[movable] - circles[claims[movable]])
     return replace(scene, marks=replace(scene.marks, circles=circles))
 
 
-def unlabelled_craters(scene: Scene, found: np.ndarray, labelled_share: float) -> np.ndarray:
-    """Detections on labelled ground that may well be craters although nobody marked them, with the chance of that."""
-    missed = found[:, 3] * (1 - labelled_share)
-    chance = missed / (missed + 1 - found[:, 3] + 1e-12)
+def _unlabelled(scene: Scene, found: np.ndarray, labelled_share: float) -> np.ndarray:
+    """The detections on labelled ground that may well be craters although nobody marked them."""
+    missed = found[:, 3] * (1 - min(labelled_share, _MOST_LABELLED))
+    in_doubt = missed > _IN_DOUBT * (missed + 1 - found[:, 3])
     rejected = closest(found[:, :3], scene.marks.circles[scene.marks.role == Role.REJECTED])[1] < 1
-    return np.column_stack([found[:, :3], chance])[(chance > _IN_DOUBT) & scene.is_background(found[:, :3]) & ~rejected]
+    return found[in_doubt & scene.is_background(found[:, :3]) & ~rejected]
 
 
-def corrected(scene: Scene, dropped: np.ndarray, unlabelled: np.ndarray) -> Scene:
-    """Neither a dropped label nor an unlabelled crater is sure enough to become an example of the other class."""
-    role = scene.marks.role.copy()
-    role[np.flatnonzero(role == Role.CRATER)[dropped]] = Role.NEUTRAL
-    return replace(scene, marks=replace(scene.marks, role=role) + Marks.neutral(unlabelled))
+def findings(corrections: Sequence[Correction], final: Fitted) -> gpd.GeoDataFrame:
+    """The audit, the hardest first. Its probabilities are the final detector's, on ground that it had not seen."""
+    parts = [_findings_on(*pair, final.labelled_share) for pair in zip(corrections, final.found, strict=True)]
+    return pd.concat(parts).sort_values("hardness", ascending=False, kind="stable", ignore_index=True)
 
 
-def findings(
-    before: Scene, after: Scene, shaved: LabelHardness, unlabelled: np.ndarray, found: np.ndarray
-) -> gpd.GeoDataFrame:
-    """The audit of one photo. `after` has the moved labels, and `shaved` one entry for each of them."""
-    old, new = before.marks.craters.circles, after.marks.craters.circles
+def nothing(crs: Any) -> gpd.GeoDataFrame:
+    """The audit of a learner that takes its labels as they come."""
+    return gpd.GeoDataFrame(columns=list(_COLUMNS), geometry=[], crs=crs).astype(_COLUMNS)
+
+
+def _findings_on(correction: Correction, found: np.ndarray, labelled_share: float) -> gpd.GeoDataFrame:
+    scene, dropped = correction.moved, correction.dropped
+    old, unlabelled = correction.given.marks.craters.circles, _unlabelled(scene, found, labelled_share)
+    new = np.where(dropped[:, None], old, scene.marks.craters.circles)
     moved_m = np.hypot(*(new - old)[:, :2].T)
-    misfit = np.maximum(2 * moved_m / old[:, 2], np.abs(np.log2(new[:, 2] / old[:, 2])))
-    detection, detection_misfit = closest(new, found[:, :3])
-    probability = np.where(detection_misfit < 1, np.append(found[:, 3], 0)[detection], 0)
-    changed = shaved.dropped | (misfit > _WORTH_A_LOOK)
+    changed = dropped | (np.maximum(2 * moved_m / old[:, 2], np.abs(np.log2(new[:, 2] / old[:, 2]))) > _WORTH_A_LOOK)
+    detection, misfit = closest(new, found[:, :3])
+    probability = np.where(misfit < 1, np.append(found[:, 3], 0)[detection], 0)
     # As a negative, a crater of these odds would have this logarithm of its weight in AdaBoost.
     missed_hardness = 0.5 * np.log(unlabelled[:, 3] / (1 - unlabelled[:, 3] + 1e-9))
-    circles = np.vstack([np.where(shaved.dropped[:, None], old, new)[changed], unlabelled[:, :3]])
+    circles = np.vstack([new[changed], unlabelled[:, :3]])
     table = {
-        "finding": [*np.where(shaved.dropped, "dropped", "moved")[changed], *["unlabelled"] * len(unlabelled)],
-        "hardness": np.append(shaved.hardness[changed], missed_hardness),
+        "finding": [*np.where(dropped, "dropped", "moved")[changed], *["unlabelled"] * len(unlabelled)],
+        "hardness": np.append(correction.hardness[changed], missed_hardness),
         "diameter_m": circles[:, 2],
         "probability": np.append(probability[changed], unlabelled[:, 3]),
-        "moved_m": np.append(np.where(shaved.dropped, 0, moved_m)[changed], np.zeros(len(unlabelled))),
-        "photo": before.photo.name,
-        "path": str(before.photo.path.resolve()),
+        "moved_m": np.append(moved_m[changed], np.zeros(len(unlabelled))),
+        "photo": scene.photo.name,
+        "path": str(scene.photo.path.resolve()),
     }
-    points = gpd.points_from_xy(*before.metres.to_ground(circles).T, crs=before.metres.crs)
-    return gpd.GeoDataFrame(table, geometry=points).astype({"finding": str})
-
-
-def nothing(scene: Scene) -> gpd.GeoDataFrame:
-    """The audit of a learner that takes its labels as they come."""
-    blank, none = replace(scene, marks=scene.marks[np.empty(0, int)]), np.empty((0, 4))
-    return findings(blank, blank, LabelHardness(np.empty(0), np.empty(0, bool)), none, none)
-
-
-def hardest_first(parts: Sequence[gpd.GeoDataFrame]) -> gpd.GeoDataFrame:
-    return pd.concat(parts, ignore_index=True).sort_values(
-        "hardness", ascending=False, kind="stable", ignore_index=True
-    )
+    points = gpd.points_from_xy(*scene.metres.to_ground(circles).T, crs=scene.metres.crs)
+    return gpd.GeoDataFrame(table, geometry=points).astype(_COLUMNS)

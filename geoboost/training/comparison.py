@@ -13,13 +13,13 @@ from geoboost.boosting import bin_features, boost
 from geoboost.detection.matching import Ranking
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.threads import thread_count
-from geoboost.training.folds import allowed, make_folds
+from geoboost.training.folds import FOLDS, allowed, make_folds
 from geoboost.training.samples import Rows
 from geoboost.training.shaving import LabelSamples, label_samples, shave_labels
 from geoboost.training.stages import SUNLIT
 from geoboost.training.trainer import Prepared
 
-_FOLDS, _MOST_LABELS = 5, 1000
+_MOST_LABELS = 1000
 NAMES = (*LEARNERS, "bagging", "random-forest")
 Scorer = Callable[[np.ndarray], np.ndarray]
 """From texture vectors to scores that are above 0 for a crater."""
@@ -27,7 +27,7 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 
 def compare_learners(prepared: Prepared, seed: int, jobs: int | None) -> Iterator[dict[str, float | str]]:
     """One row of figures for each of `NAMES`. The held-out labels are never shaved."""
-    folds = make_folds(prepared.scenes, _FOLDS, seed)
+    folds = make_folds(prepared.scenes, FOLDS, seed)
     samples = label_samples(prepared.scenes, prepared.first.found, folds, seed, copies=1)
     # Plain ground is easy, and scikit-learn's trees are slow.
     chance = np.where(samples.label == samples.PLAIN, 0.2, min(1, _MOST_LABELS / (samples.label >= 0).sum()))

@@ -10,6 +10,7 @@ from geoboost.boosting.samples import Samples, assign_folds
 from geoboost.features.raster import Box
 from geoboost.training.scene import Scene
 
+FIRST_FOLDS, FOLDS = 3, 5
 _LARGEST_BLOCK_M, _SMALLEST_BLOCK_M = 400.0, 25.0
 _WORTH_CUTTING_M = 120.0  # smaller blocks cost more to search one by one than all ground for each fold
 _BLOCKS_PER_FOLD = 4

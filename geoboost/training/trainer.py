@@ -25,16 +25,14 @@ from geoboost.training.checks import (
     require_labels,
     require_samples,
 )
-from geoboost.training.folds import make_folds
+from geoboost.training.folds import FIRST_FOLDS, FOLDS, make_folds
 from geoboost.training.loading import load_scenes, size_bare_points
 from geoboost.training.marks import Role
 from geoboost.training.scene import Scene
-from geoboost.training.shaving import LabelHardness, label_samples, shave_labels
 from geoboost.training.sizing import check_range, choose_scale
 from geoboost.training.stages import STEPS, Fitted, Fitting
 from geoboost.training.validation import ranking
 
-_FIRST_FOLDS, _FOLDS = 3, 5
 _RECALL_CUTS = (0.0, 0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9).round(1).tolist(), 0.95, 0.99)
 _log = logging.getLogger("geoboost")
 
@@ -95,8 +93,15 @@ class Trainer:
     def train(self, prepared: Prepared, learner: str) -> tuple[Model, gpd.GeoDataFrame]:
         """The model, and the audit of its labels."""
         truth = prepared.scenes
-        scenes, findings = self._correct(prepared) if learner == DEFAULT_LEARNER else (truth, audit.nothing(truth[0]))
-        fitted = self._fit(scenes, truth, LEARNERS[learner], final=True)
+        if learner == DEFAULT_LEARNER:
+            corrections = audit.correct_labels(truth, prepared.first, self.seed, self.jobs)
+            fitted = self._fit([own.corrected for own in corrections], truth, LEARNERS[learner], final=True)
+            findings = audit.findings(corrections, fitted)
+        else:
+            fitted, findings = (
+                self._fit(truth, truth, LEARNERS[learner], final=True),
+                audit.nothing(truth[0].metres.crs),
+            )
         held_out = ranking(truth, fitted.found)
         record = self._record(truth, held_out, fitted, learner)
         check_skill(held_out, record.cut)
@@ -119,7 +124,7 @@ class Trainer:
         return self._fit(cautious, cautious, "real", final=False)
 
     def _fit(self, scenes: Sequence[Scene], truth: Sequence[Scene], rule: str, final: bool) -> Fitted:
-        folds = make_folds(scenes, _FOLDS if final else _FIRST_FOLDS, self.seed)
+        folds = make_folds(scenes, FOLDS if final else FIRST_FOLDS, self.seed)
         fitting = Fitting(scenes, folds, rule, final, self.seed, self.jobs)
         return fitting.run(truth, self._counter("Training" if final else "Checking the labels"))
 
@@ -127,20 +132,6 @@ class Trainer:
         steps = itertools.count(1)
         self.progress(stage, 0, STEPS)
         return lambda: self.progress(stage, next(steps), STEPS)
-
-    def _correct(self, prepared: Prepared) -> tuple[list[Scene], gpd.GeoDataFrame]:
-        found = prepared.first.found
-        moved = list(map(audit.moved_onto, prepared.scenes, found))
-        unlabelled = [
-            audit.unlabelled_craters(*pair, prepared.first.labelled_share) for pair in zip(moved, found, strict=True)
-        ]
-        wary = [audit.corrected(scene, np.empty(0, int), own) for scene, own in zip(moved, unlabelled, strict=True)]
-        samples = label_samples(wary, found, make_folds(wary, _FIRST_FOLDS, self.seed), self.seed)
-        shaved = shave_labels(samples, self.seed, self.jobs)
-        ends = np.cumsum([len(scene.marks.craters) for scene in moved])[:-1]
-        each = list(map(LabelHardness, np.split(shaved.hardness, ends), np.split(shaved.dropped, ends)))
-        findings = audit.hardest_first(list(map(audit.findings, prepared.scenes, moved, each, unlabelled, found)))
-        return list(map(audit.corrected, moved, [own.dropped for own in each], unlabelled)), findings
 
     def _record(self, scenes: Sequence[Scene], held_out: Ranking, fitted: Fitted, learner: str) -> Record:
         # With calibrated probabilities, F1 is highest at a cut of half that F1 (Lipton, Elkan and Naryanaswamy, 2014).
