@@ -17,6 +17,7 @@ from geoboost.geo.paths import check_vector_path
 from geoboost.geo.vectors import split_layer
 
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".csv")
+VERDICTS_FILE = "verdicts.gpkg"
 _WRITE_FAULTS = (OSError, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError, sqlite3.OperationalError)
 
 
@@ -33,6 +34,10 @@ def check_output(
     if suffixes and path.suffix.lower() not in suffixes:
         raise OutputError(f"{path} has no extension that can be written. Use {', '.join(suffixes)}.")
     check_vector_path(path, OutputError)
+    if path.name.lower() == VERDICTS_FILE:
+        raise OutputError(f"{path} is where `geoboost review` keeps verdicts. Choose another name.")
+    if path.parts[:1] == ("~",):
+        raise OutputError(f"{path} would lie in a new folder called '~'. Write out the path of your home folder.")
     try:
         if path.exists():
             _check_replaceable(path, overwrite, inputs)

@@ -12,10 +12,10 @@ import shapely
 
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet
+from geoboost.geo.outputs import VERDICTS_FILE
 from geoboost.review.editable import EditableLayer
 from geoboost.review.placement import Placement
 
-VERDICTS_FILE = "verdicts.gpkg"
 VERDICTS = ("crater", "not_crater", "unsure")
 _COLUMNS = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
 _SMALLEST_DIAMETER_M = 5.0  # how near two points must be when neither has a size

@@ -16,6 +16,7 @@ from geoboost.risk.surface import multipolygon_of
 WEAK_RECALL = 0.5
 _VERDICTS = ("crater", "not_crater", "unsure")
 _LEAST_RECALL = 0.05
+_WIDEST_CRATER_M = 100
 _log = logging.getLogger("geoboost")
 
 
@@ -36,6 +37,7 @@ class Evidence:
     @classmethod
     def of(cls, craterset: CraterSet) -> "Evidence":
         craters, model = craterset.craters, craterset.metadata.get("model") or {}
+        _check_are_craters(craters)
         verdict = _verdicts(craters)
         added = craters.get("added", pd.Series(False, craters.index)).eq(True)
         recall = _recall(model, craterset.metadata.get("min_probability")) if "probability" in craters else None
@@ -48,6 +50,16 @@ class Evidence:
     @property
     def xy(self) -> np.ndarray:
         return shapely.get_coordinates(self.craters.geometry.to_numpy())
+
+
+def _check_are_craters(craters: gpd.GeoDataFrame) -> None:
+    """Any layer reads as a catalogue, also one that was given by mistake or joined to itself."""
+    if {"finding", "hardness"} <= set(craters):
+        raise InputError("This is a model's label audit, which lists only doubtful labels. Give the file of craters.")
+    if wide := int((craters.reindex(columns=["diameter_m"])["diameter_m"] > _WIDEST_CRATER_M).sum()):
+        _log.warning(f"Craters over {_WIDEST_CRATER_M} m wide: {wide:,}. Check that the file holds craters, in metres.")
+    if repeats := int(craters.get_coordinates().round(1).duplicated().sum()):
+        _log.warning(f"Craters at the very place of another: {repeats:,}. Each counts; delete any that are repeats.")
 
 
 def _verdicts(craters: gpd.GeoDataFrame) -> pd.Series:

@@ -1,5 +1,6 @@
 """The whole risk map of a set of craters, in memory."""
 
+import logging
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -91,6 +92,9 @@ class RiskMap:
         ground = "ground of unknown coverage" if (ha := figures["observed_ha"]) is None else f"{ha:,.1f} ha observed"
         duds = _duds_text(figures["expected_duds"], self.settings.dud_rate)
         lines = [f"Craters: {figures['craters']:,} on {ground}", f"Expected duds: {duds}"]
+        if any((verdicts := self.evidence.verdicts).values()):
+            counts = "{crater} confirmed, {not_crater} rejected, {unsure} unsure, {added} added".format(**verdicts)
+            lines.append(f"Verdicts: {counts}")
         if figures["bandwidth_m"]:
             origin = "as given" if self.settings.bandwidth_m else "median, chosen from the craters"
             lines.append(f"Bandwidth: {figures['bandwidth_m']:.0f} m ({origin})")
@@ -120,6 +124,8 @@ def map_risk(
     near = scope.near(xy, INFLUENCE_M)
     options: dict[str, Any] = {"bandwidth_m": settings.bandwidth_m, "mapped": scope.mapped, "progress": progress}
     density = estimate_density(xy[near], weights[near], scope.observed, scope.grid, jobs=jobs, **options)
+    if density.surface.ground.is_empty:
+        logging.getLogger("geoboost").warning("None of the map's ground was observed, so it shows no risk figures.")
     progress("Drawing zones", 0, 1)
     zones = level_zones(density.surface, evidence, scope.extent, settings, jobs).set_crs(craterset.crs)
     buffers = buffer_zone(xy[scope.near(xy, settings.buffer_m)], settings.buffer_m, jobs).set_crs(craterset.crs)

@@ -50,6 +50,14 @@ def assess_sites(
             f"No usable photo shows {unseen:,} of the {len(table):,} sites, so they get no figure. "
             "If that is a surprise, check their CRS."
         )
+    # A catalogue in the wrong CRS lies far from every site, and no coverage gives that away.
+    if evidence.observed is None and len(evidence.craters) and (far := table["nearest_crater_m"].isna()).any():
+        doubt = f"No crater of the catalogue lies within {INFLUENCE_M / 1000:g} km"
+        table.loc[far, "note"] = f"{doubt}, so it may not cover this site. " + table.loc[far, "note"]
+        logging.getLogger("geoboost").warning(
+            f"{doubt} of {far.sum():,} of the {len(table):,} sites. Their low figures hold only if it covers them. "
+            "Check the CRS and the order of the axes in both files."
+        )
     # On unseen ground, a count of 0 would read as a finding.
     for column in ("craters", "craters_within_50m"):
         table[column] = table[column].astype("Int64").mask((table["observed_share"] == 0) & (table[column] == 0))

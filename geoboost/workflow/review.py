@@ -10,12 +10,13 @@ import geopandas as gpd
 
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, check_output, open_photo, open_photos, read_craters, read_vector, result_crs
+from geoboost.geo.outputs import VERDICTS_FILE
 from geoboost.review.labelling import Labelling, labelling_app
 from geoboost.review.pictures import Pictures
 from geoboost.review.queue import Queue
 from geoboost.review.reviewing import reviewing_app
 from geoboost.review.server import Server
-from geoboost.review.verdicts import VERDICTS, VERDICTS_FILE
+from geoboost.review.verdicts import VERDICTS
 
 _AUDIT_SUFFIX = ".audit.gpkg"
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from geoboost.detection.model_file import Model, load_model
 from geoboost.geo import CraterSet, Source
+from geoboost.geo.outputs import VERDICTS_FILE
 from geoboost.progress import Progress, silent
-from geoboost.review.verdicts import VERDICTS_FILE, apply_verdicts, read_verdicts
+from geoboost.review.verdicts import apply_verdicts, read_verdicts
 from geoboost.risk.evidence import recall_at
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import RiskSettings

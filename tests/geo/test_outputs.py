@@ -171,3 +171,9 @@ def test_a_path_that_is_not_utf8_is_named(tmp_path):
     for use, name in ((find_photos, ""), (read_craters, "craters.gpkg"), (check_output, "new.gpkg")):
         with pytest.raises((InputError, OutputError), match=r"M\\xfcnster.* is not UTF-8"):
             use(folder / name)
+
+
+@pytest.mark.parametrize(("path", "cause"), [("result/verdicts.gpkg", "keeps verdicts"), ("~/craters.gpkg", "home")])
+def test_no_output_replaces_verdicts_or_makes_a_folder_called_tilde(path, cause):
+    with pytest.raises(OutputError, match=cause):
+        check_output(path, overwrite=True)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import shapely
 
 import geoboost
 from geoboost.errors import InputError
@@ -62,3 +63,21 @@ def test_only_searched_photos_are_observed_and_coarse_ones_only_partly(scene):
     photos = scene.photos(*boxes, smallest_m=[5, 9, 5, 5], status=["searched", "searched", "broken", "too_early"])
     evidence = Evidence.of(scene.detections([], photos, probability=1.0))
     assert (evidence.observed.area, evidence.partly_observed.area) == (20_000, 10_000)
+
+
+def test_layers_that_are_no_list_of_craters_are_doubted(scene, caplog):
+    Evidence.of(scene.craters([(1, 1), (2, 2)]))
+    assert not caplog.text
+    geoboost.risk_map(scene.frame([shapely.box(0, 0, 300, 300)] * 2))
+    assert "over 100 m wide: 2" in caplog.text
+    assert "place of another: 1" in caplog.text
+    with pytest.raises(InputError, match="label audit"):
+        Evidence.of(scene.craters([(1, 1)], finding="dropped", hardness=1.0))
+
+
+def test_the_terminal_tells_of_verdicts_and_of_a_map_without_observed_ground(scene, caplog):
+    risk = geoboost.risk_map(scene.craters([(1, 1), (9, 9)], verdict=["not_crater", None]))
+    assert "Verdicts: 0 confirmed, 1 rejected" in risk.text()
+    assert "None of the map's ground" not in caplog.text
+    geoboost.risk_map(scene.craters([], scene.photos((0, 0, 100, 100), status="too_early")))
+    assert "None of the map's ground" in caplog.text

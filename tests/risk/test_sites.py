@@ -59,11 +59,13 @@ def test_a_site_under_coarse_photos_says_so(scene):
     assert "60 % shows only larger craters" in site["note"]
 
 
-def test_without_coverage_the_observed_share_is_unknown(scene):
+def test_without_coverage_the_observed_share_is_unknown(scene, caplog):
     sites = assess(scene, scene.craters([(450, 450)], None), PLOT, shapely.box(9000, 0, 9100, 100))
     assert sites["observed_share"].isna().all()
     assert sites["note"].str.contains("Observed share unknown").all()
     assert (sites["dud_chance"] > 0).all()
+    assert sites["note"].str.contains("may not cover this site").tolist() == [False, True]
+    assert "within 5 km of 1 of the 2 sites" in caplog.text
 
 
 def test_rows_give_the_dates_of_their_own_photos(scene):
