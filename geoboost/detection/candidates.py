@@ -8,7 +8,7 @@ import numpy as np
 from geoboost.boosting import Forest
 from geoboost.features.polar import polar_patches
 from geoboost.features.pyramid import Pyramid
-from geoboost.features.texture import ANGLES, RADII, texture_vectors
+from geoboost.features.texture import ANGLES, RADII, own_light, texture_vectors
 
 _BATCH = 512  # patches and their vectors then stay in the processor's cache
 
@@ -17,24 +17,35 @@ _BATCH = 512  # patches and their vectors then stay in the processor's cache
 class Candidates:
     circles: np.ndarray
     """Rows of x, y and diameter in photo metres."""
-    patches: np.ndarray
+    packed: np.ndarray
+    """The patches in half precision, since a mosaic's are all held until its sun is known."""
+    light: np.ndarray
+    """Each patch's own."""
     scores: np.ndarray
     """From the sifter, which does not know where the sun stands."""
 
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, rows: np.ndarray) -> "Candidates":
-        return Candidates(self.circles[rows], self.patches[rows], self.scores[rows])
+    def patches(self, rows: slice = slice(None)) -> np.ndarray:
+        return self.packed[rows].astype(np.float32)
+
+    @classmethod
+    def of(cls, circles: np.ndarray, patches: np.ndarray, scores: np.ndarray) -> "Candidates":
+        # Texture ignores the level of grey, and what is left without it keeps its digits.
+        return cls(circles, (patches - patches[:, :1, :1]).astype(np.float16), own_light(patches), scores)
 
     @classmethod
     def none(cls) -> "Candidates":
-        return cls(np.empty((0, 3)), np.empty((0, len(RADII), len(ANGLES)), np.float32), np.empty(0))
+        return cls.of(np.empty((0, 3)), np.empty((0, len(RADII), len(ANGLES)), np.float32), np.empty(0))
 
     @classmethod
     def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
         return cls(
-            *(np.concatenate([getattr(part, name) for part in parts]) for name in ("circles", "patches", "scores"))
+            *(
+                np.concatenate([getattr(part, name) for part in parts])
+                for name in ("circles", "packed", "light", "scores")
+            )
         )
 
 
@@ -59,5 +70,6 @@ class Sifter:
         for batch in np.array_split(circles, 1 + len(circles) // _BATCH):
             patches = polar_patches(pyramid, batch)
             scores = self.score(texture_vectors(patches, batch[:, 2]))
-            parts.append(Candidates(batch, patches, scores)[scores > self.least_score])
+            passed = scores > self.least_score
+            parts.append(Candidates.of(batch[passed], patches[passed], scores[passed]))
         return Candidates.joined(parts)

@@ -74,7 +74,9 @@ def find_craters(model: Model, view: View, jobs: int | None, progress: Progress,
     for part in ordered_map(search, boxes, jobs):
         parts.append(part)
         progress("Detecting", len(parts), len(boxes))
-    craters = model.judge.craters(Candidates.joined(parts), jobs)
+    candidates = Candidates.joined(parts)
+    parts.clear()
+    craters = model.judge.craters(candidates, jobs)
     return craters[_on_ground(view, craters)]
 
 

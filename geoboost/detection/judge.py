@@ -8,7 +8,7 @@ from geoboost.boosting import Forest
 from geoboost.detection.candidates import Candidates
 from geoboost.detection.neighbours import best_first, company, leaders
 from geoboost.detection.sun import estimate_light
-from geoboost.features.texture import own_light, texture_vectors
+from geoboost.features.texture import texture_vectors
 from geoboost.threads import ordered_map
 
 LOOK_TERMS, CONTEXT_TERMS = 5, 5
@@ -38,13 +38,13 @@ class Judge:
 
         def look(first: int) -> None:
             rows = slice(first, first + _BATCH)
-            vectors = texture_vectors(candidates.patches[rows], circles[rows, 2], light[rows])
+            vectors = texture_vectors(candidates.patches(rows), circles[rows, 2], light[rows])
             sunlit[rows] = self.sunlit.score(vectors)
             circles[rows, 2] *= growth(self.sizer.score(vectors))
 
         list(ordered_map(look, range(0, len(candidates), _BATCH), jobs))
         looks = weighted(look_terms(candidates.scores, sunlit, trust), self.look_weights)
-        return self.conclude(*context_terms(circles, looks, self.typical_m))
+        return self.conclude(*context_terms(circles, looks, self.typical_m, jobs))
 
     def conclude(self, circles: np.ndarray, terms: np.ndarray) -> np.ndarray:
         """The rows of `craters`, from what `context_terms` gives."""
@@ -62,7 +62,7 @@ def weighted(terms: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def light_on(candidates: Candidates, look_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The light that each candidate is judged in, and the trust in it. With no trust, it is the patch's own."""
-    own, unknown = own_light(candidates.patches), np.zeros(len(candidates))
+    own, unknown = candidates.light, np.zeros(len(candidates))
     probabilities = sigmoid(weighted(look_terms(candidates.scores, unknown, unknown), look_weights))
     order = best_first(candidates.circles, candidates.scores)  # so that sums do not depend on the windows
     back = order.argsort()
@@ -77,17 +77,19 @@ def look_terms(sifted: np.ndarray, sunlit: np.ndarray, trust: np.ndarray) -> np.
     return np.column_stack([1 - trust, (1 - trust) * sifted, trust, trust * sifted, trust * sunlit])
 
 
-def context_terms(circles: np.ndarray, looks: np.ndarray, typical_m: float) -> tuple[np.ndarray, np.ndarray]:
+def context_terms(
+    circles: np.ndarray, looks: np.ndarray, typical_m: float, jobs: int | None = 1
+) -> tuple[np.ndarray, np.ndarray]:
     """Merge the candidates of each crater. Gives its circle and the terms of its log-odds, the best looking first."""
     order = np.flatnonzero(looks > _HOPELESS)
     order = order[best_first(circles[order], looks[order])]
     circles, looks = circles[order], looks[order]
-    best, crater = np.unique(leaders(circles), return_inverse=True)
+    best, crater = np.unique(leaders(circles, jobs), return_inverse=True)
     # Rivals that look nearly as good have a say in where the crater lies; a neighbour that was swallowed has none.
     say = np.exp(0.5 * (looks - looks[best][crater]))
     say *= np.hypot(*(circles - circles[best][crater])[:, :2].T) < 0.3 * circles[best, 2][crater]
     support = np.bincount(crater, say, len(best))
     merged = np.column_stack([np.bincount(crater, say * column, len(best)) / support for column in circles.T])
-    near = company(merged, sigmoid(looks[best]), tuple(typical_m * reach for reach in _COMPANY_DIAMETERS))
+    near = company(merged, sigmoid(looks[best]), tuple(typical_m * reach for reach in _COMPANY_DIAMETERS), jobs)
     terms = np.column_stack([np.ones(len(best)), looks[best], np.log(support), np.log(0.2 + near)])
     return merged, terms

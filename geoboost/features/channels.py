@@ -35,7 +35,8 @@ class ChannelBlock:
         self._planes = np.zeros(16 * _PLANE, np.float32)
         memory = np.zeros(CHANNEL_COUNT * _BLOCK + 32, np.int16)
         start = -memory.ctypes.data % 64 // 2  # on a line of the cache, or every vector would straddle two
-        self.values = memory[start : start + CHANNEL_COUNT * _BLOCK].reshape(CHANNEL_COUNT, _BLOCK)
+        self._flat = memory[start : start + CHANNEL_COUNT * _BLOCK]
+        self.values = self._flat.reshape(CHANNEL_COUNT, _BLOCK)
 
     def compute(self, level: np.ndarray, row: int, col: int) -> int:
         """Describe the block that starts at (`row`, `col`); return how many of its pixels were filled, by whole rows.
@@ -43,9 +44,7 @@ class ChannelBlock:
         Pixels within `REACH_PX` of the level's edge, or beyond it, get meaningless values.
         """
         height = min(BLOCK_HEIGHT, level.shape[0] - REACH_PX - row)
-        _fill_planes(level, row - REACH_PX, col - REACH_PX, height + 2 * REACH_PX, self._planes)
-        width = min(BLOCK_WIDTH, -(-(level.shape[1] - REACH_PX - col) // 32) * 32)  # whole vector registers
-        _fill_channels(self._planes, height, width, self.values.reshape(-1))
+        _describe_block(level, row - REACH_PX, col - REACH_PX, height, self._planes, self._flat)
         return height * BLOCK_WIDTH
 
 
@@ -78,7 +77,7 @@ def _blur(planes: np.ndarray, source: int, step: int, count: int) -> None:
         planes[np.uint64(i + _PLANE)] = f32(1 / 16) * corners + f32(1 / 8) * sides + f32(1 / 4) * _at(planes, i)
 
 
-@kernel
+@inlined
 def _fill_planes(level: np.ndarray, top: int, left: int, height: int, planes: np.ndarray) -> None:
     for r in range(height):
         for c in range(min(_STRIDE, level.shape[1] - left)):
@@ -180,8 +179,9 @@ def _straightness(planes: np.ndarray, i: int) -> f32:
 
 
 @kernel
-def _fill_channels(planes: np.ndarray, height: int, width: int, out: np.ndarray) -> None:
-    zero = f32(0)
+def _describe_block(level: np.ndarray, top: int, left: int, height: int, planes: np.ndarray, out: np.ndarray) -> None:
+    _fill_planes(level, top, left, height + 2 * REACH_PX, planes)
+    zero, width = f32(0), min(BLOCK_WIDTH, (level.shape[1] - 2 * REACH_PX - left + 31) // 32 * 32)  # whole vectors
     for row in range(height):
         for col in range(width):
             i, pixel = (row + REACH_PX) * _STRIDE + REACH_PX + col, row * BLOCK_WIDTH + col

@@ -102,7 +102,7 @@ class Fitting:
         candidates = []
         for scene, circles, scores in each:
             passed = (scores > gates).all(axis=1)
-            candidates.append(Candidates(circles[passed], scene.patches(circles[passed]), scores[passed, 1]))
+            candidates.append(Candidates.of(circles[passed], scene.patches(circles[passed]), scores[passed, 1]))
         return Sifter(forests[self.models[-1]], _EARLY_TREES, *gates), candidates
 
     def _sifter_scores(self, scene: Scene, circles: np.ndarray, forests: dict[Held, Forest]) -> np.ndarray:
@@ -126,7 +126,7 @@ class Fitting:
 
         sunless_weights = fit_looks(sifted[known], no_sun, no_sun, crater[known])
         light, trust = map(np.concatenate, zip(*(light_on(own, sunless_weights) for own in each), strict=True))
-        vectors = texture_vectors(candidates.patches, circles[:, 2], light)
+        vectors = texture_vectors(candidates.patches(), circles[:, 2], light)
         rows = Rows.joined([Rows.of(vectors, crater, 1, bars)[known], *examples.of_marks(sunlit=True)])
         sunlit, sizers = self._forests(rows, SUNLIT), self._forests(examples.of_sizes(), SIZER)
 
