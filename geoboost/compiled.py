@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -9,11 +10,19 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_ONCE = "Compiling for this machine. This happens once after installing."
+_EVERY_TIME = "Compiling, as on every run, for want of a writable cache. Set NUMBA_CACHE_DIR to a folder of your own."
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use. Kernels that call each other must share a file, or the cache misses edits."""
     # No fastmath: reordered sums would make results depend on where a window starts.
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    jit = partial(numba.njit, function, nogil=True, error_model="numpy")
+    try:
+        return cast(Function, jit(cache=True))
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        _notice.text = _EVERY_TIME
+        return cast(Function, jit())
 
 
 def inlined(function: Function) -> Function:
@@ -25,15 +34,18 @@ def inlined(function: Function) -> Function:
 class _CompileNotice(event.Listener):
     """Explains the pause on the first run after installing."""
 
-    said = False
+    said, text = False, _ONCE
 
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("geoboost."):
             self.said = True
-            logging.getLogger("geoboost").info("Compiling for this machine. This happens once after installing.")
+            log = logging.getLogger("geoboost")
+            # In a script that has not set up logging, Python shows only warnings.
+            log.log(logging.INFO if log.hasHandlers() else logging.WARNING, self.text)
 
     def on_end(self, ended: event.Event) -> None:
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+_notice = _CompileNotice()
+event.register("numba:compile", _notice)

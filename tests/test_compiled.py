@@ -1,0 +1,41 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import geoboost
+
+SOURCE = """
+from geoboost.compiled import kernel
+
+@kernel
+def double(number):
+    return 2 * number
+"""
+
+
+def call_a_kernel(folder, cache):
+    """What a fresh process prints and says, with the kernel in a package whose `__pycache__` cannot be made."""
+    (folder / "__pycache__").touch()  # unlike permissions, a file in the way also stops root
+    (folder / "doubling.py").write_text(SOURCE)
+    script = (
+        f"import geoboost; geoboost.__path__.append({str(folder)!r})\n"
+        "from geoboost.doubling import double; print(double(21))"
+    )
+    places = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(cache))
+    options = {"env": os.environ | places, "cwd": Path(geoboost.__file__).parents[1], "capture_output": True}
+    done = subprocess.run([sys.executable, "-c", script], text=True, check=True, **options)
+    return done.stdout.strip(), done.stderr
+
+
+def test_compiling_is_announced(tmp_path):
+    result, said = call_a_kernel(tmp_path, tmp_path / "cache")
+    assert result == "42"
+    assert "once after installing" in said
+    assert list(tmp_path.glob("cache/**/doubling.double*.nbc"))
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    result, said = call_a_kernel(tmp_path, tmp_path / "__pycache__" / "home")
+    assert result == "42"
+    assert "NUMBA_CACHE_DIR" in said
