@@ -7,7 +7,7 @@ from geoboost.compiled import kernel
 from geoboost.threads import thread_count
 
 _RIVALS, _COMPANIONS = 10, 16
-_SAME_CRATER_DIAMETERS = 0.45
+_SAME_CRATER_DIAMETERS = 0.5
 _SAME_CRATER_SIZE_RATIO = 2.1
 
 

@@ -179,9 +179,9 @@ def _straightness(planes: np.ndarray, i: int) -> f32:
 
 
 @kernel
-def _describe_block(level: np.ndarray, top: int, left: int, height: int, planes: np.ndarray, out: np.ndarray) -> None:
-    _fill_planes(level, top, left, height + 2 * REACH_PX, planes)
-    zero, width = f32(0), min(BLOCK_WIDTH, (level.shape[1] - 2 * REACH_PX - left + 31) // 32 * 32)  # whole vectors
+def _describe_block(image: np.ndarray, top: int, left: int, height: int, planes: np.ndarray, out: np.ndarray) -> None:
+    _fill_planes(image, top, left, height + 2 * REACH_PX, planes)
+    zero, width = f32(0), min(BLOCK_WIDTH, (image.shape[1] - 2 * REACH_PX - left + 31) // 32 * 32)  # whole vectors
     for row in range(height):
         for col in range(width):
             i, pixel = (row + REACH_PX) * _STRIDE + REACH_PX + col, row * BLOCK_WIDTH + col

@@ -18,6 +18,8 @@ REACH_M = 70.0
 _LEAST_LABELS, _MOST_STACKED = 8, 80
 _SMALLEST_GROUP_M = 200.0
 _VOTERS = 10
+_DRIFT_M = 20.0  # how far half of a group may lie from the whole
+_LEAD = 1.4  # of the highest hill over the next
 _CLEAR = 7.0  # in standard deviations of the stack
 
 
@@ -46,31 +48,36 @@ class _Stacker:
         middle = np.median(shared)
         return (shared - middle) / (1.48 * np.median(np.abs(shared - middle)) + 1e-6)
 
+    def _step(self, points: np.ndarray, reach_m: float, reluctant: bool) -> np.ndarray | None:
+        """The further shift at which the craters show, or None if no one place stands out."""
+        agreement = self.agreement(points)
+        middle = len(agreement) // 2
+        steps_m = (np.dstack(np.indices(agreement.shape)[::-1]) - middle) * self.pixel_m
+        near = np.where(np.abs(steps_m).max(axis=2) <= reach_m, agreement, 0)
+        peak, top_m = near.max(), steps_m.reshape(-1, 2)[near.argmax()]
+        on_hill = np.linalg.norm(steps_m - top_m, axis=2) < 1.5 * self.diameter_m
+        if peak < _CLEAR:
+            return None
+        if reluctant and agreement[middle, middle] > 0.6 * peak:  # labels that fit are not moved for a trifle
+            return np.zeros(2)
+        if peak < _LEAD * near[~on_hill].max(initial=0):
+            return None
+        return np.average(steps_m[on_hill], axis=0, weights=np.maximum(near[on_hill] - 0.5 * peak, 0))
+
     def align(self, points: np.ndarray, shift_m: np.ndarray, known: bool) -> tuple[np.ndarray, np.ndarray]:
         """Each point's shift, and whether it is confirmed. Halves of a wide group may differ from the whole."""
         shifts, confirmed = np.tile(shift_m, (len(points), 1)), np.full(len(points), known)
         if len(points) < _LEAST_LABELS:
             return shifts, confirmed
-        agreement = self.agreement(points + shift_m)
-        middle, peak = len(agreement) // 2, agreement.max()
-        here = agreement[middle, middle]
-        if peak > _CLEAR and (here < 0.7 * peak or shift_m.any()):  # labels that fit are not moved for a trifle
-            shift_m = shift_m + (_centre_of_peak(agreement) - middle) * self.pixel_m
-        known |= peak > _CLEAR
+        step_m = self._step(points + shift_m, _DRIFT_M if known else REACH_M, reluctant=not shift_m.any())
+        if step_m is not None:
+            shift_m, known = shift_m + step_m, True
         axis = np.ptp(points, axis=0).argmax()
         if np.ptp(points[:, axis]) < _SMALLEST_GROUP_M or len(points) < (3 if shift_m.any() else 12) * _LEAST_LABELS:
             return np.tile(shift_m, (len(points), 1)), np.full(len(points), known)
         for rows in np.array_split(points[:, axis].argsort(kind="stable"), 2):
             shifts[rows], confirmed[rows] = self.align(points[rows], shift_m, known)
         return shifts, confirmed
-
-
-def _centre_of_peak(values: np.ndarray) -> np.ndarray:
-    """Column and row of the middle of the highest hill."""
-    excess = values - 0.5 * values.max()
-    hills = cv2.connectedComponents((excess > 0).astype(np.uint8))[1]
-    rows, cols = np.nonzero(hills == hills.flat[values.argmax()])
-    return np.average([cols, rows], axis=1, weights=excess[rows, cols])
 
 
 def align_by_looks(grey: Grey, points: np.ndarray, diameter_m: float) -> tuple[np.ndarray, bool]:

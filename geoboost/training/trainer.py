@@ -164,6 +164,6 @@ def _showing_their_labels(scenes: Sequence[Scene], found: Sequence[np.ndarray]) 
     counts = list(map(ground.shown_labels, scenes, found))
     usual = max((shown / labels for shown, labels in counts if labels >= LEAST_LABELS), default=0)
     return [
-        scene.confirmed or any(scene.marks.reviewed) or shown >= 0.25 * usual * labels or usual * labels < 2
+        any(scene.marks.reviewed) or shown >= 0.25 * usual * labels or usual * labels < 2
         for scene, (shown, labels) in zip(scenes, counts, strict=True)
     ]

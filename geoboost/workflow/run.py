@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from geoboost.detection.model_file import Model, load_model
+from geoboost.errors import OutputError
 from geoboost.geo import CraterSet, Source
 from geoboost.geo.outputs import VERDICTS_FILE
 from geoboost.progress import Progress, silent
@@ -77,6 +78,8 @@ def run(
     check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
     if curve := loaded.describe().get("recall_curve"):
         recall_at(curve, job.cut)  # refuses now what the map would refuse after the search
+    if job.probability_map and job.probability_map.resolve() in {(output / name).resolve() for name in RESULT_FILES}:
+        raise OutputError(f"{probability_map} is a file of the risk map. Give the probability map another name.")
     tables = {"mask": mask, "dates": dates, "site": site}
     request = _request(job, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
     inputs = [model, *tables.values(), *plan.files]

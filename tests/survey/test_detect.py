@@ -94,6 +94,11 @@ def test_craters_written_in_degrees_lie_on_the_same_ground(strip, sample_model, 
     assert survey.summary()["observed_ha"] == pytest.approx(9, rel=0.01)
 
 
+def test_a_probability_map_cannot_take_the_name_of_the_density(strip, sample_model, tmp_path):
+    with pytest.raises(geoboost.GeoboostError, match="another name"):
+        geoboost.run(strip / "0.tif", sample_model, tmp_path, probability_map=tmp_path / "density.tif")
+
+
 def test_each_photo_gets_a_probability_map(strip, sample_model, tmp_path):
     geoboost.detect(strip / "0.tif", sample_model, probability_map=tmp_path / "one.tif")
     geoboost.detect(strip / "[01].tif", sample_model, probability_map=tmp_path / "score.tif")

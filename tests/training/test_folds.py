@@ -10,7 +10,7 @@ from geoboost.training import loading
 from geoboost.training.catalogue import Catalogue
 from geoboost.training.folds import allowed, make_folds
 
-GROUND = Ground(4, craters_per_ha=3)
+GROUND = Ground(4, craters_per_ha=5)
 
 
 @pytest.fixture(scope="module")
