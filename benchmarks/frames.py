@@ -4,12 +4,8 @@ python -m benchmarks.frames [SHARED] [--only borders|speed|mosaic]
 """
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -20,12 +16,13 @@ import shapely
 from affine import Affine
 from rasterio.windows import Window
 
+from benchmarks.measure import best_seconds, in_fresh_process, own_peak_mb, seconds
+from benchmarks.sets import SCAN_PX
 from geoboost.geo import open_photo
 from geoboost.simulator import Ground, Shot, photograph
 
 CRS = "EPSG:25832"
 ORIGIN = Affine.translation(500_000, 5_400_000)
-SCAN_PX = 11_000
 
 
 def write(path: Path, grey: np.ndarray, transform: Affine, **options) -> Path:
@@ -113,15 +110,6 @@ def decode_only(path: Path) -> None:
         file.read()
 
 
-def best_ms(work: Callable, *arguments, repeats: int = 3) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return 1000 * min(times)
-
-
 def write_scan(path: Path, side_px: int, tiled: bool) -> Path:
     """Simulated ground at 0.2 m a pixel, repeated to fill the scan."""
     photograph(Ground(1), Shot((0, 0, 256, 204.8), 0.2), path)
@@ -142,22 +130,20 @@ def measure_speed(shared: Path | None, scratch: Path) -> None:
     groups["Full scan, tiled"] = [write_scan(scratch / "tiled.tif", SCAN_PX, tiled=True)]
     groups["Full scan, striped"] = [write_scan(scratch / "striped.tif", SCAN_PX, tiled=False)]
     for name, paths in groups.items():
-        times = [(best_ms(decode_only, path), best_ms(read_all, path), best_ms(read_all, path, 2)) for path in paths]
-        print(f"| {name} | " + " | ".join(f"{mean:.0f} ms" for mean in np.mean(times, axis=0)) + " |")
+        times = [(best_seconds(3, decode_only, p), *(best_seconds(3, read_all, p, n) for n in (1, 2))) for p in paths]
+        print(f"| {name} | " + " | ".join(f"{1000 * mean:.0f} ms" for mean in np.mean(times, axis=0)) + " |")
+
+
+def cost_of_reading(path: Path) -> tuple[float, float]:
+    return seconds(read_all, path), own_peak_mb()
 
 
 def measure_mosaic(shared: Path | None, scratch: Path) -> None:
-    """Each in a process of its own, for its peak memory (on Linux)."""
-    script = (
-        "import json, sys; from benchmarks.frames import Path, best_ms, read_all\n"
-        "ms = best_ms(read_all, Path(sys.argv[1]), repeats=1)\n"
-        "print(json.dumps([ms, int(Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0])]))"
-    )
     print("| Side | Reading, one thread | Peak memory |\n| --- | --- | --- |")
     for side_px in (SCAN_PX, round(SCAN_PX * 10**0.5)):
         path = write_scan(scratch / "mosaic.tif", side_px, tiled=True)
-        ms, peak_kb = json.loads(subprocess.check_output([sys.executable, "-c", script, path]))
-        print(f"| {side_px:,} px | {ms / 1000:.2f} s | {peak_kb / 1024:.0f} MB |")
+        reading_s, peak_mb = in_fresh_process(cost_of_reading, path)
+        print(f"| {side_px:,} px | {reading_s:.2f} s | {peak_mb:.0f} MB |")
 
 
 def main() -> None:

@@ -2,11 +2,11 @@
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
 import geoboost
+from benchmarks.measure import seconds
 from benchmarks.review_speed import SAMPLE, write_scan
 from tests.grass.project import Mapset, install_toolset
 
@@ -15,12 +15,6 @@ COMMANDS = {
     "geoboost detect": '"$GEOBOOST" detect scan.tif --model craters.model -o craters.gpkg --overwrite',
     "i.geoboost.detect": "i.geoboost.detect input=scan load_model=craters.model output=craters --overwrite",
 }
-
-
-def seconds(mapset: Mapset, command: str) -> float:
-    start = time.perf_counter()
-    mapset.run(command)
-    return time.perf_counter() - start
 
 
 def main() -> None:
@@ -38,7 +32,7 @@ def main() -> None:
         mapset.run("r.in.gdal input=scan.tif output=scan; g.region raster=scan")
         plain = Mapset(mapset.path, {"GEOBOOST": mapset.environment["GEOBOOST"], "PATH": "/bin"}, folder)
         runs = [
-            [seconds(where, command) for where, command in zip((plain, mapset), COMMANDS.values(), strict=True)]
+            [seconds(where.run, command) for where, command in zip((plain, mapset), COMMANDS.values(), strict=True)]
             for _ in range(3)
         ]
         craters = mapset.run("v.db.select -c craters").stdout.count("\n")

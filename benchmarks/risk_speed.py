@@ -1,10 +1,8 @@
 """Time the density beside GRASS v.kernel, and the whole map of a province. All craters are simulated."""
 
 import argparse
-import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +11,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
+from benchmarks.measure import GEOBOOST, run
 from geoboost.geo import CraterSet, write_craters
 from geoboost.risk.density import estimate_density
 from geoboost.risk.grid import Grid
@@ -31,15 +30,6 @@ def clustered(count: int, side_m: float, rng: np.random.Generator) -> np.ndarray
     return CORNER + xy % side_m
 
 
-def cpu_seconds(command: list[str]) -> tuple[float, float]:
-    """A command's CPU time, and its peak memory in GB."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{command[0]} failed")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
-
-
 def density_seconds(xy: np.ndarray, side_m: float, bandwidth_m: float | None) -> float:
     times = []
     for _ in range(4):
@@ -55,12 +45,12 @@ def v_kernel_seconds(xy: np.ndarray, side_m: float, folder: Path) -> dict[int, f
     """By radius, without the time that GRASS takes to start."""
     np.savetxt(folder / "points.txt", xy, "%.2f", "|")
     subprocess.run(["grass", "-c", CRS, "-e", folder / "project"], check=True, capture_output=True)
-    grass = ["sh", "-c", '"$@" 2>/dev/null', "-", "grass", f"{folder}/project/PERMANENT", "--exec"]
+    grass = ["grass", f"{folder}/project/PERMANENT", "--exec"]
     (west, south), (east, north) = CORNER, CORNER + side_m
-    cpu_seconds([*grass, "v.in.ascii", "-t", f"input={folder}/points.txt", "output=craters"])
-    start_up, _ = cpu_seconds([*grass, "g.region", f"w={west}", f"s={south}", f"e={east}", f"n={north}", "res=10"])
+    run([*grass, "v.in.ascii", "-t", f"input={folder}/points.txt", "output=craters"])
+    start_up = run([*grass, "g.region", f"w={west}", f"s={south}", f"e={east}", f"n={north}", "res=10"]).cpu_seconds
     kernel = [*grass, "v.kernel", "input=craters", "kernel=gaussian"]
-    return {radius: cpu_seconds([*kernel, f"output=r{radius}", f"radius={radius}"])[0] - start_up for radius in RADII_M}
+    return {r: run([*kernel, f"output=r{r}", f"radius={r}"]).cpu_seconds - start_up for r in RADII_M}
 
 
 def density(folder: Path) -> None:
@@ -88,11 +78,8 @@ def write_province(path: Path) -> None:
 
 def province(folder: Path) -> None:
     write_province(folder / "craters.gpkg")
-    start = time.perf_counter()
-    cpu_s, peak_gb = cpu_seconds(
-        [sys.executable, "-m", "geoboost", "risk", f"{folder}/craters.gpkg", "-qo", str(folder)]
-    )
-    print(f"  geoboost risk: {time.perf_counter() - start:.0f} s, {cpu_s:.0f} s of CPU, {peak_gb:.2f} GB")
+    usage = run([*GEOBOOST, "risk", folder / "craters.gpkg", "-qo", folder])
+    print(f"  geoboost risk: {usage.seconds:.0f} s, {usage.cpu_seconds:.0f} s of CPU, {usage.peak_mb / 1024:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import shapely
 from geoboost.detection.matching import match
 from geoboost.simulator import Ground, Shot, photograph, spoil_labels
 
+SCAN_M, SCAN_PX = 2200, 11_000
 SCORED_M = (5, 40)
 LOWEST_PROBABILITY = 0.02
 _BLOCK_M = 150
@@ -31,6 +33,17 @@ def simulated_set(folder: Path) -> Path:
             sloppy = [spoil_labels(own, own.union_all().envelope, 0, missed=0.25, wrong=0.15) for own in craters]
             pd.concat(sloppy, ignore_index=True).to_file(folder / part / "sloppy.gpkg", layer="craters")
     return folder
+
+
+def draw_scan(ground: Ground, corner, path: Path, random: np.random.Generator, shift_m=(0, 0)) -> gpd.GeoDataFrame:
+    """Write a full scan, drawn at 0.8 m and enlarged to 0.2 m with fresh grain, and return its craters."""
+    craters = photograph(ground, Shot((*corner, *np.add(corner, SCAN_M)), 0.8, shift_m=shift_m, border=True), path)
+    with rasterio.open(path) as small:
+        grey, profile = cv2.resize(small.read(1), (SCAN_PX, SCAN_PX)), small.profile
+    profile |= {"width": SCAN_PX, "height": SCAN_PX, "transform": profile["transform"] @ rasterio.Affine.scale(0.25)}
+    with rasterio.open(path, "w", **profile) as scan:
+        scan.write(cv2.add(grey, random.integers(0, 12, grey.shape, np.uint8)), 1)
+    return craters
 
 
 def footprints(folder: Path) -> list[shapely.Polygon]:

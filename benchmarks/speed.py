@@ -1,11 +1,7 @@
 """The detector's speed beside both peers at equal threads, and on full scans."""
 
 import argparse
-import multiprocessing
-import resource
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -14,16 +10,10 @@ import rasterio
 import geoboost
 from benchmarks import peers
 from benchmarks.frames import decode_only, write_scan
-from benchmarks.sets import LOWEST_PROBABILITY, interval, simulated_set
+from benchmarks.measure import best_seconds, in_fresh_process, own_peak_mb, seconds
+from benchmarks.sets import LOWEST_PROBABILITY, SCAN_PX, interval, simulated_set
 
-SCAN_PX = 11_000
 _SEARCHES = {"geoboost": 9, "unet": 9, "classic": 1}
-
-
-def seconds(work, *arguments, **options) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def megapixels(folder: Path) -> float:
@@ -60,18 +50,16 @@ def measure_beside_peers(arguments, folder: Path, scratch: Path) -> None:
 def search_scan(scan: Path, model: Path, repeats: int) -> tuple[float, float, float, float]:
     """Seconds to decode it, to search it on one thread and on two, and this process's peak megabytes."""
     times = [[seconds(geoboost.detect, scan, model, jobs=jobs) for jobs in (1, 2)] for _ in range(repeats)]
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return min(seconds(decode_only, scan) for _ in range(repeats)), *np.min(times, axis=0), peak_mb
+    peak_mb = own_peak_mb()
+    return best_seconds(repeats, decode_only, scan), *np.min(times, axis=0), peak_mb
 
 
 def measure_scans(model: Path, scratch: Path) -> None:
     print("\n| Simulated, 0.2 m a pixel | Decoding alone | Detection | On two threads | Peak memory |")
     print("| --- | --- | --- | --- | --- |")
     for side_px, repeats in ((SCAN_PX, 5), (round(SCAN_PX * 10**0.5), 1)):
-        # A process that is forked inherits its parent's peak memory, so both steps get a fresh one.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
-            scan = pool.submit(write_scan, scratch / "scan.tif", side_px, True).result()
-            decode_s, one_s, two_s, peak_mb = pool.submit(search_scan, scan, model, repeats).result()
+        scan = write_scan(scratch / "scan.tif", side_px, tiled=True)
+        decode_s, one_s, two_s, peak_mb = in_fresh_process(search_scan, scan, model, repeats)
         print(
             f"| {side_px:,} × {side_px:,} | {decode_s:.2f} s | {one_s:.2f} s ({one_s / decode_s:.1f} times that) "
             f"| {two_s:.2f} s ({one_s / two_s:.2f} times as fast) | {peak_mb:.0f} MB |",

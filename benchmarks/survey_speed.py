@@ -2,8 +2,6 @@
 
 import argparse
 import json
-import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -11,13 +9,13 @@ import time
 from itertools import product
 from pathlib import Path
 
-import cv2
 import numpy as np
-import rasterio
 import shapely
 from pyproj import CRS
 
 import geoboost
+from benchmarks import measure
+from benchmarks.sets import SCAN_M, draw_scan
 from geoboost.progress import silent
 from geoboost.simulator import Ground, Shot, photograph
 from geoboost.survey.detections import Searched
@@ -26,17 +24,12 @@ from geoboost.survey.plan import Entry, Plan
 
 SAMPLES = Path(__file__).parents[1] / "sample_tiles"
 STEP = 0.4  # of a frame: 60 % overlap
-SCAN_M, SCAN_PX = 2200, 11_000
 
 
-def run(photos, model, output, *options):
+def run(photos, model, output):
     """`geoboost run` as a process of its own: its seconds, its peak megabytes, and the photos it searched."""
-    command = [sys.executable, "-m", "geoboost", "run", *photos, "--model", model, "-o", output, "--json", "--quiet"]
-    start = time.perf_counter()
-    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE) as process:
-        summary = json.loads(process.stdout.read())
-        usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - start, usage.ru_maxrss / 1024, summary["detected"]
+    usage = measure.run([*measure.GEOBOOST, "run", *photos, "--model", model, "-o", output, "--json"])
+    return usage.seconds, usage.peak_mb, json.loads(usage.output)["detected"]
 
 
 def report(name, seconds, megabytes, detected):
@@ -54,21 +47,10 @@ def draw_block(folder):
 
 
 def draw_scans(folder):
-    """Four overlapping scans, drawn at 0.8 m and enlarged to 0.2 m with fresh grain."""
+    """Four overlapping scans."""
     random = np.random.default_rng(0)
-    for index, (x, y) in enumerate(product((0, STEP * SCAN_M), repeat=2)):
-        path = folder / f"scan-{index}.tif"
-        shot = Shot((x, y, x + SCAN_M, y + SCAN_M), 0.8, shift_m=tuple(random.uniform(-21, 21, 2)), border=True)
-        photograph(Ground(seed=1), shot, path)
-        with rasterio.open(path) as small:
-            grey, profile = cv2.resize(small.read(1), (SCAN_PX, SCAN_PX)), small.profile
-        profile |= {
-            "width": SCAN_PX,
-            "height": SCAN_PX,
-            "transform": profile["transform"] @ rasterio.Affine.scale(0.25),
-        }
-        with rasterio.open(path, "w", **profile) as scan:
-            scan.write(cv2.add(grey, random.integers(0, 12, grey.shape, np.uint8)), 1)
+    for index, corner in enumerate(product((0, STEP * SCAN_M), repeat=2)):
+        draw_scan(Ground(seed=1), corner, folder / f"scan-{index}.tif", random, tuple(random.uniform(-21, 21, 2)))
 
 
 def draw(folder):
@@ -125,7 +107,7 @@ def merging(_):
         )
         start = time.perf_counter()
         survey = assemble(plan, found, {"cut": 0.5}, 0.5, None, silent)
-    seconds, megabytes = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    seconds, megabytes = time.perf_counter() - start, measure.own_peak_mb()
     print(
         f"Merging {sum(len(photo.rows) for photo in found):,} detections of {len(found)} photos: {seconds:.1f} s, "
         f"{megabytes:.0f} MB; {len(survey.craters):,} craters of {clear:,} clear ones."
@@ -143,7 +125,7 @@ def main():
         folder.mkdir(exist_ok=True)
         if args.part:
             return parts[args.part](folder)
-        # A process a part, since a child's peak memory counts from its parent's.
+        # A process a part, so that each has its own peak memory.
         for part in parts:
             subprocess.run([sys.executable, "-m", __spec__.name, "--part", part, "--folder", folder], check=True)
 

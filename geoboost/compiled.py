@@ -27,7 +27,7 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A step of a kernel's inner loop, folded into it so that the loop can use vector instructions."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
 
 
