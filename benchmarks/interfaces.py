@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import shlex
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -50,7 +49,7 @@ FUNCTIONS = (
 TOOLS = (
     "i.geoboost.train input=photo training_points=labels save_model=grass.model --overwrite",
     "i.geoboost.detect input=photo load_model=craters.model output=found --overwrite",
-    "r.geoboost.risk input=found density=density zones=zones --overwrite",
+    "g.region -a res=10; r.geoboost.risk input=found density=density zones=zones --overwrite",
 )
 IMPORTS = "r.in.gdal input=photo.tif output=photo; v.in.ogr input=labels.gpkg output=labels; g.region raster=photo"
 CALL = "import time, numpy; from geoboost import {}; t = time.perf_counter(); {}; print(time.perf_counter() - t)"
@@ -67,11 +66,16 @@ class Interface:
 
     @property
     def name(self) -> str:
-        return re.split(r"[ (]", self.line)[0]
+        return re.split(r"[ (]", self.line.split("; ")[-1])[0]
 
     @property
     def title(self) -> str:
         return {"command": "geoboost {}", "function": "geoboost.{}()", "tool": "{}"}[self.kind].format(self.name)
+
+    @property
+    def repeats_kernels(self) -> bool:
+        """Whether a cold run would only compile what other rows do."""
+        return self.name in ("run", "compare") if self.kind == "command" else self.name not in WITHOUT_COMMAND
 
     def run(self, folder: Path, environment: dict[str, str], cache: Path) -> measure.Usage:
         line = self.line.format(fresh=Path(tempfile.mkdtemp(dir=folder)) / "new")
@@ -79,8 +83,9 @@ class Interface:
         if self.kind == "function":
             usage = measure.run([sys.executable, "-c", CALL.format(self.name, line)], **where)
             return usage._replace(seconds=float(usage.output))
-        program = measure.GEOBOOST if self.kind == "command" else ()
-        return measure.run([*program, *shlex.split(line)], "http://" if "--no-browser" in line else "", **where)
+        if self.kind == "tool":
+            return measure.run(["sh", "-ec", line], **where)
+        return measure.run([*measure.GEOBOOST, *line.split()], "http://" if "--no-browser" in line else "", **where)
 
 
 def draw(folder: Path, size: str) -> None:
@@ -114,7 +119,7 @@ def row(interface: Interface, scratch: Path, environments: dict[str, dict[str, s
             cells += ["", ""]
             continue
         place, cold = (scratch / size, environments[size]), ""
-        if every_cell or (size == "tiny" and (interface.kind == "command" or interface.name in WITHOUT_COMMAND)):
+        if every_cell or (size == "tiny" and not interface.repeats_kernels):
             # The demo comes first, and compiles for all the warm runs.
             empty = cache if interface.title == "geoboost demo" else Path(tempfile.mkdtemp(dir=scratch))
             cold = f"{interface.run(*place, empty).seconds:.2f}"
@@ -125,7 +130,7 @@ def row(interface: Interface, scratch: Path, environments: dict[str, dict[str, s
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--every-cell", action="store_true", help="also the cold runs that repeat a command's")
+    parser.add_argument("--every-cell", action="store_true", help="also the cold runs that repeat other rows")
     every_cell = parser.parse_args().every_cell
     lines = {"command": COMMANDS, "function": FUNCTIONS, "tool": TOOLS if GRASS else ()}
     with tempfile.TemporaryDirectory() as name:
