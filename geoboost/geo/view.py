@@ -48,7 +48,7 @@ class View:
         return self.grid.shape
 
     def read(self, row: int, col: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-        """Grey (float32, about 0 to 1) and whether it is ground. Beyond the edges the photo is mirrored."""
+        """Grey (float32, about 0 to 1) and whether it is ground. Beyond the edges, the last pixels repeat."""
         rows, cols = np.arange(row, row + height), np.arange(col, col + width)
         return self._grey(rows, cols), self._valid(rows, cols)
 
@@ -79,14 +79,12 @@ class View:
         return outline if outline.is_empty or whole.covers(outline.envelope) else outline & whole
 
     def _grey(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        (height, width), pixels = self.shape, self._plane.pixels()
-        top, left = max(rows[0], 0), max(cols[0], 0)
-        inner = pixels[top : max(min(rows[-1] + 1, height), 0), left : max(min(cols[-1] + 1, width), 0)]
-        above, before = top - rows[0], left - cols[0]
+        # Not mirrored: half a tree and its mirror image make a fine crater.
+        rows, cols = (index.clip(0, size - 1) for index, size in zip((rows, cols), self.shape, strict=True))
+        inner = self._plane.pixels()[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
+        above, before = (int(np.count_nonzero(index == index[0])) - 1 for index in (rows, cols))
         below, after = len(rows) - above - inner.shape[0], len(cols) - before - inner.shape[1]
-        if max(above, below) < inner.shape[0] and max(before, after) < inner.shape[1]:
-            return cv2.copyMakeBorder(inner, above, below, before, after, cv2.BORDER_REFLECT)
-        return pixels[np.ix_(_mirrored(rows, height), _mirrored(cols, width))]
+        return cv2.copyMakeBorder(inner, above, below, before, after, cv2.BORDER_REPLICATE)
 
     def _valid(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         (height, width), side = self.shape, self.grid.cell_px
@@ -110,11 +108,6 @@ def _outline(cells: np.ndarray) -> shapely.Geometry:
 
 def _valid(shape: shapely.Geometry) -> shapely.Geometry:
     return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
-
-
-def _mirrored(index: np.ndarray, size: int) -> np.ndarray:
-    index = index % (2 * size)
-    return np.minimum(index, 2 * size - 1 - index)
 
 
 def make_view(photo: "Photo", grid: Grid, jobs: int | None) -> View:

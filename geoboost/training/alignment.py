@@ -52,7 +52,7 @@ class _Stacker:
         """The further shift at which the craters show, or None if no one place stands out."""
         agreement = self.agreement(points)
         middle = len(agreement) // 2
-        steps_m = (np.dstack(np.indices(agreement.shape)[::-1]) - middle) * self.pixel_m
+        steps_m = (np.moveaxis(np.indices(agreement.shape)[::-1], 0, 2) - middle) * self.pixel_m
         near = np.where(np.abs(steps_m).max(axis=2) <= reach_m, agreement, 0)
         peak, top_m = near.max(), steps_m.reshape(-1, 2)[near.argmax()]
         on_hill = np.linalg.norm(steps_m - top_m, axis=2) < 1.5 * self.diameter_m

@@ -11,7 +11,9 @@ def test_the_demo_shaves_wrong_labels_finds_craters_and_ends_with_a_picture(tmp_
     result = CliRunner().invoke(main, ["demo", "--json"], catch_exceptions=False)
     summary = json.loads(result.stdout)
     assert summary["f1"] > 0.85
-    assert summary["labels"]["rightly_dropped"] > 0.7 * max(summary["labels"]["wrong"], summary["labels"]["dropped"])
+    labels = summary["labels"]
+    assert labels["rightly_dropped"] > 0.8 * labels["wrong"]
+    assert labels["dropped"] - labels["rightly_dropped"] < 0.1 * labels["all"]
     assert cv2.imread(summary["picture"]).std() > 20
 
     again = CliRunner().invoke(main, ["demo"])

@@ -23,7 +23,7 @@ def cut_off(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
-def test_two_shifted_sorties_count_what_one_seamless_photo_does(sample_model, tmp_path):
+def test_two_shifted_sorties_count_each_crater_once(sample_model, tmp_path):
     ground, random = Ground(seed=11, craters_per_ha=5), np.random.default_rng(0)
     photograph(ground, Shot((0, 0, 560, 560), 0.7), tmp_path / "seamless.tif")
     corners = [(x, y) for x in (0, 160) for y in (0, 160)] * 2
@@ -34,7 +34,9 @@ def test_two_shifted_sorties_count_what_one_seamless_photo_does(sample_model, tm
         photograph(ground, shot, tmp_path / f"frame-{index}.tif")
     truth = ground.craters((0, 0, 560, 560))
     one, merged = (geoboost.detect(tmp_path / name, sample_model) for name in ("seamless.tif", "frame-*.tif"))
-    assert len(merged.craters) == pytest.approx(len(one.craters), rel=0.05)
+    # Eight looks find a few craters that one misses; counting any twice would show in the precision.
+    assert 0.97 * len(one.craters) <= len(merged.craters) <= len(truth)
+    assert geoboost.evaluate(merged, truth).precision > 0.95
     assert geoboost.evaluate(merged, truth).f1 > geoboost.evaluate(one, truth).f1 - 0.01
     assert merged.craters["seen_in"].max() == merged.overlap["photos"].max() == 8
 
