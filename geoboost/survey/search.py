@@ -12,7 +12,7 @@ from geoboost.geo import Photo
 from geoboost.progress import Progress, silent
 from geoboost.survey.detections import Searched
 
-LOWEST_PROBABILITY = 0.01
+LOWEST_PROBABILITY = 0.001
 """Every photo is searched down to this. Faint detections help to align photos, and the cut can change for free."""
 
 Outcome = Searched | PhotoError
