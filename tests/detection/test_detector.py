@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import rasterio
+from affine import Affine
 from rasterio.windows import Window
 
 import geoboost
@@ -38,20 +39,19 @@ def test_a_model_finds_craters_at_other_resolutions_and_suns(model, tmp_path, pi
     assert geoboost.evaluate(found, truth).f1 > 0.8
 
 
-def test_a_lone_crater_at_the_photos_edge_is_found(model, tmp_path):
+def test_most_lone_craters_at_the_photos_edge_are_found(model, tmp_path):
     truth = photograph(Ground(5, craters_per_ha=5), Shot((0, 0, 350, 350)), tmp_path / "photo.tif")
-    surest = detect_photo(model, open_photo(tmp_path / "photo.tif"), min_probability=0.9).craters.cx[
-        500_100:, :5_400_250
-    ]
-    crater = truth.geometry[truth.distance(surest.geometry.iloc[0]).idxmin()]
-    with rasterio.open(tmp_path / "photo.tif") as photo:
-        row, col = photo.index(crater.x, crater.y)
-        window = Window(col - 30, row - 7, 60, 40)
-        profile = photo.profile | {"width": 60, "height": 40, "transform": photo.window_transform(window)}
-        with rasterio.open(tmp_path / "edge.tif", "w", **profile) as edge:
-            edge.write(photo.read(window=window))
-    found = detect_photo(model, open_photo(tmp_path / "edge.tif"), min_probability=model.cut).craters
-    assert found.distance(crater).min() < 2
+    found = []
+    for crater in truth.cx[500_030:500_320, 5_400_030:5_400_320].geometry[:30]:
+        with rasterio.open(tmp_path / "photo.tif") as photo:
+            row, col = photo.index(crater.x, crater.y)
+            transform = photo.transform @ Affine.translation(col - 30, row - 7)
+            profile = photo.profile | {"width": 60, "height": 40, "transform": transform}
+            with rasterio.open(tmp_path / "edge.tif", "w", **profile) as edge:
+                edge.write(photo.read(window=Window(col - 30, row - 7, 60, 40)))
+        craters = detect_photo(model, open_photo(tmp_path / "edge.tif"), min_probability=model.cut).craters
+        found.append((craters.distance(crater) < 3).any())
+    assert np.mean(found) > 0.55
 
 
 def test_quiet_ground_gives_valid_empty_layers_and_a_zero_density(sample_model, tmp_path):

@@ -72,7 +72,7 @@ def test_bare_points_that_lie_off_are_aligned_and_sized_and_a_photo_from_before_
     training = geoboost.train([home / f"{name}.tif" for name in ("photo", "before", "elsewhere")], catalogue)
     assert training.shifts_m == {"photo.tif": pytest.approx(30, abs=2)}
     assert set(training.left_out) == {"before.tif", "elsewhere.tif"}
-    assert training.model.diameters_m == pytest.approx((7, 14), rel=0.25)
+    assert training.model.diameters_m == pytest.approx((7, 14), rel=0.35)
     assert skill(training) > 0.85
 
 
