@@ -84,11 +84,15 @@ import shutil
 
 import grass.script as gs
 
+MANY_CELLS = 20_000_000
+
 
 def main(options):
     from geoboostlib import command, rasters, record, vectors
 
     command.check_writable(options["report"])
+    if gs.region()["cells"] > MANY_CELLS:
+        gs.message(_("The region has very many cells. Cells of about 10 m (g.region) give the same map far sooner."))
     with command.session(options) as geoboost:
         folder, result = geoboost.folder, geoboost.folder / "result"
         craters = vectors.file_of(options["input"], folder, "craters")
