@@ -40,6 +40,21 @@ def crater_styles() -> dict[str, str]:
     }
 
 
+def audit_styles() -> dict[str, str]:
+    """For a model's label audit."""
+    return {
+        "audit": _rules(
+            (
+                "Label dropped as likely wrong",
+                "finding = 'dropped'",
+                _ring(palette.LEVEL_COLOURS["high"], 0.5, "cross2"),
+            ),
+            ("Label moved", "finding = 'moved'", _ring("#ffffff", 0.3)),
+            ("Likely crater without a label", "finding = 'unlabelled'", _ring(palette.CRATER, 0.5)),
+        )
+    }
+
+
 def zone_styles() -> dict[str, str]:
     """For the layers of zones.gpkg."""
     colours = palette.LEVEL_COLOURS

@@ -13,6 +13,7 @@ from geoboost.errors import InputError
 from geoboost.geo import Source, atomic, check_output, write_layers
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress, silent
+from geoboost.risk.styles import audit_styles
 from geoboost.training.trainer import Trainer
 from geoboost.workflow.inputs import open_training_data
 
@@ -95,6 +96,6 @@ def train(
         with atomic(model_path) as temporary:
             temporary.write_bytes(content)
             metadata = {"version": __version__, "model": model.describe()}
-            write_layers(audit_path, {"audit": audit}, metadata)
+            write_layers(audit_path, {"audit": audit}, metadata, audit_styles())
     shifts_m = {scene.photo.name: scene.shift_m for scene in prepared.scenes if scene.shift_m > 0}
     return Training(model, audit, prepared.left_out, shifts_m, model_path, audit_path)

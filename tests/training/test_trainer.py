@@ -51,6 +51,7 @@ def test_the_audit_names_wrong_clicks_missed_craters_and_moved_labels(home, trut
     assert share_found(truth, "dropped") < 0.1
     assert share_found(missed, "unlabelled") > 0.6
     assert share_found(truth.loc[off], "moved") > 0.5
+    assert "dropped" in gpd.read_file(home / "sloppy.audit.gpkg", layer="layer_styles")["styleQML"].item()
     assert audit["hardness"].is_monotonic_decreasing
     assert skill(training) > 0.85
     # Measured against the labels as they were given, the strays must count as missed.
