@@ -5,6 +5,8 @@ import runpy
 import tempfile
 from pathlib import Path
 
+import geopandas as gpd
+
 import geoboost
 from benchmarks import peers
 from benchmarks.sets import LOWEST_PROBABILITY, SCORED_M, interval, resampled_average_precision, simulated_set
@@ -19,8 +21,8 @@ def our_detections(labels: Path, test: Path, output: Path, **options) -> Path:
 
 
 def average_precision(shared: Path | None, truth: Path, found: Path) -> float:
-    if shared is None:
-        return geoboost.evaluate(found, truth, diameters=SCORED_M).average_precision
+    if shared is None:  # without their coverage, so that whole photos count, as they do for the intervals
+        return geoboost.evaluate(gpd.read_file(found, layer="craters"), truth, diameters=SCORED_M).average_precision
     return runpy.run_path(str(shared / "score.py"))["score"](truth, found)["ap"]
 
 
