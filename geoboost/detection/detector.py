@@ -54,7 +54,7 @@ def check_resolution(scale: Scale, photo: Photo) -> None:
         raise PhotoError(
             f"{photo.path} is too coarse: at {photo.pixel_m:.3g} m a pixel it cannot show craters of "
             f"{scale.smallest_m:.3g} to {scale.largest_m:.3g} m. That needs a resolution of "
-            f"{scale.smallest_m / scale.needed_px:.3g} m a pixel or finer."
+            f"{scale.coarsest_pixel_m:.3g} m a pixel or finer."
         )
 
 

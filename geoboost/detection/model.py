@@ -30,6 +30,11 @@ class Scale:
         """The pixels that a crater must span to be seen: five, or fewer if training made do with fewer."""
         return min(_SURE_CRATER_PX, self.smallest_m / self.pixel_m)
 
+    @property
+    def coarsest_pixel_m(self) -> float:
+        """The resolution that the smallest craters need."""
+        return self.smallest_m / self.needed_px
+
     def smallest_on(self, photo_pixel_m: float) -> float:
         """The smallest of these craters that a photo can show."""
         shown_m = self.needed_px * photo_pixel_m
@@ -96,6 +101,6 @@ class Model:
         return (
             f"Learnt from {record.labels} labels on {photos}, with {record.labelled_ha:.1f} ha taken as labelled.\n"
             f"Finds craters of {self.scale.smallest_m:.1f} to {self.scale.largest_m:.1f} m; "
-            f"the smallest need {self.scale.smallest_m / self.scale.needed_px:.2f} m a pixel or finer.\n"
+            f"the smallest need {self.scale.coarsest_pixel_m:.2f} m a pixel or finer.\n"
             f"At the default cut of {record.cut:.2f}: {figures}."
         )

@@ -25,10 +25,6 @@ class Grey(Protocol):
     def read(self, row: int, col: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray]: ...
 
 
-def whole_box(grey: Grey) -> Box:
-    return Box(0, 0, grey.shape[1] * grey.pixel_m, grey.shape[0] * grey.pixel_m)
-
-
 def windows(grey: Grey, window_px: int = WINDOW_PX) -> Iterator[Box]:
     """Boxes of equal size, at most `window_px` wide, that share out the photo."""
     rows, cols = (np.linspace(0, side, math.ceil(side / window_px) + 1).round() * grey.pixel_m for side in grey.shape)

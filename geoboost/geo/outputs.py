@@ -16,9 +16,15 @@ from geoboost.errors import OutputError
 from geoboost.geo.paths import check_vector_path
 from geoboost.geo.vectors import split_layer
 
+AUDIT_SUFFIX = ".audit.gpkg"
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".csv")
 VERDICTS_FILE = "verdicts.gpkg"
 _WRITE_FAULTS = (OSError, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError, sqlite3.OperationalError)
+
+
+def audit_of(model: Path) -> Path:
+    """Where a model's label audit lies."""
+    return model.with_name(model.stem + AUDIT_SUFFIX)
 
 
 def companion_of(path: Path) -> Path:

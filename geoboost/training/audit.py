@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from geoboost.training.folds import FIRST_FOLDS, make_folds
-from geoboost.training.marks import Marks, Role, closest
+from geoboost.training.marks import Marks, Role, closest, misfit_of
 from geoboost.training.scene import Scene
 from geoboost.training.shaving import label_samples, shave_labels
 from geoboost.training.stages import Fitted
@@ -92,7 +92,7 @@ def _findings_on(correction: Correction, found: np.ndarray, labelled_share: floa
     old, unlabelled = correction.given.marks.craters.circles, _unlabelled(scene, found, labelled_share)
     new = np.where(dropped[:, None], old, scene.marks.craters.circles)
     moved_m = np.hypot(*(new - old)[:, :2].T)
-    changed = dropped | (np.maximum(2 * moved_m / old[:, 2], np.abs(np.log2(new[:, 2] / old[:, 2]))) > _WORTH_A_LOOK)
+    changed = dropped | (misfit_of(moved_m, new[:, 2], old[:, 2]) > _WORTH_A_LOOK)
     detection, misfit = closest(new, found[:, :3])
     probability = np.where(misfit < 1, np.append(found[:, 3], 0)[detection], 0)
     # As a negative, a crater of these odds would have this logarithm of its weight in AdaBoost.

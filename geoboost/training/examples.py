@@ -75,4 +75,4 @@ class Examples:
         return Rows.joined(parts)
 
     def _copies(self, rows: int, most: int) -> int:
-        return max(1, min(most, rows // sum(map(len, self.folds.crater_bars))))
+        return max(1, min(most, rows // self.folds.craters))

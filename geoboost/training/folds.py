@@ -33,9 +33,14 @@ class Folds:
     """False if the labels lie so close together that copies of a crater could not be kept apart."""
 
     @property
+    def craters(self) -> int:
+        """Counted once for each photo that shows them."""
+        return sum(map(len, self.crater_bars))
+
+    @property
     def looseness(self) -> float:
         """How much wider the gates must be than usual, as stages that have seen few craters misjudge new ones."""
-        return float(np.clip(np.sqrt(_ENOUGH_LABELS / sum(map(len, self.crater_bars))), 1, 2))
+        return float(np.clip(np.sqrt(_ENOUGH_LABELS / self.craters), 1, 2))
 
     def at(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
         return self._folds_of(_block_numbers(scene.metres.to_ground(circles), self.block_m))

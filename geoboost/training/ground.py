@@ -24,7 +24,7 @@ def near_labels(scene: Scene, labels: int) -> Scene:
 def _surroundings(scene: Scene, labels: int) -> shapely.Geometry:
     # Someone who has clicked a dozen craters has not looked far beyond them.
     reach_m = _NEAR_LABELS_M * min(1, np.sqrt(labels / _MANY_LABELS))
-    clicked = scene.marks[~scene.marks.reviewed & (scene.marks.number >= 0)].circles
+    clicked = scene.marks.circles[~scene.marks.reviewed]
     step_m = reach_m / 3  # one disc for each cell of this size, or thousands of labels take seconds to join
     centres = (np.unique(np.floor(clicked[:, :2] / step_m), axis=0) + 0.5) * step_m
     return shapely.union_all(shapely.buffer(shapely.points(centres), reach_m, quad_segs=3))

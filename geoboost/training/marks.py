@@ -54,16 +54,17 @@ class Marks:
         return replace(self, circles=np.column_stack([self.circles[:, :2] + shifts_m, self.circles[:, 2]]))
 
 
-def closest(circles: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each circle, the mark that it resembles most, and its misfit; -1 and infinity if there is none.
+def misfit_of(distances_m: np.ndarray, diameters_m: np.ndarray, mark_diameters_m: np.ndarray) -> np.ndarray:
+    """1 for a centre on the mark's rim, or for twice or half its diameter: the limits of a match."""
+    return np.maximum(2 * distances_m / mark_diameters_m, np.abs(np.log2(diameters_m / mark_diameters_m)))
 
-    The misfit is 1 for a centre on the mark's rim, or for twice or half its diameter: the limits of a match.
-    """
+
+def closest(circles: np.ndarray, marks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each circle, the mark that it resembles most, and its misfit; -1 and infinity if there is none."""
     distances, near = nearest(circles, marks, 6)
     if not near.size:
         return np.full(len(circles), -1), np.full(len(circles), np.inf)
-    sizes = marks[near, 2]
-    misfits = np.maximum(2 * distances / sizes, np.abs(np.log2(circles[:, 2, None] / sizes)))
+    misfits = misfit_of(distances, circles[:, 2, None], marks[near, 2])
     best = np.arange(len(circles)), misfits.argmin(axis=1)
     return near[best], misfits[best]
 

@@ -31,6 +31,11 @@ class Rows:
         names = ("vectors", "targets", "weights", "bars")
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
+    def weights_for(self, held: Held) -> np.ndarray:
+        """Zero for the rows that this fold's model must not see, unless that would leave it none."""
+        weights = self.weights * allowed(self.bars, held)
+        return weights if weights.any() else self.weights
+
     def __len__(self) -> int:
         return len(self.targets)
 
@@ -43,8 +48,7 @@ def fit_forests(rows: Rows, settings: Settings, models: Sequence[Held], jobs: in
     binned = bin_features(rows.vectors, 32)
 
     def fit(held: Held) -> Forest:
-        weights = rows.weights * allowed(rows.bars, held)
-        return boost(binned, rows.targets, settings, weights if weights.any() else rows.weights).forest
+        return boost(binned, rows.targets, settings, rows.weights_for(held)).forest
 
     return dict(zip(models, ordered_map(fit, models, jobs), strict=True))
 

@@ -8,7 +8,7 @@ import numpy as np
 from geoboost.boosting import Samples, Settings, bin_features, boost, shaving_order
 from geoboost.detection.matching import Ranking
 from geoboost.threads import ordered_map
-from geoboost.training.folds import Folds, allowed
+from geoboost.training.folds import Folds
 from geoboost.training.marks import jittered
 from geoboost.training.samples import Rows
 from geoboost.training.scene import Scene
@@ -48,7 +48,7 @@ class LabelHardness:
 def label_samples(
     scenes: Sequence[Scene], found: Sequence[np.ndarray], folds: Folds, seed: int, copies: int | None = None
 ) -> LabelSamples:
-    random, total = np.random.default_rng(seed), sum(map(len, folds.crater_bars))
+    random, total = np.random.default_rng(seed), folds.craters
     copies, area = copies or max(1, min(6, _LABEL_ROWS // total)), sum(scene.labelled.area for scene in scenes)
     parts, own_folds, labels, first = [], [], [], 0
     for scene, detections, bars in zip(scenes, found, folds.crater_bars, strict=True):
@@ -84,8 +84,7 @@ def shave_labels(samples: LabelSamples, seed: int, jobs: int | None) -> LabelHar
     rows, label, settings = samples.rows, samples.label, replace(GENTLE, seed=seed)
     crater, binned, folds = label >= 0, bin_features(rows.vectors, 32), np.unique(samples.folds).tolist()
     shaveable = Samples(rows.targets, units=label, protected=samples.protected)
-    weights = {fold: rows.weights * allowed(rows.bars, fold) for fold in folds}
-    weights = {fold: own if own.any() else rows.weights for fold, own in weights.items()}
+    weights = {fold: rows.weights_for(fold) for fold in folds}
     runs = dict(
         zip(folds, ordered_map(lambda f: boost(binned, rows.targets, settings, weights[f]), folds, jobs), strict=True)
     )

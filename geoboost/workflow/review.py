@@ -10,15 +10,13 @@ import geopandas as gpd
 
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, check_output, open_photo, open_photos, read_craters, read_vector, result_crs
-from geoboost.geo.outputs import VERDICTS_FILE
+from geoboost.geo.outputs import AUDIT_SUFFIX, VERDICTS_FILE, audit_of
 from geoboost.review.labelling import Labelling, labelling_app
 from geoboost.review.pictures import Pictures
 from geoboost.review.queue import Queue
 from geoboost.review.reviewing import reviewing_app
 from geoboost.review.server import Server
 from geoboost.review.verdicts import VERDICTS
-
-_AUDIT_SUFFIX = ".audit.gpkg"
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def label(photos: Sequence[str | Path], output: Path, serving: Serving, *, crs: 
 def review(result: Path, serving: Serving, *, crs: str | None = None) -> Stored:
     """Serve the review page until Ctrl-C, for a result folder, a file of craters, a model or its label audit."""
     path = _reviewed_file(result)
-    craterset = _read_audit(path, crs) if path.name.endswith(_AUDIT_SUFFIX) else _read_detections(path)
+    craterset = _read_audit(path, crs) if path.name.endswith(AUDIT_SUFFIX) else _read_detections(path)
     queue = Queue(craterset, path.parent)
     _check_photos(queue.paths, path)
     pictures = Pictures(queue.paths, craterset.craters.crs, crs)
@@ -66,7 +64,7 @@ def _serve(server: Server, serving: Serving) -> None:
 
 def _reviewed_file(result: Path) -> Path:
     if result.is_dir():
-        candidates = [*result.glob("craters.gpkg")] or sorted(result.glob(f"*{_AUDIT_SUFFIX}"))
+        candidates = [*result.glob("craters.gpkg")] or sorted(result.glob(f"*{AUDIT_SUFFIX}"))
         if len(candidates) != 1:
             raise InputError(
                 f"{result} holds neither craters.gpkg nor a single label audit. Give the folder of `geoboost run`, "
@@ -75,7 +73,7 @@ def _reviewed_file(result: Path) -> Path:
         return candidates[0]
     if not result.exists():
         raise InputError(f"{result} does not exist. Give the folder of `geoboost run`, a file of craters or a model.")
-    audit = result.with_name(result.stem + _AUDIT_SUFFIX)
+    audit = audit_of(result)
     return audit if result.suffix.lower() != ".gpkg" and audit.exists() else result
 
 

@@ -11,6 +11,7 @@ from geoboost.detection.model import Model
 from geoboost.detection.model_file import model_from_bytes, model_to_bytes
 from geoboost.errors import InputError
 from geoboost.geo import Source, atomic, check_output, write_layers
+from geoboost.geo.outputs import audit_of
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress, silent
 from geoboost.risk.styles import audit_styles
@@ -86,7 +87,7 @@ def train(
     if output is not None:
         inputs = [labels, area, mask, reviewed, *(file for photo in opened for file in photo.files)]
         model_path = check_output(output, overwrite, inputs)
-        audit_path = check_output(model_path.with_name(f"{model_path.stem}.audit.gpkg"), overwrite, inputs)
+        audit_path = check_output(audit_of(model_path), overwrite, inputs)
     trainer = Trainer(seed, jobs, progress)
     prepared = trainer.prepare(opened, catalogue, diameters)
     model, audit = trainer.train(prepared, learner)
