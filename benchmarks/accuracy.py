@@ -33,8 +33,11 @@ def peer_detections(arguments, peer: str, labels: Path, test: Path, output: Path
 
 
 def measure(arguments, folder: Path, kind: str, work: Path) -> None:
-    labels, test, stem = folder / LABELS[kind], folder / "test", f"{folder.name}-{kind}"
-    truth, found = test / "craters.gpkg", {"geoboost": our_detections(labels, test, work / f"{stem}-geoboost.gpkg")}
+    labels = folder / LABELS[kind]
+    test = folder / "test"
+    stem = f"{folder.name}-{kind}"
+    truth = test / "craters.gpkg"
+    found = {"geoboost": our_detections(labels, test, work / f"{stem}-geoboost.gpkg")}
     if kind == "sloppy":
         found["geoboost without shaving"] = our_detections(
             labels, test, work / f"{stem}-plain.gpkg", learner="adaboost"

@@ -11,7 +11,8 @@ from geoboost.boosting import Samples, Settings, bin_features, boost, measure_ha
 from geoboost.boosting.hardness import MEASURES
 
 SHARES = np.array([0, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4])
-TRAINING_ROWS, TEST_ROWS = 500, 5000
+TRAINING_ROWS = 500
+TEST_ROWS = 5000
 LEARNER = Settings("discrete", trees=400, depth=4, shrinkage=1.0)
 RANKER = Settings("discrete", trees=100, depth=3, shrinkage=0.3)
 QUANTITIES = ("Error", "Bias", "Net variance")

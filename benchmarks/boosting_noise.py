@@ -26,7 +26,8 @@ def draw(problem: str, n: int, rng: np.random.Generator) -> Data:
         X = rng.uniform(0, 3, (n, 4))
         return X, X[:, :2].astype(int).sum(axis=1) % 2 == 0
     if problem == "ringnorm":
-        y, X = rng.random(n) < 0.5, rng.normal(size=(n, 20))
+        y = rng.random(n) < 0.5
+        X = rng.normal(size=(n, 20))
         return np.where(y[:, None], 2 * X, X + 20**-0.5), y
     if problem == "friedman":
         X = rng.random((n, 10))

@@ -12,7 +12,10 @@ from xgboost import XGBClassifier
 
 from geoboost.boosting import AdaBoost, GradientBoosting
 
-TREES, DEPTH, BINS, FEATURES = 200, 3, 64, 100
+TREES = 200
+DEPTH = 3
+BINS = 64
+FEATURES = 100
 RATES = (0.1, 0.3, 0.5, 0.8)
 
 
@@ -63,12 +66,15 @@ def best_seconds(repeats: int, work: Callable[..., Any], *arguments: np.ndarray)
 
 
 def print_times(rows: int, jobs: int, repeats: int) -> None:
-    (X, y), (X_test, y_test), seconds = formula(rows, 0), formula(rows, 1), {}
+    (X, y) = formula(rows, 0)
+    (X_test, y_test) = formula(rows, 1)
+    seconds = {}
     print("| Learner | Fit, s | Predict, ms | Test error, % |")
     for name, learner in learners(jobs).items():
         learner.set_params(learning_rate=0.5).fit(X[:1000], y[:1000]).predict(X[:10])  # loads compiled code
         seconds[name] = best_seconds(repeats, learner.fit, X, y)
-        predicting, error = best_seconds(3 * repeats, learner.predict, X_test), 1 - learner.score(X_test, y_test)
+        predicting = best_seconds(3 * repeats, learner.predict, X_test)
+        error = 1 - learner.score(X_test, y_test)
         print(f"| {name} | {seconds[name]:.2f} | {1000 * predicting:.1f} | {100 * error:.2f} |", flush=True)
     X, y = formula(10 * rows, 2)
     for name in ("AdaBoost", "AdaBoost, split_rows=None"):

@@ -19,7 +19,7 @@ from rasterio.windows import Window
 from benchmarks.measure import best_seconds, in_fresh_process, own_peak_mb, seconds
 from benchmarks.sets import SCAN_PX
 from geoboost.geo import open_photo
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
 CRS = "EPSG:25832"
 ORIGIN = Affine.translation(500_000, 5_400_000)
@@ -34,7 +34,8 @@ def write(path: Path, grey: np.ndarray, transform: Affine, **options) -> Path:
 def turned(path: Path, angle_deg: float, fill: int, target: Path) -> Path:
     """The photo turned inside a collar and saved with JPEG compression, at the same place on the ground."""
     with rasterio.open(path) as file:
-        grey, transform = file.read(1), file.transform
+        grey = file.read(1)
+        transform = file.transform
     corners = np.array([Affine.rotation(angle_deg) @ (x, y) for x in (0, grey.shape[1]) for y in (0, grey.shape[0])])
     turn = Affine.translation(*-corners.min(axis=0)) @ Affine.rotation(angle_deg)
     size = np.ptp(corners, axis=0).astype(int).tolist()
@@ -49,9 +50,10 @@ def frames(shared: Path | None, scratch: Path) -> Iterator[tuple[Path, shapely.G
             yield path, gpd.read_file(path.with_name("ground.gpkg")).union_all() & open_photo(path).footprint(CRS)
     else:
         for seed in range(5):
-            shot, path = Shot((0, 0, 900, 900), 0.8, border=True), scratch / f"simulated-{seed}.tif"
-            photograph(Ground(seed), shot, path)
-            yield path, shapely.box(*np.add(shot.shown, Ground(seed).origin * 2)).buffer(-10)
+            shot = Shot((0, 0, 900, 900), 0.8, border=True)
+            path = scratch / f"simulated-{seed}.tif"
+            photograph(Landscape(seed), shot, path)
+            yield path, shapely.box(*np.add(shot.shown, Landscape(seed).origin * 2)).buffer(-10)
 
 
 def borderless(shared: Path | None, scratch: Path) -> Iterator[Path]:
@@ -62,9 +64,10 @@ def borderless(shared: Path | None, scratch: Path) -> Iterator[Path]:
     else:
         whole = [scratch / f"plain-{seed}.tif" for seed in range(10)]
         for seed, path in enumerate(whole):
-            photograph(Ground(seed), Shot((0, 0, 600, 600), 0.8), path)
+            photograph(Landscape(seed), Shot((0, 0, 600, 600), 0.8), path)
     yield from whole
-    random, pictures = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    pictures = []
     for path, inset in [(path, 0) for path in sorted(whole)] + [(path, 190) for path, _ in frames(shared, scratch)] * 4:
         with rasterio.open(path) as file:
             pictures.append((file.read(1)[inset : -inset or None, inset : -inset or None], open_photo(path).pixel_m))
@@ -112,7 +115,7 @@ def decode_only(path: Path) -> None:
 
 def write_scan(path: Path, side_px: int, tiled: bool) -> Path:
     """Simulated ground at 0.2 m a pixel, repeated to fill the scan."""
-    photograph(Ground(1), Shot((0, 0, 256, 204.8), 0.2), path)
+    photograph(Landscape(1), Shot((0, 0, 256, 204.8), 0.2), path)
     with rasterio.open(path) as file:
         band = np.tile(file.read(1), side_px // file.width + 1)[:, :side_px]
     band ^= np.random.default_rng(0).integers(0, 4, band.shape, np.uint8)  # or the repeats would decode too quickly

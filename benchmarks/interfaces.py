@@ -16,7 +16,7 @@ from benchmarks import measure
 from benchmarks.risk_speed import CORNER, CRS, clustered
 from benchmarks.sets import SCAN_M, draw_scan
 from geoboost.geo import CraterSet, write_craters
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 from tests.grass.project import GRASS, Mapset, install_toolset
 
 # Each is run in a folder that `draw` has filled, in this order, since later ones read what earlier ones wrote.
@@ -90,7 +90,9 @@ class Interface:
 
 def draw(folder: Path, size: str) -> None:
     """A photo with its labels, a catalogue of craters, and a table to classify."""
-    (craters, rows), ground, random = SIZES[size], Ground(seed=77), np.random.default_rng(0)
+    (craters, rows) = SIZES[size]
+    ground = Landscape(seed=77)
+    random = np.random.default_rng(0)
     if size == "tiny":
         labels = photograph(ground, Shot((0, 0, 400, 400), 0.8), folder / "photo.tif")
     else:
@@ -113,18 +115,22 @@ def grass_session(folder: Path, toolset: dict[str, str]) -> dict[str, str]:
 
 
 def row(interface: Interface, scratch: Path, environments: dict[str, dict[str, str]], every_cell: bool) -> str:
-    cells, peak_mb, cache = [], 0.0, scratch / "cache"
+    cells = []
+    peak_mb = 0.0
+    cache = scratch / "cache"
     for size in SIZES:
         if size == "large" and interface.name in OF_ONE_SIZE:
             cells += ["", ""]
             continue
-        place, cold = (scratch / size, environments[size]), ""
+        place = (scratch / size, environments[size])
+        cold = ""
         if every_cell or (size == "tiny" and not interface.repeats_kernels):
             # The demo comes first, and compiles for all the warm runs.
             empty = cache if interface.title == "geoboost demo" else Path(tempfile.mkdtemp(dir=scratch))
             cold = f"{interface.run(*place, empty).seconds:.2f}"
         warm = interface.run(*place, cache)
-        cells, peak_mb = [*cells, cold, f"{warm.seconds:.2f}"], max(peak_mb, warm.peak_mb)
+        cells = [*cells, cold, f"{warm.seconds:.2f}"]
+        peak_mb = max(peak_mb, warm.peak_mb)
     return " | ".join([f"| `{interface.title}`", *cells, f"{peak_mb:.0f} |"])
 
 

@@ -50,7 +50,9 @@ def run(command, until: str = "", **options) -> Usage:
 
 def _launch(until: str, *command: str) -> Usage:
     with TemporaryFile("w+") as output:
-        start, said, stopped = time.perf_counter(), "", False
+        start = time.perf_counter()
+        said = ""
+        stopped = False
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, text=True)
         for line in process.stderr:
             said += line

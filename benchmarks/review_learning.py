@@ -17,7 +17,7 @@ CHIPS = 200
 
 
 def answer_chips(result: Path, truth: gpd.GeoDataFrame) -> tuple[int, int]:
-    """Judge the first chips of the review page without fault, and count the confirmed and the rejected."""
+    """Classifier the first chips of the review page without fault, and count the confirmed and the rejected."""
     queue = Queue(read_craters(result / "craters.gpkg"), result)
     chips = queue.describe(0, CHIPS)
     found = np.array([(chip["views"][0]["x"], chip["views"][0]["y"], chip["diameter_m"]) for chip in chips])
@@ -30,7 +30,8 @@ def answer_chips(result: Path, truth: gpd.GeoDataFrame) -> tuple[int, int]:
 
 def trial(shared: Path, folder: Path, seed: int, jobs: int | None) -> list[float]:
     """Average precision on test/ with the few labels, with the verdicts besides, and with all labels."""
-    film, score = shared / "data" / "film", runpy.run_path(str(shared / "score.py"))["score"]
+    film = shared / "data" / "film"
+    score = runpy.run_path(str(shared / "score.py"))["score"]
 
     def average_precision(name: str, labelled: str, **options: Path) -> float:
         model, found = folder / f"{name}.model", folder / f"{name}.gpkg"

@@ -14,7 +14,10 @@ from geoboost.geo import CraterSet, open_photo, write_craters
 from tests.review.driving import chromium_page, picture, served, wait_until_saved
 
 SAMPLE = Path(__file__).parents[1] / "sample_tiles" / "train" / "train-1.tif"
-SCAN_PX, PIXEL_M, DETECTIONS, VERDICTS = 11_000, 0.2, 50_000, 80
+SCAN_PX = 11_000
+PIXEL_M = 0.2
+DETECTIONS = 50_000
+VERDICTS = 80
 FIRST_ROW_OF_CHIPS = """() => {
   const chips = [...document.querySelectorAll("#chips img")].slice(0, 6);
   return chips.length && chips.every((chip) => chip.naturalWidth);
@@ -44,7 +47,8 @@ def write_scan(path: Path, side_px: int, tiled: bool) -> Path:
 
 
 def write_result(folder: Path, scan: Path) -> Path:
-    random, footprint = np.random.default_rng(0), open_photo(scan).footprint(25832)
+    random = np.random.default_rng(0)
+    footprint = open_photo(scan).footprint(25832)
     x, y = random.uniform(footprint.bounds[:2], footprint.bounds[2:], (DETECTIONS, 2)).T
     craters = gpd.GeoDataFrame(geometry=gpd.points_from_xy(x, y), crs=25832).assign(
         crater_id=np.arange(DETECTIONS),

@@ -19,7 +19,8 @@ from geoboost.risk.settings import RiskSettings
 
 CRS = "EPSG:25832"
 CORNER = np.array([500_000, 5_400_000])
-SIDE_M, PLOT_M = 3000, 100
+SIDE_M = 3000
+PLOT_M = 100
 COVERAGE = shapely.box(*CORNER, *CORNER + SIDE_M)
 DUD_RATE = RiskSettings.dud_rate
 
@@ -40,7 +41,8 @@ def simulate_raid(rng: np.random.Generator) -> Raid:
     stray = rng.random(aircraft) < 0.1
     aims[stray] = rng.uniform(0, SIDE_M, (stray.sum(), 2))
     headings = rng.normal(rng.uniform(0, np.pi), 0.3, aircraft)
-    loads, spacings_m = rng.integers(1, 17, aircraft), rng.uniform(15, 40, aircraft)
+    loads = rng.integers(1, 17, aircraft)
+    spacings_m = rng.uniform(15, 40, aircraft)
     scatter_m = rng.uniform(8, 30)
     owner = np.repeat(np.arange(aircraft), loads)
     along_m = np.concatenate([np.arange(load) - load / 2 for load in loads]) * spacings_m[owner]

@@ -46,7 +46,8 @@ def v_kernel_seconds(xy: np.ndarray, side_m: float, folder: Path) -> dict[int, f
     np.savetxt(folder / "points.txt", xy, "%.2f", "|")
     subprocess.run(["grass", "-c", CRS, "-e", folder / "project"], check=True, capture_output=True)
     grass = ["grass", f"{folder}/project/PERMANENT", "--exec"]
-    (west, south), (east, north) = CORNER, CORNER + side_m
+    (west, south) = CORNER
+    (east, north) = CORNER + side_m
     run([*grass, "v.in.ascii", "-t", f"input={folder}/points.txt", "output=craters"])
     start_up = run([*grass, "g.region", f"w={west}", f"s={south}", f"e={east}", f"n={north}", "res=10"]).cpu_seconds
     kernel = [*grass, "v.kernel", "input=craters", "kernel=gaussian"]
@@ -66,7 +67,8 @@ def density(folder: Path) -> None:
 
 def write_province(path: Path) -> None:
     """A million craters under 1,500 photos that lie at random in a square of 6,000 km²."""
-    rng, side_m = np.random.default_rng(0), 77_500
+    rng = np.random.default_rng(0)
+    side_m = 77_500
     frames = shapely.buffer(shapely.points(CORNER + rng.uniform(0, side_m, (1500, 2))), 1000, cap_style="square")
     coverage = gpd.GeoSeries(frames, crs=CRS).rotate(20).to_frame("geometry")
     xy = clustered(2_000_000, side_m, rng)

@@ -24,9 +24,11 @@ def altered(test: Path, target: Path, quarter_turns: int = 0, contrast: float = 
     truth = gpd.read_file(test / "craters.gpkg")
     for path, box in zip(sorted(test.glob("*.tif")), footprints(test), strict=True):
         with rasterio.open(path) as photo:
-            grey, profile = np.rot90(photo.read(1), quarter_turns), photo.profile
+            grey = np.rot90(photo.read(1), quarter_turns)
+            profile = photo.profile
         grey = np.rint(grey.mean() + contrast * (grey - grey.mean())).astype(np.uint8)
-        turned, inside = shapely.affinity.rotate(box, 90 * quarter_turns), truth.within(box)
+        turned = shapely.affinity.rotate(box, 90 * quarter_turns)
+        inside = truth.within(box)
         truth.loc[inside, "geometry"] = truth[inside].rotate(90 * quarter_turns, origin=box.centroid)
         transform = Affine(profile["transform"].a, 0, turned.bounds[0], 0, profile["transform"].e, turned.bounds[3])
         with rasterio.open(
@@ -70,7 +72,8 @@ def measure_calibration(folders: list[Path]) -> None:
             for cut in (LOWEST_PROBABILITY, model.cut, 0.6, 0.8)
         }
         hits = round(at[0.6].precision * at[0.6].detections - at[0.8].precision * at[0.8].detections)
-        count, best = at[0.6].detections - at[0.8].detections, at[LOWEST_PROBABILITY].best_f1
+        count = at[0.6].detections - at[0.8].detections
+        best = at[LOWEST_PROBABILITY].best_f1
         share = f"{hits} of {count} ({hits / max(count, 1):.0%})"
         print(f"| {folder.name} | {model.cut} | {at[model.cut].f1:.3f} | {best:.3f} | {share} |")
 

@@ -10,9 +10,10 @@ import rasterio
 import shapely
 
 from geoboost.detection.matching import match
-from geoboost.simulator import Ground, Shot, photograph, spoil_labels
+from geoboost.simulator import Landscape, Shot, photograph, spoil_labels
 
-SCAN_M, SCAN_PX = 2200, 11_000
+SCAN_M = 2200
+SCAN_PX = 11_000
 SCORED_M = (5, 40)
 LOWEST_PROBABILITY = 0.02
 _BLOCK_M = 150
@@ -25,7 +26,7 @@ def simulated_set(folder: Path) -> Path:
         (folder / part).mkdir(parents=True, exist_ok=True)
         craters = []
         for seed in seeds:
-            ground = Ground(seed, craters_per_ha=1.5, origin=(500_000 + 5000 * seed, 5_400_000))
+            ground = Landscape(seed, craters_per_ha=1.5, origin=(500_000 + 5000 * seed, 5_400_000))
             shot = Shot((0, 0, 900, 900), 0.8, sun_azimuth_deg=67 * seed, border=True)
             craters.append(photograph(ground, shot, folder / part / f"{seed}.tif"))
         pd.concat(craters, ignore_index=True).to_file(folder / part / "craters.gpkg", layer="craters")
@@ -35,11 +36,12 @@ def simulated_set(folder: Path) -> Path:
     return folder
 
 
-def draw_scan(ground: Ground, corner, path: Path, random: np.random.Generator, shift_m=(0, 0)) -> gpd.GeoDataFrame:
+def draw_scan(ground: Landscape, corner, path: Path, random: np.random.Generator, shift_m=(0, 0)) -> gpd.GeoDataFrame:
     """Write a full scan, drawn at 0.8 m and enlarged to 0.2 m with fresh grain, and return its craters."""
     craters = photograph(ground, Shot((*corner, *np.add(corner, SCAN_M)), 0.8, shift_m=shift_m, border=True), path)
     with rasterio.open(path) as small:
-        grey, profile = cv2.resize(small.read(1), (SCAN_PX, SCAN_PX)), small.profile
+        grey = cv2.resize(small.read(1), (SCAN_PX, SCAN_PX))
+        profile = small.profile
     profile |= {"width": SCAN_PX, "height": SCAN_PX, "transform": profile["transform"] @ rasterio.Affine.scale(0.25)}
     with rasterio.open(path, "w", **profile) as scan:
         scan.write(cv2.add(grey, random.integers(0, 12, grey.shape, np.uint8)), 1)
@@ -60,11 +62,14 @@ def resampled_average_precision(truth_path: Path, found_path: Path) -> np.ndarra
     found = gpd.read_file(found_path, layer="craters").to_crs(truth.crs).sort_values("probability", ascending=False)
     found = found[found.diameter_m.between(*SCORED_M)]
     craters, detections = (np.column_stack([frame.get_coordinates(), frame.diameter_m]) for frame in (truth, found))
-    claims, scored = match(detections, craters), truth.diameter_m.between(*SCORED_M).to_numpy()
+    claims = match(detections, craters)
+    scored = truth.diameter_m.between(*SCORED_M).to_numpy()
     counts = (claims < 0) | scored[claims]
     places = np.where(claims[:, None] >= 0, craters[claims], detections)[counts]  # a hit goes with its crater
     hits = claims[counts] >= 0
-    random, blocks, figures = np.random.default_rng(0), 10_007, []
+    random = np.random.default_rng(0)
+    blocks = 10_007
+    figures = []
     of_detection, of_crater = (
         (points[:, :2] // _BLOCK_M).astype(int) @ [101, 1] % blocks for points in (places, craters)
     )

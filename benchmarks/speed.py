@@ -30,7 +30,10 @@ def resampled_median(values) -> np.ndarray:
 
 def measure_beside_peers(arguments, folder: Path, scratch: Path) -> None:
     """Files in, a GeoPackage out, in a warm process: each detector's first search is not counted."""
-    labels, test, model, threads = folder / "train/craters.gpkg", folder / "test", scratch / "model", arguments.threads
+    labels = folder / "train/craters.gpkg"
+    test = folder / "test"
+    model = scratch / "model"
+    threads = arguments.threads
     training_s = seconds(geoboost.train, labels.parent, labels, model, jobs=threads, overwrite=True)
     options = {"min_probability": LOWEST_PROBABILITY, "jobs": threads, "overwrite": True}
     searches_s = [seconds(geoboost.detect, test, model, scratch / "found.gpkg", **options) for _ in range(10)]

@@ -17,7 +17,7 @@ from rasterio.windows import Window
 
 import geoboost
 from geoboost.detection.matching import match
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
 SAMPLES = Path(__file__).parents[1] / "sample_tiles"
 LARGEST_SHIFT_M = 30
@@ -35,7 +35,8 @@ class Scene:
 
 
 def simulated(seed, model):
-    ground, size_m = Ground(seed), 1500
+    ground = Landscape(seed)
+    size_m = 1500
 
     def take(path, part, sortie, shift_m):
         pixel_m, azimuth_deg, elevation_deg = [(0.6, 150, 35), (0.75, 235, 28)][sortie]
@@ -74,7 +75,8 @@ def cut(source, path, part, sortie, shift_m):
 def fly(scene, folder, shots, random):
     """Detect on photos of these parts and sorties. Returns the survey and its photos' mean shift."""
     folder.mkdir()
-    angle, length_m = random.uniform(0, 2 * np.pi, len(shots)), LARGEST_SHIFT_M * np.sqrt(random.random(len(shots)))
+    angle = random.uniform(0, 2 * np.pi, len(shots))
+    length_m = LARGEST_SHIFT_M * np.sqrt(random.random(len(shots)))
     shifts_m = np.column_stack([np.cos(angle), np.sin(angle)]) * length_m[:, None] * (len(shots) > 1)
     for index, ((part, sortie), shift_m) in enumerate(zip(shots, shifts_m, strict=True)):
         scene.take(folder / f"{index:02}.tif", np.array(part, float), sortie, shift_m)
@@ -94,14 +96,17 @@ def density(survey, folder):
 
 
 def measure(scene, folder, seed):
-    random, whole, frame = np.random.default_rng(seed), (0, 0, 1, 1), 1 / (1 + 2 * STEP)
+    random = np.random.default_rng(seed)
+    whole = (0, 0, 1, 1)
+    frame = 1 / (1 + 2 * STEP)
     corners = product(STEP * frame * np.arange(3), repeat=2)
     frames = [((x, y, x + frame, y + frame), sortie) for (x, y), sortie in product(corners, (0, 1))]
     ones = [fly(scene, folder / f"one-{sortie}", [(whole, sortie)], random) for sortie in (0, 1)]
     merged = fly(scene, folder / "survey", frames, random)
     six, _ = fly(scene, folder / "six", [(whole, index % 2) for index in range(6)], random)
     densities = [density(survey, folder / f"map-{index}") for index, survey in enumerate([ones[0][0], ones[1][0], six])]
-    first_count, first_density = len(ones[0][0].craters), densities[0]
+    first_count = len(ones[0][0].craters)
+    first_density = densities[0]
     for name, (survey, offset_m) in zip(("seamless 1", "seamless 2", "survey"), (*ones, merged), strict=True):
         craters = survey.craters
         true = hits(craters, scene.truth, offset_m)

@@ -16,9 +16,9 @@ from pyproj import CRS
 import geoboost
 from benchmarks import measure
 from benchmarks.sets import SCAN_M, draw_scan
+from geoboost.detection.searched import Searched
 from geoboost.progress import silent
-from geoboost.simulator import Ground, Shot, photograph
-from geoboost.survey.detections import Searched
+from geoboost.simulator import Landscape, Shot, photograph
 from geoboost.survey.layers import assemble
 from geoboost.survey.plan import Entry, Plan
 
@@ -39,18 +39,19 @@ def report(name, seconds, megabytes, detected):
 
 def draw_block(folder):
     """200 photos of 800 × 800 pixels in rows of five, so that the first 20 overlap as the rest do."""
-    random, size_m = np.random.default_rng(0), 480
+    random = np.random.default_rng(0)
+    size_m = 480
     for row, column in product(range(40), range(5)):
         x, y = STEP * size_m * column, STEP * size_m * row
         shot = Shot((x, y, x + size_m, y + size_m), 0.6, shift_m=tuple(random.uniform(-21, 21, 2)), border=True)
-        photograph(Ground(seed=1), shot, folder / f"block-{row:02}-{column}.tif")
+        photograph(Landscape(seed=1), shot, folder / f"block-{row:02}-{column}.tif")
 
 
 def draw_scans(folder):
     """Four overlapping scans."""
     random = np.random.default_rng(0)
     for index, corner in enumerate(product((0, STEP * SCAN_M), repeat=2)):
-        draw_scan(Ground(seed=1), corner, folder / f"scan-{index}.tif", random, tuple(random.uniform(-21, 21, 2)))
+        draw_scan(Landscape(seed=1), corner, folder / f"scan-{index}.tif", random, tuple(random.uniform(-21, 21, 2)))
 
 
 def draw(folder):
@@ -60,7 +61,8 @@ def draw(folder):
 
 
 def photos(folder):
-    model, block = folder / "craters.model", sorted(folder.glob("block-*.tif"))
+    model = folder / "craters.model"
+    block = sorted(folder.glob("block-*.tif"))
     with tempfile.TemporaryDirectory() as results:
         run(block[:3], model, f"{results}/warm")
         few = report("20 photos", *run(block[:20], model, f"{results}/20"))
@@ -70,7 +72,8 @@ def photos(folder):
 
 
 def scans(folder):
-    model, paths = folder / "craters.model", sorted(folder.glob("scan-*.tif"))
+    model = folder / "craters.model"
+    paths = sorted(folder.glob("scan-*.tif"))
     with tempfile.TemporaryDirectory() as results:
         whole = report("4 full scans", *run(paths, model, results))
         rest = report("4 full scans again", *run(paths, model, results))
@@ -80,19 +83,24 @@ def scans(folder):
 
 def detections_of_a_block(side):
     """Two sorties of side × side full scans. Each misses a tenth of the craters and adds as many faint detections."""
-    random, extent_m = np.random.default_rng(0), SCAN_M * (1 + STEP * (side - 1))
-    truth = Ground(seed=1, craters_per_ha=2.5).impacts((0, 0, extent_m, extent_m))
-    clarity, found, crs = random.normal(3, 1.5, len(truth)), [], CRS("EPSG:25832")
+    random = np.random.default_rng(0)
+    extent_m = SCAN_M * (1 + STEP * (side - 1))
+    truth = Landscape(seed=1, craters_per_ha=2.5).impacts((0, 0, extent_m, extent_m))
+    clarity = random.normal(3, 1.5, len(truth))
+    found = []
+    crs = CRS("EPSG:25832")
     for x, y, _ in product(*[STEP * SCAN_M * np.arange(side)] * 2, range(2)):
         frame = shapely.box(x, y, x + SCAN_M, y + SCAN_M).segmentize(100)
         shown = shapely.contains_xy(frame, truth[:, 0], truth[:, 1]) & (random.random(len(truth)) < 0.9)
         probability = 1 / (1 + np.exp(-random.normal(clarity[shown], 1)))
         craters = np.column_stack([random.normal(truth[shown], 0.6), probability])
         faint = random.uniform((x, y, 5, 0.01), (x + SCAN_M, y + SCAN_M, 15, 0.15), craters.shape)
-        rows, turn, shift_m = np.vstack([craters, faint]), random.normal(0, 0.004, (2, 2)), random.uniform(-21, 21, 2)
+        rows = np.vstack([craters, faint])
+        turn = random.normal(0, 0.004, (2, 2))
+        shift_m = random.uniform(-21, 21, 2)
 
         def misplace(xy, centre=(x + SCAN_M / 2, y + SCAN_M / 2), turn=turn, shift_m=shift_m):
-            return xy + shift_m + (xy - centre) @ turn + Ground.origin
+            return xy + shift_m + (xy - centre) @ turn + Landscape.origin
 
         rows[:, :2] = misplace(rows[:, :2])
         found.append(Searched(rows, shapely.transform(frame, misplace), 5.0, crs))
@@ -107,7 +115,8 @@ def merging(_):
         )
         start = time.perf_counter()
         survey = assemble(plan, found, {"cut": 0.5}, 0.5, None, silent)
-    seconds, megabytes = time.perf_counter() - start, measure.own_peak_mb()
+    seconds = time.perf_counter() - start
+    megabytes = measure.own_peak_mb()
     print(
         f"Merging {sum(len(photo.rows) for photo in found):,} detections of {len(found)} photos: {seconds:.1f} s, "
         f"{megabytes:.0f} MB; {len(survey.craters):,} craters of {clear:,} clear ones."

@@ -34,7 +34,8 @@ def inlined(function: Function) -> Function:
 class _CompileNotice(event.Listener):
     """Explains the pause on the first run after installing."""
 
-    said, text = False, _ONCE
+    said = False
+    text = _ONCE
 
     def on_start(self, started: event.Event) -> None:
         if not self.said and started.data["dispatcher"].py_func.__module__.startswith("geoboost."):

@@ -1,4 +1,5 @@
 import ast
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import geoboost
@@ -11,7 +12,8 @@ MAY_IMPORT = {
     "geo": set(),
     "simulator": {"geo"},
     "detection": {"boosting", "features", "geo"},
-    "training": {"boosting", "features", "geo", "detection"},
+    "labels": {"features", "geo", "detection"},
+    "training": {"boosting", "features", "geo", "detection", "labels"},
     "risk": {"geo"},
     "survey": {"geo", "detection"},
     "report": {"geo", "risk"},
@@ -36,3 +38,18 @@ def test_imports_run_one_way():
         if other not in {room, *allowed, *BASE}
     }
     assert not strays
+
+
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__")
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    """Imports inside functions and those only for type checkers count too."""
+    paths = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+    imports = {}
+    for module, path in paths.items():
+        nodes = [node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ImportFrom)]
+        named = [(f"{node.module}.{alias.name}", node.module) for node in nodes for alias in node.names]
+        imports[module] = {inner if inner in paths else outer for inner, outer in named} & set(paths)
+    assert len(list(TopologicalSorter(imports).static_order())) == len(paths)

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from geoboost.cli import COMMANDS, main
 from geoboost.learners import LEARNERS
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
 
 def run(*arguments):
@@ -38,7 +38,7 @@ def test_detecting_needs_neither_scikit_learn_nor_matplotlib(sample_tiles, sampl
 
 
 def test_train_reports_its_progress_and_how_well_it_did_and_compare_prints_one_table(tmp_path):
-    truth = photograph(Ground(8, craters_per_ha=6), Shot((0, 0, 300, 300), 1.0), tmp_path / "photo.tif")
+    truth = photograph(Landscape(8, craters_per_ha=6), Shot((0, 0, 300, 300), 1.0), tmp_path / "photo.tif")
     truth.to_file(tmp_path / "labels.gpkg")
     trained = run("train", tmp_path, "--labels", tmp_path / "labels.gpkg", "-o", tmp_path / "my.model")
     assert "Training: 100%" in trained.stderr

@@ -7,8 +7,8 @@ import rasterio
 from geoboost import load_model
 from geoboost.detection.detector import detect_photo
 from geoboost.detection.matching import match
-from geoboost.geo import open_photo
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.geo import as_crs, open_photo
+from geoboost.simulator import Landscape, Shot, photograph
 from tests.geo.forms import LOSSLESS, LOSSY, WITHOUT_CRS
 from tests.geo.scenes import CRS
 
@@ -16,7 +16,7 @@ from tests.geo.scenes import CRS
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     path = tmp_path_factory.mktemp("scene") / "clean.tif"
-    photograph(Ground(seed=5, craters_per_ha=6), Shot((0, 0, 420.5, 380.5), 0.5), path)
+    photograph(Landscape(seed=5, craters_per_ha=6), Shot((0, 0, 420.5, 380.5), 0.5), path)
     return open_photo(path)
 
 
@@ -26,8 +26,7 @@ def craters_on(sample_model):
     model = load_model(sample_model)
 
     def detect(photo):
-        craters = detect_photo(model, photo, min_probability=model.cut).craters.to_crs(CRS)
-        return np.column_stack([craters.get_coordinates(), craters.diameter_m, craters.probability])
+        return detect_photo(model, photo, min_probability=model.cut).to_crs(as_crs(CRS)).rows
 
     return detect
 

@@ -57,7 +57,8 @@ class Booster(BaseEstimator):
         samples = self._samples(Samples(labels, weights, None if groups is None else np.asarray(groups)))
         even = (weights == weights[0]).all()
         run = self._fit(bin_features(features, self.max_bins, None if even else weights > 0), samples)
-        self.forests_, self.n_estimators_ = run.forests, len(run.forests[0])
+        self.forests_ = run.forests
+        self.n_estimators_ = len(run.forests[0])
         self.feature_importances_ = run.gains / (run.gains.sum() or 1)
         return self
 
@@ -82,11 +83,13 @@ class Booster(BaseEstimator):
         )
 
     def _fit(self, binned: Binned, samples: Samples) -> Run:
-        settings, jobs = self._settings(self.max_depth, self.random_cuts), effective_n_jobs(self.n_jobs)
+        settings = self._settings(self.max_depth, self.random_cuts)
+        jobs = effective_n_jobs(self.n_jobs)
         if self.choose_n_estimators:
             fold_of = assign_folds(samples, self.cv, settings.seed, stratify=settings.rule != "squared")
             validation = cross_validate(binned, samples, settings, fold_of, jobs)
-            self.cv_n_estimators_, self.cv_errors_ = validation.stages, validation.errors
+            self.cv_n_estimators_ = validation.stages
+            self.cv_errors_ = validation.errors
             settings = replace(settings, trees=validation.best_trees)
         return boost(binned, samples.y, settings, samples.weights, jobs=jobs)
 
@@ -102,7 +105,8 @@ class Booster(BaseEstimator):
         return np.hstack(list(ordered_map(lambda part: [f.score(part) for f in self.forests_], parts, jobs)))
 
     def _staged_scores(self, X: ArrayLike) -> Iterator[np.ndarray]:
-        features, scores = np.ascontiguousarray(self._features(X)), np.zeros(1)
+        features = np.ascontiguousarray(self._features(X))
+        scores = np.zeros(1)
         for tree in range(self.n_estimators_):
             scores = scores + np.array([forest[tree : tree + 1].score(features) for forest in self.forests_])
             yield scores
@@ -145,7 +149,8 @@ class BoostedClassifier(ClassifierMixin, Booster):
 
     def margins(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
         """The lead of each row's own class over the best other, from −1 to 1 as a share of the largest possible."""
-        scores, labels = _for_each_class(self._scores(X)), column_or_1d(y)
+        scores = _for_each_class(self._scores(X))
+        labels = column_or_1d(y)
         check_consistent_length(scores.T, labels)
         if not np.isin(labels, self.classes_).all():
             raise ValueError(f"y holds classes other than those that were fitted, {self.classes_.tolist()}.")

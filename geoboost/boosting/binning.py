@@ -74,7 +74,8 @@ def _columns(X: np.ndarray, rows: np.ndarray) -> np.ndarray:
 @kernel
 def _place_edges(ordered: np.ndarray, edges: np.ndarray) -> None:
     """Put edges midway between neighbours of a sorted column whose NaNs come last."""
-    size, placed = len(ordered), 0
+    size = len(ordered)
+    placed = 0
     while size > 0 and np.isnan(ordered[size - 1]):
         size -= 1
     if 0 < size < len(ordered):
@@ -85,8 +86,10 @@ def _place_edges(ordered: np.ndarray, edges: np.ndarray) -> None:
     for i in range(size):
         worth[i] = size / np.sqrt((i + 0.5) * (size - i - 0.5) + _TAIL_FLOOR * size * size)
     # A value that fills many bins counts as about one, which leaves the other bins to the other values.
-    cap, run = size // (len(edges) + 1) + 1, 0
-    gaps_left, worth_left = -1, 0.0
+    cap = size // (len(edges) + 1) + 1
+    run = 0
+    gaps_left = -1
+    worth_left = 0.0
     for i in range(size):
         run = run + 1 if i > 0 and ordered[i] == ordered[i - 1] else 1
         gaps_left += run == 1
@@ -95,12 +98,16 @@ def _place_edges(ordered: np.ndarray, edges: np.ndarray) -> None:
     filled = 0.0
     for i in range(1, size):
         filled += worth[i - 1]
-        low, high, edges_left = ordered[i - 1], ordered[i], len(edges) - placed
+        low = ordered[i - 1]
+        high = ordered[i]
+        edges_left = len(edges) - placed
         if low < high and edges_left > 0:
             if gaps_left <= edges_left or (filled + worth[i] / 2) * (edges_left + 1) >= worth_left:
                 middle = np.float32(0.5 * low + 0.5 * high)
                 edges[placed] = middle if middle < high else low
-                placed, worth_left, filled = placed + 1, worth_left - filled, 0.0
+                placed = placed + 1
+                worth_left = worth_left - filled
+                filled = 0.0
             gaps_left -= 1
 
 
@@ -110,7 +117,8 @@ def _encode(block: np.ndarray, edges: np.ndarray, codes: np.ndarray, first_row: 
     size = block.shape[1]
     below = np.zeros(size, np.int32)
     for feature in range(len(block)):
-        values, out = block[feature], codes[feature, first_row:]
+        values = block[feature]
+        out = codes[feature, first_row:]
         for group in range(0, edges.shape[1], _EDGE_GROUP):
             group_edges = edges[feature, group:]
             if group_edges[0] == np.inf:

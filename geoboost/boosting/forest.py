@@ -43,7 +43,8 @@ class Forest:
         is_read = np.bincount(self.feature.ravel().astype(np.intp)) > 0
         if X.ndim != 2 or X.shape[1] < len(is_read):
             raise ValueError(f"The forest reads {len(is_read)} features a row, but X has the shape {X.shape}.")
-        columns, slot = np.flatnonzero(is_read).astype(np.uint32), (is_read.cumsum() - 1)[self.feature]
+        columns = np.flatnonzero(is_read).astype(np.uint32)
+        slot = (is_read.cumsum() - 1)[self.feature]
         threshold, value = (np.require(part, np.float32, ["C", "W"]) for part in (self.threshold, self.value))
         scores = np.full(len(X), self.base, np.float64)
         for first in range(0, len(X), _CHUNK_ROWS):
@@ -81,19 +82,25 @@ def _add_trees(
     block = np.zeros((len(columns), _BLOCK_ROWS + 16), np.float32)  # padded, or its rows would share cache sets
     node = np.empty(_BLOCK_ROWS, np.uint32)
     for first in range(0, len(X), _BLOCK_ROWS):
-        size, out = min(_BLOCK_ROWS, len(X) - first), scores[first:]
+        size = min(_BLOCK_ROWS, len(X) - first)
+        out = scores[first:]
         whole_vectors = (size + _VECTOR_ROWS - 1) // _VECTOR_ROWS * _VECTOR_ROWS
         for row in range(size):
             values = X[first + row]
             for column in range(len(columns)):
                 block[column, row] = values[columns[column]]
         for tree in range(len(value)):
-            root, cut = block[slot[tree, 0]], threshold[tree, 0]
+            root = block[slot[tree, 0]]
+            cut = threshold[tree, 0]
             for row in range(whole_vectors):
                 node[row] = 1 + (root[row] > cut)
             for at in range(1, inner_nodes, 2):  # two siblings a pass
-                left, left_values, left_cut = np.uint32(at), block[slot[tree, at]], threshold[tree, at]
-                right, right_values, right_cut = np.uint32(at + 1), block[slot[tree, at + 1]], threshold[tree, at + 1]
+                left = np.uint32(at)
+                left_values = block[slot[tree, at]]
+                left_cut = threshold[tree, at]
+                right = np.uint32(at + 1)
+                right_values = block[slot[tree, at + 1]]
+                right_cut = threshold[tree, at + 1]
                 for row in range(whole_vectors):
                     below_left = np.uint32(2 * left + 1 + (left_values[row] > left_cut))
                     below_right = np.uint32(2 * right + 1 + (right_values[row] > right_cut))

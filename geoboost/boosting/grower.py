@@ -37,7 +37,9 @@ class Grower:
     """Grows trees on one table, reusing its working memory. The number of `threads` never changes a tree."""
 
     def __init__(self, binned: Binned, settings: Settings, outputs: int, threads: int) -> None:
-        self._table, self._settings, n_rows = (binned.codes, binned.edges), settings, binned.n_rows
+        self._table = (binned.codes, binned.edges)
+        self._settings = settings
+        n_rows = binned.n_rows
         self._l2 = 0.0 if settings.rule == "discrete" else float(settings.l2)
         self._rng = np.random.default_rng(settings.seed)
         varies = binned.edges[:, 0] < np.inf
@@ -46,7 +48,8 @@ class Grower:
         self._split_rows = settings.split_rows if (settings.split_rows or 0) < n_rows else None
         self.uses_chance = bool(self._slots < len(self._usable) or self._split_rows or settings.random_cuts)
 
-        self._rows, self._packed = np.empty(n_rows, np.uint32), np.empty((outputs, n_rows), np.int64)
+        self._rows = np.empty(n_rows, np.uint32)
+        self._packed = np.empty((outputs, n_rows), np.int64)
         listed = (np.empty_like(self._rows), np.empty_like(self._rows), np.empty_like(self._packed))
         self._listings = [(np.empty(2**level, np.uint8), *listed) for level in range(settings.depth)]
         widest = 2 ** (settings.depth - 1)
@@ -65,9 +68,11 @@ class Grower:
         pull_unit, weight_unit = _pack(pull, weight, importance, sure, rows, self._packed)
         # A leaf of exactly the least weight must pass however its rows were rounded.
         least = max(0.5, self._settings.min_leaf / weight_unit - 0.5 * len(rows))
-        inner_nodes, l2 = 2**self._settings.depth - 1, self._l2 / weight_unit
+        inner_nodes = 2**self._settings.depth - 1
+        l2 = self._l2 / weight_unit
         splits = (np.zeros(inner_nodes, np.int32), np.full(inner_nodes, np.inf, np.float32), np.zeros(inner_nodes))
-        leaf, (own, *others) = np.zeros(len(weight), np.uint8), self._deal_features(inner_nodes)
+        leaf = np.zeros(len(weight), np.uint8)
+        (own, *others) = self._deal_features(inner_nodes)
         for listing in self._listings:
             size = list_smaller_children(leaf, rows, self._packed, self._histograms.shape[3], listing)
             waiting = [self._pool.submit(search_features, self._table, s, listing, size, l2, least) for s in others]
@@ -88,7 +93,8 @@ class Grower:
 @kernel
 def _draw_rows(importance: np.ndarray, sure: float, phase: int, rows: np.ndarray) -> int:
     """Systematic sampling: rows of importance `sure` or more are all kept, lighter ones in proportion."""
-    count, scale = np.uint64(0), _UNITS / max(sure, 1e-290)
+    count = np.uint64(0)
+    scale = _UNITS / max(sure, 1e-290)
     if phase < 0:
         for row in range(len(importance)):
             rows[count] = row
@@ -115,7 +121,8 @@ def _pack(
         for i in range(len(rows)):
             total_pull += abs(pull[output, rows[i]]) * stands_for[i]
             total_weight += weight[rows[i]] * stands_for[i]
-    per_pull, per_weight = _UNITS / total_pull, _UNITS * len(pull) / total_weight
+    per_pull = _UNITS / total_pull
+    per_weight = _UNITS * len(pull) / total_weight
     for output in range(len(pull)):
         for i in range(len(rows)):
             high = np.int64(np.rint(pull[output, rows[i]] * stands_for[i] * per_pull))

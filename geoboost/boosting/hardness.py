@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from geoboost.boosting.binning import Binned
-from geoboost.boosting.rules import AdaBoostRule, Rule, Task
+from geoboost.boosting.rules import AdaBoostRule, Inputs, Rule
 from geoboost.boosting.run import boost, checked_targets, checked_weights, with_costs
 from geoboost.boosting.settings import Settings
 
@@ -33,7 +33,8 @@ def measure_hardness(
         return boost(binned, y, settings, weights).hardness
     if settings.rule not in ("real", "discrete"):
         raise ValueError(f"The measure {measure!r} reads AdaBoost's weights, which the rule {settings.rule!r} lacks.")
-    y, weights = checked_targets(y, binned.n_rows, settings), checked_weights(weights, binned.n_rows)
+    y = checked_targets(y, binned.n_rows, settings)
+    weights = checked_weights(weights, binned.n_rows)
     return (_weight_entropy if measure == "entropy" else _out_of_bag_error)(binned, y, settings, weights)
 
 
@@ -65,9 +66,11 @@ def _weight_entropy(binned: Binned, y: np.ndarray, settings: Settings, weights: 
 
 
 def _out_of_bag_error(binned: Binned, y: np.ndarray, settings: Settings, weights: np.ndarray) -> np.ndarray:
-    rule = AdaBoostRule(Task(binned, y, replace(settings, rule="discrete"), with_costs(weights, y, settings)))
-    rng, draws = np.random.default_rng(settings.seed), np.count_nonzero(weights)
-    left_out, wrong = np.zeros(len(y)), np.zeros(len(y))
+    rule = AdaBoostRule(Inputs(binned, y, replace(settings, rule="discrete"), with_costs(weights, y, settings)))
+    rng = np.random.default_rng(settings.seed)
+    draws = np.count_nonzero(weights)
+    left_out = np.zeros(len(y))
+    wrong = np.zeros(len(y))
     for _ in range(settings.trees):
         cumulative = rule.weights.cumsum()
         drawn = np.bincount(cumulative.searchsorted(rng.random(draws) * cumulative[-1]), minlength=len(y)).astype(float)

@@ -43,14 +43,18 @@ class RegularizedAdaBoost(AdaBoost):
     def _fit(self, binned: Binned, samples: Samples) -> Run:
         plan = Shaving(self._shares(), self.hardness, self.shave_by_class, self.choose_n_estimators)
         choices = product(np.ravel(self.max_depth).tolist(), np.ravel(self.random_cuts).tolist())
-        kinds, jobs = [self._settings(*choice) for choice in choices], effective_n_jobs(self.n_jobs)
+        kinds = [self._settings(*choice) for choice in choices]
+        jobs = effective_n_jobs(self.n_jobs)
         if not kinds:
             raise ValueError("max_depth and random_cuts must each offer at least one choice.")
         fold_of = assign_folds(samples, self.cv, kinds[0].seed)
         unshaved = best_of([cross_validate(binned, samples, kind, fold_of, jobs) for kind in kinds])
         shaved = shave(binned, samples, unshaved, fold_of, plan, jobs)
-        self.hardness_, self.dropped_ = shaved.hardness, shaved.dropped
-        self.share_, self.shares_, self.cv_errors_ = shaved.share, shaved.shares, shaved.errors
+        self.hardness_ = shaved.hardness
+        self.dropped_ = shaved.dropped
+        self.share_ = shaved.share
+        self.shares_ = shaved.shares
+        self.cv_errors_ = shaved.errors
         self.max_depth_, self.random_cuts_ = shaved.settings.depth, shaved.settings.random_cuts
         if self.keep_weight_history:
             self.weight_history_ = weight_history(binned, samples.y, shaved.ranking, samples.weights)

@@ -18,7 +18,7 @@ _LARGEST_NEWTON_STEP = 50.0
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class Inputs:
     """The checked inputs of a run. The weights include the costs, and `start` is shaped like the scores."""
 
     binned: Binned
@@ -30,13 +30,15 @@ class Task:
 
 
 class Rule(ABC):
-    """A run in progress. Scores begin at the task's `start`, or else at `base`, which the forests then contain."""
+    """A run in progress. Scores begin at the inputs' `start`, or else at `base`, which the forests then contain."""
 
-    def __init__(self, task: Task, base: np.ndarray) -> None:
-        self.settings, self.y = task.settings, task.y
-        self.base = base if task.start is None else np.zeros_like(base)
-        self.scores = self.base[:, None] + (np.zeros(len(task.y)) if task.start is None else task.start)
-        self.rounds, self.finished = 0, False
+    def __init__(self, inputs: Inputs, base: np.ndarray) -> None:
+        self.settings = inputs.settings
+        self.y = inputs.y
+        self.base = base if inputs.start is None else np.zeros_like(base)
+        self.scores = self.base[:, None] + (np.zeros(len(inputs.y)) if inputs.start is None else inputs.start)
+        self.rounds = 0
+        self.finished = False
         self.trees: list[list[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]]] = [[] for _ in base]
         self._late = np.zeros_like(self.scores)
 
@@ -72,15 +74,17 @@ def _class_log_shares(y: np.ndarray, weights: np.ndarray, classes: int) -> np.nd
 class AdaBoostRule(Rule):
     """Discrete AdaBoost (SAMME) and real AdaBoost (SAMME.R). A row's weight is exp(−its own class's score)."""
 
-    def __init__(self, task: Task) -> None:
-        y, settings, weights = task.y, task.settings, task.weights
+    def __init__(self, inputs: Inputs) -> None:
+        y = inputs.y
+        settings = inputs.settings
+        weights = inputs.weights
         self._classes = max(2, int(y.max()) + 1)
         outputs = 1 if self._classes == 2 else self._classes
         # Costs in the weights alone would wash out within a few rounds, so the scores start from their logarithms.
         costs = np.resize(settings.costs or 1.0, self._classes)
         base = _class_log_shares(np.arange(self._classes), costs, self._classes)[-outputs:]
-        super().__init__(task, base if settings.costs else np.zeros(outputs))
-        self._grower = Grower(task.binned, settings, outputs, task.threads)
+        super().__init__(inputs, base if settings.costs else np.zeros(outputs))
+        self._grower = Grower(inputs.binned, settings, outputs, inputs.threads)
         self._targets = 2.0 * y[None] - 1 if outputs == 1 else np.equal.outer(np.arange(outputs), y).astype(float)
         self._pull = np.empty_like(self._targets)
         self._total = float(weights.sum())
@@ -88,7 +92,9 @@ class AdaBoostRule(Rule):
         self.weights = weights * np.exp(log_weights - log_weights.max())
         self._log_loss = log_weights.max() + np.log(self.weights.sum() / self._total)
         self.weights *= self._total / self.weights.sum()
-        self._summed_log_loss, self._first_log_loss, self._first_base = 0.0, self._log_loss, self.base
+        self._summed_log_loss = 0.0
+        self._first_log_loss = self._log_loss
+        self._first_base = self.base
 
     def advance(self) -> None:
         tree = self.grow(self.weights)
@@ -142,20 +148,26 @@ class AdaBoostRule(Rule):
 class GradientRule(Rule):
     """Gradient boosting with Newton leaf values, for log loss and squared error."""
 
-    def __init__(self, task: Task) -> None:
-        y, settings, weights = task.y, task.settings, task.weights
+    def __init__(self, inputs: Inputs) -> None:
+        y = inputs.y
+        settings = inputs.settings
+        weights = inputs.weights
         if settings.rule == "squared":
-            self._targets, base = y[None], np.array([np.average(y, weights=weights)])
+            self._targets = y[None]
+            base = np.array([np.average(y, weights=weights)])
         elif y.max() < 2:
-            self._targets, base = y[None].astype(float), 2 * _class_log_shares(y, weights, 2)[1:]
+            self._targets = y[None].astype(float)
+            base = 2 * _class_log_shares(y, weights, 2)[1:]
         else:
             base = _class_log_shares(y, weights, y.max() + 1)
             self._targets = np.equal.outer(np.arange(len(base)), y).astype(float)
-        super().__init__(task, base)
-        self._grower, self._weights = Grower(task.binned, settings, 1, task.threads), weights
+        super().__init__(inputs, base)
+        self._grower = Grower(inputs.binned, settings, 1, inputs.threads)
+        self._weights = weights
 
     def advance(self) -> None:
-        settings, outputs = self.settings, len(self.scores)
+        settings = self.settings
+        outputs = len(self.scores)
         squared = settings.rule == "squared"
         expected = self.scores if squared else class_probabilities(self.scores)[-outputs:]
         pulls = (self._targets - expected) * self._weights
@@ -236,7 +248,8 @@ def _reweigh(
     leaf: np.ndarray, y: np.ndarray, mass: np.ndarray, values: np.ndarray, total: float, weights: np.ndarray
 ) -> float:
     """Multiply the weights by exp(−value), keep their total, and return the logarithm of the change in loss."""
-    factor, loss = np.zeros(mass.shape), 0.0
+    factor = np.zeros(mass.shape)
+    loss = 0.0
     for node in range(len(mass)):
         for label in range(mass.shape[1]):
             factor[node, label] = np.exp(-values[node, label])
@@ -250,7 +263,8 @@ def _reweigh(
 
 @kernel
 def _newton_steps(leaf: np.ndarray, pull: np.ndarray, curvature: np.ndarray, l2: float, leaves: int) -> np.ndarray:
-    sums, steps = np.zeros((leaves, 2)), np.empty(leaves)
+    sums = np.zeros((leaves, 2))
+    steps = np.empty(leaves)
     for row in range(len(leaf)):
         sums[leaf[row], 0] += pull[row]
         sums[leaf[row], 1] += curvature[row]

@@ -7,7 +7,7 @@ import numpy as np
 
 from geoboost.boosting.binning import Binned
 from geoboost.boosting.forest import Forest
-from geoboost.boosting.rules import AdaBoostRule, GradientRule, Rule, Task
+from geoboost.boosting.rules import AdaBoostRule, GradientRule, Inputs, Rule
 from geoboost.boosting.settings import Settings
 from geoboost.threads import thread_count
 
@@ -41,7 +41,8 @@ def boost(
     Only the ratios of `weights` matter, and a row of zero weight is scored but not fitted. `start` gives scores to
     begin from, which the forest will not contain. `watch` is called after every round.
     """
-    y, weights = checked_targets(y, binned.n_rows, settings), checked_weights(weights, binned.n_rows)
+    y = checked_targets(y, binned.n_rows, settings)
+    weights = checked_weights(weights, binned.n_rows)
     weights = with_costs(weights, y, settings)
     if start is not None:
         start = np.array(np.atleast_2d(np.transpose(start)), np.float64, order="C")
@@ -49,7 +50,7 @@ def boost(
         if start.shape != (outputs, len(y)) or not np.isfinite(start).all():
             raise ValueError(f"start must hold {outputs} finite score(s) for each of the {len(y)} rows.")
     kind = AdaBoostRule if settings.rule in ("real", "discrete") else GradientRule
-    rule = kind(Task(binned, y, settings, weights, start, thread_count(jobs)))
+    rule = kind(Inputs(binned, y, settings, weights, start, thread_count(jobs)))
     for _ in range(settings.trees):
         before = rule.rounds
         rule.advance()
@@ -94,7 +95,9 @@ def with_costs(weights: np.ndarray, y: np.ndarray, settings: Settings) -> np.nda
 
 
 def _finish(rule: Rule, n_features: int) -> Run:
-    leaves, forests, gains = 2**rule.settings.depth, [], np.zeros(n_features)
+    leaves = 2**rule.settings.depth
+    forests = []
+    gains = np.zeros(n_features)
     for trees, base in zip(rule.trees, rule.base, strict=True):
         feature, threshold, value, gain = (
             np.array([tree[part] for tree in trees], dtype).reshape(-1, leaves - (part != 2))

@@ -38,7 +38,8 @@ def assign_folds(samples: Samples, folds: int = 5, seed: int = 0, *, stratify: b
     """Each row's fold. Groups stay whole and classes are spread evenly. With few groups there are fewer folds."""
     if folds < 2:
         raise ValueError(f"Cross-validation needs at least 2 folds, not {folds}.")
-    n_rows, used = len(samples.y), samples.row_weights() > 0
+    n_rows = len(samples.y)
+    used = samples.row_weights() > 0
     y = np.asarray(samples.y, int) if stratify else np.zeros(n_rows, int)
     groups = samples.units if samples.groups is None else samples.groups
     if len(np.flatnonzero(used) if groups is None else np.unique(np.asarray(groups)[used])) < 2:
@@ -53,7 +54,8 @@ def assign_folds(samples: Samples, folds: int = 5, seed: int = 0, *, stratify: b
     np.add.at(shares, (group, y), used)
     shares /= np.maximum(shares.sum(axis=0), 1)
     # Largest first, each group goes to the fold that has least of its classes.
-    filled, fold = np.zeros((folds, shares.shape[1])), np.empty(len(shares), int)
+    filled = np.zeros((folds, shares.shape[1]))
+    fold = np.empty(len(shares), int)
     for index in np.lexsort((rng.random(len(shares)), -shares.max(axis=1))):
         fold[index] = (filled @ (shares[index] + 1e-9)).argmin()
         filled[fold[index]] += shares[index]

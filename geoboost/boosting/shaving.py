@@ -60,10 +60,12 @@ def shaving_order(hardness: np.ndarray, samples: Samples, *, by_class: bool = Tr
     y = np.asarray(samples.y, int)[rows]
     names = rows if samples.units is None else np.unique(np.asarray(samples.units)[rows], return_inverse=True)[1]
     _, first, unit = np.unique(names * (y.max() + 1) + y, return_index=True, return_inverse=True)
-    label, mean = y[first], np.bincount(unit, hardness[rows]) / np.bincount(unit)
+    label = y[first]
+    mean = np.bincount(unit, hardness[rows]) / np.bincount(unit)
     protected = np.zeros(len(rows)) if samples.protected is None else np.asarray(samples.protected)[rows]
     free = np.flatnonzero(np.bincount(unit, protected) == 0)
-    queue, share = free[np.argsort(-mean[free], kind="stable")], np.full(len(label), np.inf)
+    queue = free[np.argsort(-mean[free], kind="stable")]
+    share = np.full(len(label), np.inf)
     for name, size in zip(*np.unique(label, return_counts=True), strict=True):
         own = queue[label[queue] == name]
         going = own[: int(MOST_OF_A_CLASS * size)]
@@ -83,7 +85,8 @@ def shave(
 
     `unshaved` is `cross_validate` of the wanted settings on the same folds.
     """
-    settings, weights = unshaved.settings, samples.row_weights()
+    settings = unshaved.settings
+    weights = samples.row_weights()
     # Run for longer, and the trees learn the wrong labels too, which then no longer stand out.
     ranking = replace(settings, trees=min(settings.trees, 2 * unshaved.best_trees))
     # Each fold ranks without its held-out rows, or their labels would leak into the choice of the share.

@@ -29,10 +29,13 @@ def list_smaller_children(leaf: np.ndarray, rows: np.ndarray, packed: np.ndarray
         node_of[i] = leaf[rows[i]]
     counted[0] = 1
     for pair in range(len(counted) // 2):
-        left, right, excess = np.uint8(2 * pair), np.uint8(2 * pair + 1), np.int32(0)
+        left = np.uint8(2 * pair)
+        right = np.uint8(2 * pair + 1)
+        excess = np.int32(0)
         for i in range(len(rows)):
             excess = np.int32(excess + (node_of[i] == left) - (node_of[i] == right))
-        counted[left], counted[right] = excess <= 0, excess > 0
+        counted[left] = excess <= 0
+        counted[right] = excess > 0
     size = np.uint64(0)
     for i in range(len(rows)):
         listed[size] = i
@@ -41,7 +44,8 @@ def list_smaller_children(leaf: np.ndarray, rows: np.ndarray, packed: np.ndarray
         for i in range(size):
             sums[output, i] = packed[output, listed[i]]
     for i in range(size):
-        offsets[i], listed[i] = (node_of[listed[i]] >> 1) * bins, rows[listed[i]]
+        offsets[i] = (node_of[listed[i]] >> 1) * bins
+        listed[i] = rows[listed[i]]
     return int(size)
 
 
@@ -52,30 +56,39 @@ def search_features(table: Arrays, share: Arrays, listing: Arrays, size: int, l2
     That is their numbers, chances (slots, tree nodes) for random cuts if any, their histograms, and room for the
     answer: for each node the feature, the cut, the score with the split and the score without.
     """
-    (codes, edges), (features, dice, histograms, found), (counted, listed, offsets, sums) = table, share, listing
+    (codes, edges) = table
+    (features, dice, histograms, found) = share
+    (counted, listed, offsets, sums) = listing
     for output in range(len(sums)):
         _fill(codes, features, listed[:size], offsets, sums[output], counted, histograms, output)
-    offered, scores = np.empty(len(features) if dice.size else 0, np.int64), np.empty(histograms.shape[3])
+    offered = np.empty(len(features) if dice.size else 0, np.int64)
+    scores = np.empty(histograms.shape[3])
     for node in range(len(counted)):
         for slot in range(len(offered)):
             chance = dice[slot, len(counted) - 1 + node]
             offered[slot] = _random_cut(histograms[slot, node, 0], edges[features[slot]], chance)
         slot, cut, found[node, 2], found[node, 3] = _best_split(histograms, node, offered, l2, least_weight, scores)
-        found[node, 0], found[node, 1] = features[slot], cut
+        found[node, 0] = features[slot]
+        found[node, 1] = cut
 
 
 @kernel
 def apply_splits(table: Arrays, found: np.ndarray, nodes: int, splits: Arrays, leaf: np.ndarray) -> None:
     """Record the best of what the threads `found` for each node, and send all rows on to the next level."""
-    (codes, edges), (feature, threshold, gain) = table, splits
+    (codes, edges) = table
+    (feature, threshold, gain) = splits
     for node in range(nodes - 1, -1, -1):  # downwards, so that children never take a waiting node's number
-        best, at = found[0, node], nodes - 1 + node
+        best = found[0, node]
+        at = nodes - 1 + node
         for thread in range(1, len(found)):
             if found[thread, node, 2] > best[2]:
                 best = found[thread, node]
-        cut, parent = np.uint8(best[1]), np.uint8(node)
+        cut = np.uint8(best[1])
+        parent = np.uint8(node)
         if cut != _ALL_LEFT:
-            feature[at], threshold[at], gain[at] = best[0], edges[int(best[0]), cut], max(0.0, best[2] - best[3])
+            feature[at] = best[0]
+            threshold[at] = edges[int(best[0]), cut]
+            gain[at] = max(0.0, best[2] - best[3])
         # A pass over all rows in vector registers beats keeping a list for each node.
         column = codes[feature[at]]
         for row in range(len(leaf)):
@@ -95,11 +108,14 @@ def _fill(
     output: int,
 ) -> None:
     """Replace the parents' histograms by their children's: the counted one from its rows, the other by subtraction."""
-    bins, parents, last = histograms.shape[3], (len(counted) + 1) // 2, len(features) - 1
+    bins = histograms.shape[3]
+    parents = (len(counted) + 1) // 2
+    last = len(features) - 1
     fresh = np.zeros((_LANES, parents * bins), np.int64)
     a, b, c, d = fresh[0], fresh[1], fresh[2], fresh[3]
     for first in range(0, len(features), _LANES):
-        codes_a, codes_b = codes[features[first]], codes[features[min(first + 1, last)]]
+        codes_a = codes[features[first]]
+        codes_b = codes[features[min(first + 1, last)]]
         codes_c, codes_d = codes[features[min(first + 2, last)]], codes[features[min(first + 3, last)]]
         for i in range(len(rows)):
             row, offset, amount = rows[i], offsets[i], sums[i]
@@ -111,7 +127,8 @@ def _fill(
             for parent in range(parents - 1, -1, -1):
                 small = 2 * parent + 1 - counted[2 * parent]
                 large = small ^ 1 if len(counted) > 1 else small
-                counts, whole = fresh[slot - first, parent * bins :], histograms[slot, parent, output]
+                counts = fresh[slot - first, parent * bins :]
+                whole = histograms[slot, parent, output]
                 small_sums, large_sums = histograms[slot, small, output], histograms[slot, large, output]
                 running = 0
                 for code in range(bins):
@@ -132,16 +149,22 @@ def _best_split(
         total = histograms[0, node, output, bins - 1]
         unsplit += float(total >> 32) ** 2 / ((total & _LOW_HALF) + l2)
     # A split that gains nothing is allowed, since the next level may gain (as in XOR).
-    best_slot, best_cut, best = 0, _ALL_LEFT, unsplit * (1 - 1e-12) - 1e-12
+    best_slot = 0
+    best_cut = _ALL_LEFT
+    best = unsplit * (1 - 1e-12) - 1e-12
     for slot in range(slots):
         first, size = (offered[slot], 1) if len(offered) else (0, bins)
         better = False
         for output in range(outputs):
-            sums, total = histograms[slot, node, output, first:], histograms[slot, node, output, bins - 1]
+            sums = histograms[slot, node, output, first:]
+            total = histograms[slot, node, output, bins - 1]
             for cut in range(size):
-                left, right = sums[cut], total - sums[cut]
-                left_pull, left_weight = float(np.int32(left >> 32)), float(np.int32(left))
-                right_pull, right_weight = float(np.int32(right >> 32)), float(np.int32(right))
+                left = sums[cut]
+                right = total - sums[cut]
+                left_pull = float(np.int32(left >> 32))
+                left_weight = float(np.int32(left))
+                right_pull = float(np.int32(right >> 32))
+                right_weight = float(np.int32(right))
                 score = left_pull * left_pull * (right_weight + l2) + right_pull * right_pull * (left_weight + l2)
                 score = score / ((left_weight + l2) * (right_weight + l2)) + (scores[cut] if output else 0.0)
                 scores[cut] = score if min(left_weight, right_weight) >= least_weight else -1.0
@@ -149,10 +172,13 @@ def _best_split(
         if better:
             for cut in range(size):
                 if scores[cut] > best:
-                    best_slot, best_cut, best = slot, first + cut, scores[cut]
+                    best_slot = slot
+                    best_cut = first + cut
+                    best = scores[cut]
     if best_cut == _ALL_LEFT:
         return 0, _ALL_LEFT, best, unsplit
-    sums, last_cut = histograms[best_slot, node, 0], best_cut
+    sums = histograms[best_slot, node, 0]
+    last_cut = best_cut
     while sums[last_cut + 1] == sums[best_cut]:  # cut in the middle of a stretch of empty bins
         last_cut += 1
     return best_slot, (best_cut + last_cut) // 2, best, unsplit
@@ -161,7 +187,8 @@ def _best_split(
 @kernel
 def _random_cut(sums: np.ndarray, edges: np.ndarray, chance: float) -> int:
     """A cut within the node's range: evenly by value, which explores tails, or by rank, which outliers cannot spoil."""
-    first, last = 0, len(sums) - 1
+    first = 0
+    last = len(sums) - 1
     for code in range(len(sums)):
         first += sums[code] == 0
         last -= sums[code] == sums[len(sums) - 1]
@@ -170,7 +197,8 @@ def _random_cut(sums: np.ndarray, edges: np.ndarray, chance: float) -> int:
     span = edges[last] - edges[first]
     if chance < _SHARE_BY_RANK or not np.isfinite(span):
         return first + int(chance / _SHARE_BY_RANK % 1 * (last + 1 - first))
-    wanted, cut = edges[first] + span * (1 - chance) / (1 - _SHARE_BY_RANK), first
+    wanted = edges[first] + span * (1 - chance) / (1 - _SHARE_BY_RANK)
+    cut = first
     while cut < last and edges[cut] + edges[cut + 1] < 2 * wanted:
         cut += 1
     return cut

@@ -46,13 +46,15 @@ def cross_validate(
     dropped: Callable[[int], np.ndarray] | None = None,
 ) -> Validation:
     """Fit without each fold in turn. `dropped(fold)` marks rows to leave out of that fit; all rows are still judged."""
-    y, weights = np.asarray(samples.y), samples.row_weights()
+    y = np.asarray(samples.y)
+    weights = samples.row_weights()
     stages = np.unique(np.ceil(settings.trees / np.sqrt(2) ** np.arange(2 * np.log2(settings.trees) + 1) - 1e-9))
     position = {int(trees): index for index, trees in enumerate(stages)}
     losses = np.zeros((len(stages), len(y)), np.float64 if settings.rule == "squared" else np.uint8)
 
     def fit(fold: int) -> np.ndarray:
-        held, reached = np.flatnonzero(fold_of == fold), 0
+        held = np.flatnonzero(fold_of == fold)
+        reached = 0
 
         def judge(rule: Rule) -> None:
             nonlocal reached

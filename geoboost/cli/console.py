@@ -18,7 +18,8 @@ class Console(logging.Handler):
 
     def __init__(self, quiet: bool, as_json: bool) -> None:
         super().__init__(logging.WARNING if quiet else logging.INFO)
-        self.quiet, self.as_json = quiet, as_json
+        self.quiet = quiet
+        self.as_json = as_json
         self._bar: Any = None
         self._last_line = ""
 
@@ -68,7 +69,8 @@ def with_console(command: Callable[..., None]) -> Callable[..., None]:
     def run(quiet: bool, as_json: bool, **options: Any) -> None:
         # --jobs is the whole budget, and BLAS would start a thread for every core as NumPy is imported.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        console, logger = Console(quiet, as_json), logging.getLogger("geoboost")
+        console = Console(quiet, as_json)
+        logger = logging.getLogger("geoboost")
         logger.setLevel(logging.INFO)
         logger.addHandler(console)
         try:

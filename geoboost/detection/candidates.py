@@ -22,7 +22,7 @@ class Candidates:
     light: np.ndarray
     """Each patch's own."""
     scores: np.ndarray
-    """From the sifter, which does not know where the sun stands."""
+    """From the prefilter, which does not know where the sun stands."""
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -50,7 +50,7 @@ class Candidates:
 
 
 @dataclass(frozen=True, eq=False)
-class Sifter:
+class Prefilter:
     """The second stage: a classifier of texture vectors that lets a few of the cascade's peaks through."""
 
     forest: Forest
@@ -65,7 +65,7 @@ class Sifter:
         scores[alive] += self.forest[self.early_trees :].score(vectors[alive])
         return np.where(alive, scores, -np.inf)
 
-    def sift(self, pyramid: Pyramid, circles: np.ndarray) -> Candidates:
+    def passing(self, pyramid: Pyramid, circles: np.ndarray) -> Candidates:
         parts = []
         for batch in np.array_split(circles, 1 + len(circles) // _BATCH):
             patches = polar_patches(pyramid, batch)

@@ -38,7 +38,8 @@ class Cascade:
 
     def peaks(self, pyramid: Pyramid, box: Box, diameters_m: np.ndarray) -> np.ndarray:
         """Rows of x, y, diameter and score: the local maxima of each level whose pixel is centred in `box`."""
-        block, found = ChannelBlock(), []
+        block = ChannelBlock()
+        found = []
         for diameter_m in diameters_m:
             level = pyramid.level(diameter_m, box)
             scores = self._score_level(level.values, block)
@@ -94,7 +95,9 @@ def _run_gates(
     width: int,
 ) -> None:
     """Score one block into `out`. `channels` is used up: after each gate the survivors move to its front."""
-    score, pixel, kept = np.zeros(count, np.int16), np.empty(count, np.uint16), np.empty(count, np.uint16)
+    score = np.zeros(count, np.int16)
+    pixel = np.empty(count, np.uint16)
+    kept = np.empty(count, np.uint16)
     for i in range(count):
         pixel[i] = i
     first = 0
@@ -103,7 +106,8 @@ def _run_gates(
         for start in range(0, padded, _RUN):
             for tree in range(first, gates[0, gate]):
                 _add_tree(channels, feature, threshold, value, tree, score, start, min(start + _RUN, padded))
-        first, passed = gates[0, gate], np.uint64(0)
+        first = gates[0, gate]
+        passed = np.uint64(0)
         for i in range(count):
             kept[passed] = i
             passed += np.uint64(score[i] > gates[1, gate])
@@ -123,7 +127,8 @@ def _run_gates(
 @inlined
 def _vertex(before: int, here: int, after: int) -> float:
     """Where a parabola through three scores peaks. A rejected neighbour counts as two units below the middle."""
-    fall_before, fall_after = min(here - before, 2 * _STEPS_PER_UNIT), min(here - after, 2 * _STEPS_PER_UNIT)
+    fall_before = min(here - before, 2 * _STEPS_PER_UNIT)
+    fall_after = min(here - after, 2 * _STEPS_PER_UNIT)
     return 0.5 * (fall_before - fall_after) / max(fall_before + fall_after, 1)
 
 
@@ -139,7 +144,9 @@ def _find_peaks(scores: np.ndarray, out: np.ndarray) -> int:
             earlier = max(max(scores[r - 1, c - 1], scores[r - 1, c]), max(scores[r - 1, c + 1], scores[r, c - 1]))
             later = max(max(scores[r + 1, c - 1], scores[r + 1, c]), max(scores[r + 1, c + 1], scores[r, c + 1]))
             if here > earlier and here >= later:
-                out[found, 0], out[found, 1], out[found, 4] = c, r, here
+                out[found, 0] = c
+                out[found, 1] = r
+                out[found, 4] = here
                 out[found, 2] = _vertex(scores[r, c - 1], here, scores[r, c + 1])
                 out[found, 3] = _vertex(scores[r - 1, c], here, scores[r + 1, c])
                 found += 1

@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-import geopandas as gpd
 import numpy as np
 
 from geoboost import __version__
 from geoboost.detection.candidates import Candidates
 from geoboost.detection.model import Model, Scale
 from geoboost.detection.probability_map import write_probability_map
+from geoboost.detection.searched import Searched
 from geoboost.errors import PhotoError
 from geoboost.features.channels import CRATER_PX
 from geoboost.features.raster import Box
 from geoboost.features.windows import WINDOW_PX, read_pyramid, trimmed_to_ground, windows
-from geoboost.geo import CraterSet, Photo, View
+from geoboost.geo import Photo, View
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
 
@@ -27,26 +27,18 @@ def detect_photo(
     progress: Progress = silent,
     probability_map: Path | None = None,
     window_px: int = WINDOW_PX,
-) -> CraterSet:
+) -> Searched:
     """The craters of one photo in its own CRS, with the ground searched. `jobs` and `window_px` change no result."""
     check_resolution(model.scale, photo)
     view = photo.view(model.scale.pixel_m, jobs)
-    craters = find_craters(model, view, jobs, progress, window_px)
+    craters = find_craters(model, view, model.scale.levels_on(photo.pixel_m), jobs, progress, window_px)
     metadata = {"version": __version__, "min_probability": min_probability, "model": model.describe()}
     if probability_map is not None:
         write_probability_map(view, craters, probability_map, metadata)
     x, y, diameter_m, probability = craters[craters[:, 3] >= min_probability].T
-    points = gpd.points_from_xy(*view.to_ground(x / view.pixel_m, y / view.pixel_m, photo.crs), crs=photo.crs)
-    found = {"diameter_m": diameter_m, "probability": probability, "photo": photo.name, "seen_in": 1}
-    searched = {
-        "photo": [photo.name],
-        "path": str(photo.path.resolve()),
-        "smallest_m": model.scale.smallest_on(photo.pixel_m),
-        "date": None,
-        "status": "searched",
-    }
-    coverage = gpd.GeoDataFrame(searched, geometry=[view.coverage(photo.crs)], crs=photo.crs)
-    return CraterSet(gpd.GeoDataFrame(found, geometry=points), coverage, metadata=metadata)
+    east, north = view.to_ground(x / view.pixel_m, y / view.pixel_m, photo.crs)
+    rows = np.column_stack([east, north, diameter_m, probability])
+    return Searched(rows, view.coverage(photo.crs), model.scale.smallest_on(photo.pixel_m), photo.crs)
 
 
 def check_resolution(scale: Scale, photo: Photo) -> None:
@@ -58,9 +50,10 @@ def check_resolution(scale: Scale, photo: Photo) -> None:
         )
 
 
-def find_craters(model: Model, view: View, jobs: int | None, progress: Progress, window_px: int) -> np.ndarray:
+def find_craters(
+    model: Model, view: View, levels_m: np.ndarray, jobs: int | None, progress: Progress, window_px: int
+) -> np.ndarray:
     """Rows of x, y, diameter (in photo metres) and probability, the most probable first."""
-    levels_m = model.scale.levels_on(view.photo.pixel_m)
 
     def search(window: Box) -> Candidates:
         box = trimmed_to_ground(view, window, levels_m[-1] / CRATER_PX)
@@ -68,15 +61,16 @@ def find_craters(model: Model, view: View, jobs: int | None, progress: Progress,
             return Candidates.none()
         pyramid = read_pyramid(view, box, model.scale.pixel_m, model.scale.largest_m)
         peaks = model.cascade.peaks(pyramid, box, levels_m)
-        return model.sifter.sift(pyramid, peaks[_on_ground(view, peaks), :3])
+        return model.prefilter.passing(pyramid, peaks[_on_ground(view, peaks), :3])
 
-    boxes, parts = list(windows(view, window_px)), []
+    boxes = list(windows(view, window_px))
+    parts = []
     for part in ordered_map(search, boxes, jobs):
         parts.append(part)
         progress("Detecting", len(parts), len(boxes))
     candidates = Candidates.joined(parts)
     parts.clear()
-    craters = model.judge.craters(candidates, jobs)
+    craters = model.classifier.craters(candidates, jobs)
     return craters[_on_ground(view, craters)]
 
 

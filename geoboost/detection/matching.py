@@ -12,12 +12,14 @@ def match(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
     Each claims the nearest free crater whose rim encloses its centre and whose diameter is within a factor of two.
     A crater of unknown diameter is taken to be as large as the detection.
     """
-    claims, free = np.full(len(found), -1), np.ones(len(truth), bool)
+    claims = np.full(len(found), -1)
+    free = np.ones(len(truth), bool)
     if not len(found) or not len(truth):
         return claims
     nearby = cKDTree(truth[:, :2]).query_ball_point(found[:, :2], found[:, 2])
     for index in np.flatnonzero([len(near) for near in nearby]):
-        (x, y, diameter_m), near = found[index, :3], np.array(nearby[index])
+        (x, y, diameter_m) = found[index, :3]
+        near = np.array(nearby[index])
         distances = np.hypot(truth[near, 0] - x, truth[near, 1] - y)
         sizes = np.where(np.isnan(truth[near, 2]), diameter_m, truth[near, 2])
         fits = free[near] & (distances <= sizes / 2) & (sizes <= 2 * diameter_m) & (sizes >= diameter_m / 2)

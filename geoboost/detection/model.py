@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from geoboost.detection.candidates import Sifter
+from geoboost.detection.candidates import Prefilter
 from geoboost.detection.cascade import Cascade
-from geoboost.detection.judge import Judge
+from geoboost.detection.classifier import Classifier
 from geoboost.features.pyramid import level_diameters
 
 LEAST_CRATER_PX = 4.0
@@ -70,8 +70,8 @@ class Record:
 class Model:
     scale: Scale
     cascade: Cascade
-    sifter: Sifter
-    judge: Judge
+    prefilter: Prefilter
+    classifier: Classifier
     record: Record
     name: str = "unsaved"
     sha256: str = ""

@@ -14,14 +14,15 @@ import numpy as np
 
 from geoboost.boosting import Forest
 from geoboost.detection import cascade
-from geoboost.detection.candidates import Sifter
-from geoboost.detection.judge import CONTEXT_TERMS, LOOK_TERMS, Judge
+from geoboost.detection.candidates import Prefilter
+from geoboost.detection.classifier import APPEARANCE_TERMS, CONTEXT_TERMS, Classifier
 from geoboost.detection.model import LEAST_CRATER_PX, MOST_SIZE_RATIO, Model, Record, Scale
 from geoboost.errors import ModelError
 from geoboost.features.channels import CHANNEL_COUNT
 from geoboost.features.texture import FEATURE_NAMES
 
-FORMAT, VERSION = "geoboost model", 1
+FORMAT = "geoboost model"
+VERSION = 1
 MOST_BYTES = 64 * 2**20
 """Packed or unpacked. A trained model has less than one megabyte."""
 _HEADER = "model.json"
@@ -53,7 +54,8 @@ def _starts_as_model(content: bytes) -> bool:
 
 
 def model_to_bytes(model: Model) -> bytes:
-    sifter, judge = model.sifter, model.judge
+    prefilter = model.prefilter
+    classifier = model.classifier
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -61,12 +63,17 @@ def model_to_bytes(model: Model) -> bytes:
         "record": asdict(model.record),
         "gate_trees": model.cascade.gate_trees.tolist(),
         "gate_scores": model.cascade.gate_scores.tolist(),
-        "sifter": [sifter.early_trees, sifter.early_score, sifter.least_score],
-        "look_weights": judge.look_weights.tolist(),
-        "context_weights": judge.context_weights.tolist(),
-        "typical_m": judge.typical_m,
+        "sifter": [prefilter.early_trees, prefilter.early_score, prefilter.least_score],
+        "look_weights": classifier.appearance_weights.tolist(),
+        "context_weights": classifier.context_weights.tolist(),
+        "typical_m": classifier.typical_m,
     }
-    forests = {"cascade": model.cascade.forest, "sifter": sifter.forest, "sunlit": judge.sunlit, "sizer": judge.sizer}
+    forests = {
+        "cascade": model.cascade.forest,
+        "sifter": prefilter.forest,
+        "sunlit": classifier.sunlit,
+        "sizer": classifier.sizer,
+    }
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:  # ZipInfo has a fixed date, so equal models have equal bytes
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1, allow_nan=False))
@@ -93,7 +100,7 @@ def model_from_bytes(content: bytes, path: Path) -> Model:
                 raise ModelError(
                     f"{path} has format {header['version']}, and this geoboost reads up to {VERSION}. Upgrade geoboost."
                 )
-            stages = _read_cascade(archive, header), _read_sifter(archive, header), _read_judge(archive, header)
+            stages = _read_cascade(archive, header), _read_prefilter(archive, header), _read_classifier(archive, header)
             digest = hashlib.sha256(content).hexdigest()
             return Model(_read_scale(header), *stages, _read_record(header), path.name, digest)
     except (*_DAMAGE, MemoryError, OverflowError) as error:
@@ -118,7 +125,8 @@ def _read_forest(archive: zipfile.ZipFile, name: str, features: int) -> Forest:
 
 
 def _read_cascade(archive: zipfile.ZipFile, header: dict[str, Any]) -> cascade.Cascade:
-    forest, gates = _read_forest(archive, "cascade", CHANNEL_COUNT), len(header["gate_trees"])
+    forest = _read_forest(archive, "cascade", CHANNEL_COUNT)
+    gates = len(header["gate_trees"])
     trees = _numbers(header["gate_trees"], gates).astype(int)
     _require(forest.depth == cascade.DEPTH, "the cascade's trees have the wrong depth")
     _require(
@@ -127,16 +135,16 @@ def _read_cascade(archive: zipfile.ZipFile, header: dict[str, Any]) -> cascade.C
     return cascade.Cascade(forest, trees, _numbers(header["gate_scores"], gates))
 
 
-def _read_sifter(archive: zipfile.ZipFile, header: dict[str, Any]) -> Sifter:
+def _read_prefilter(archive: zipfile.ZipFile, header: dict[str, Any]) -> Prefilter:
     early_trees, early_score, least_score = _numbers(header["sifter"], 3).tolist()
-    return Sifter(_read_forest(archive, "sifter", len(FEATURE_NAMES)), int(early_trees), early_score, least_score)
+    return Prefilter(_read_forest(archive, "sifter", len(FEATURE_NAMES)), int(early_trees), early_score, least_score)
 
 
-def _read_judge(archive: zipfile.ZipFile, header: dict[str, Any]) -> Judge:
+def _read_classifier(archive: zipfile.ZipFile, header: dict[str, Any]) -> Classifier:
     sunlit, sizer = (_read_forest(archive, name, len(FEATURE_NAMES)) for name in ("sunlit", "sizer"))
-    weights = _numbers(header["look_weights"], LOOK_TERMS), _numbers(header["context_weights"], CONTEXT_TERMS)
+    weights = _numbers(header["look_weights"], APPEARANCE_TERMS), _numbers(header["context_weights"], CONTEXT_TERMS)
     _require(0 < header["typical_m"] < math.inf, "its typical diameter is impossible")
-    return Judge(sunlit, sizer, *weights, header["typical_m"])
+    return Classifier(sunlit, sizer, *weights, header["typical_m"])
 
 
 def _read_scale(header: dict[str, Any]) -> Scale:

@@ -6,7 +6,8 @@ from scipy.spatial import cKDTree
 from geoboost.compiled import kernel
 from geoboost.threads import thread_count
 
-_RIVALS, _COMPANIONS = 10, 16
+_RIVALS = 10
+_NEIGHBOURS = 16
 _SAME_CRATER_DIAMETERS = 0.5
 _SAME_CRATER_SIZE_RATIO = 2.1
 
@@ -15,7 +16,8 @@ def nearest(points: np.ndarray, among: np.ndarray, count: int, jobs: int | None 
     """Distances and indices, (points, up to `count`), nearest first. Only the first two columns are read."""
     if not len(among):
         return np.empty((len(points), 0)), np.empty((len(points), 0), np.intp)
-    tree, ranks = cKDTree(among[:, :2], balanced_tree=False), range(1, min(count, len(among)) + 1)
+    tree = cKDTree(among[:, :2], balanced_tree=False)
+    ranks = range(1, min(count, len(among)) + 1)
     return tree.query(points[:, :2], ranks, workers=thread_count(jobs))
 
 
@@ -27,7 +29,8 @@ def best_first(circles: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def leaders(circles: np.ndarray, jobs: int | None = 1) -> np.ndarray:
     """For circles sorted best first, the index of the one that stands for each: itself, or a better one on its spot."""
     distances, others = nearest(circles, circles, _RIVALS, jobs)
-    sizes, other_sizes = circles[:, 2, None], circles[others, 2]
+    sizes = circles[:, 2, None]
+    other_sizes = circles[others, 2]
     alike = np.maximum(sizes, other_sizes) < _SAME_CRATER_SIZE_RATIO * np.minimum(sizes, other_sizes)
     leader = np.arange(len(circles))
     _follow_the_best(np.where(alike & (distances < _SAME_CRATER_DIAMETERS * other_sizes), others, len(circles)), leader)
@@ -42,11 +45,11 @@ def _follow_the_best(rivals: np.ndarray, leader: np.ndarray) -> None:
                 leader[i] = rival
 
 
-def company(
+def craters_nearby(
     circles: np.ndarray, probabilities: np.ndarray, reaches_m: tuple[float, ...], jobs: int | None = 1
 ) -> np.ndarray:
     """(circles, reaches): the expected number of other craters nearby, each faded by a Gaussian of that reach."""
     likely = np.flatnonzero(probabilities > 0.1)
-    distances, others = nearest(circles, circles[likely], _COMPANIONS, jobs)
+    distances, others = nearest(circles, circles[likely], _NEIGHBOURS, jobs)
     weights = np.where(likely[others] == np.arange(len(circles))[:, None], 0, probabilities[likely[others]])
     return np.column_stack([(weights * np.exp(-0.5 * (distances / reach) ** 2)).sum(axis=1) for reach in reaches_m])

@@ -11,7 +11,8 @@ from geoboost.compiled import inlined, kernel
 CRATER_PX = 6
 REACH_PX = 9
 """How far from a pixel its channels look."""
-BLOCK_HEIGHT, BLOCK_WIDTH = 64, 128
+BLOCK_HEIGHT = 64
+BLOCK_WIDTH = 128
 CHANNEL_COUNT = 38
 
 # Fixed strides turn every neighbour into a constant offset, which is what lets the compiler use vector instructions.
@@ -20,7 +21,9 @@ _PLANE = _STRIDE * (BLOCK_HEIGHT + 2 * REACH_PX)
 _BLOCK = BLOCK_HEIGHT * BLOCK_WIDTH + 96  # not a power of two, or all channels would share one line of the cache
 # Brightness, edge strength and doubled edge direction (cosine, sine), each blurred zero to three times.
 _GREY, _EDGE, _COS, _SIN = (4 * _PLANE * i for i in range(4))
-_BLUR1, _BLUR2, _BLUR3 = _PLANE, 2 * _PLANE, 3 * _PLANE
+_BLUR1 = _PLANE
+_BLUR2 = 2 * _PLANE
+_BLUR3 = 3 * _PLANE
 _FLAT = np.float32(1e-3)  # of the photo's range of grey: below this, contrast is not amplified any further
 _STEPS_PER_UNIT = np.float32(2048)
 
@@ -50,7 +53,8 @@ class ChannelBlock:
 
 def channels_at(level: np.ndarray, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
     """The channels of the given pixels, (pixels, channels). They must lie `REACH_PX` inside the level."""
-    block, found = ChannelBlock(), np.empty((len(rows), CHANNEL_COUNT), np.int16)
+    block = ChannelBlock()
+    found = np.empty((len(rows), CHANNEL_COUNT), np.int16)
     block_rows, inner_rows = np.divmod(rows - REACH_PX, BLOCK_HEIGHT)
     block_cols, inner_cols = np.divmod(cols - REACH_PX, BLOCK_WIDTH)
     numbers = block_rows * level.shape[1] + block_cols
@@ -84,7 +88,8 @@ def _fill_planes(level: np.ndarray, top: int, left: int, height: int, planes: np
             planes[np.uint64(r * _STRIDE + c)] = level[np.uint64(top + r), np.uint64(left + c)]
     count = height * _STRIDE
     for i in range(_STRIDE, count - _STRIDE):
-        dx, dy = _at(planes, i + 1) - _at(planes, i - 1), _at(planes, i + _STRIDE) - _at(planes, i - _STRIDE)
+        dx = _at(planes, i + 1) - _at(planes, i - 1)
+        dy = _at(planes, i + _STRIDE) - _at(planes, i - _STRIDE)
         strength = np.sqrt(dx * dx + dy * dy)
         inverse = f32(1) / (strength + f32(1e-6))
         planes[np.uint64(i + _EDGE)] = strength
@@ -100,7 +105,9 @@ def _fill_planes(level: np.ndarray, top: int, left: int, height: int, planes: np
 @inlined
 def _ring(planes: np.ndarray, i: int, straight: int, diagonal: int) -> Ring:
     """Eight neighbours, clockwise from the right."""
-    down, falling, rising = straight * _STRIDE, diagonal * (_STRIDE + 1), diagonal * (_STRIDE - 1)
+    down = straight * _STRIDE
+    falling = diagonal * (_STRIDE + 1)
+    rising = diagonal * (_STRIDE - 1)
     return (
         _at(planes, i + straight), _at(planes, i + falling), _at(planes, i + down), _at(planes, i + rising),
         _at(planes, i - straight), _at(planes, i - falling), _at(planes, i - down), _at(planes, i - rising),
@@ -109,7 +116,8 @@ def _ring(planes: np.ndarray, i: int, straight: int, diagonal: int) -> Ring:
 
 @inlined
 def _mix(a: Ring, share_a: float, b: Ring, share_b: float) -> Ring:
-    p, q = f32(share_a), f32(share_b)
+    p = f32(share_a)
+    q = f32(share_b)
     return (
         p * a[0] + q * b[0], p * a[1] + q * b[1], p * a[2] + q * b[2], p * a[3] + q * b[3],
         p * a[4] + q * b[4], p * a[5] + q * b[5], p * a[6] + q * b[6], p * a[7] + q * b[7],
@@ -174,19 +182,25 @@ def _store_rim(out: np.ndarray, pixel: int, channel: int, cos: Ring, sin: Ring, 
 
 @inlined
 def _straightness(planes: np.ndarray, i: int) -> f32:
-    cos, sin = _at(planes, i + _COS), _at(planes, i + _SIN)
+    cos = _at(planes, i + _COS)
+    sin = _at(planes, i + _SIN)
     return np.sqrt(cos * cos + sin * sin) / (_at(planes, i + _EDGE) + _FLAT)
 
 
 @kernel
 def _describe_block(image: np.ndarray, top: int, left: int, height: int, planes: np.ndarray, out: np.ndarray) -> None:
     _fill_planes(image, top, left, height + 2 * REACH_PX, planes)
-    zero, width = f32(0), min(BLOCK_WIDTH, (image.shape[1] - 2 * REACH_PX - left + 31) // 32 * 32)  # whole vectors
+    zero = f32(0)
+    width = min(BLOCK_WIDTH, (image.shape[1] - 2 * REACH_PX - left + 31) // 32 * 32)  # whole vectors
     for row in range(height):
         for col in range(width):
-            i, pixel = (row + REACH_PX) * _STRIDE + REACH_PX + col, row * BLOCK_WIDTH + col
-            scale, level = f32(1) / (_at(planes, i + _EDGE + _BLUR3) + _FLAT), _at(planes, i + _BLUR3)
-            r1, r3, r4 = _ring(planes, i, 1, 1), _ring(planes, i, 3, 2), _ring(planes, i, 4, 3)
+            i = (row + REACH_PX) * _STRIDE + REACH_PX + col
+            pixel = row * BLOCK_WIDTH + col
+            scale = f32(1) / (_at(planes, i + _EDGE + _BLUR3) + _FLAT)
+            level = _at(planes, i + _BLUR3)
+            r1 = _ring(planes, i, 1, 1)
+            r3 = _ring(planes, i, 3, 2)
+            r4 = _ring(planes, i, 4, 3)
             r2 = _mix(_ring(planes, i, 2, 1), 0.5, _ring(planes, i, 2, 2), 0.5)
             r6 = _ring(planes, i + _BLUR1, 6, 4)
             right, down = _tilt(_mix(r1, 1, r2, 1))
@@ -200,7 +214,8 @@ def _describe_block(image: np.ndarray, top: int, left: int, height: int, planes:
             _store_ring(out, pixel, 15, _mix(r4, 1, r2, -1), zero, light)
             _store_ring(out, pixel, 18, _mix(r6, 1, r4, -1), zero, light)
             edge, cos, sin = i + _EDGE + _BLUR1, i + _COS + _BLUR1, i + _SIN + _BLUR1
-            e3, e4 = _ring(planes, edge, 3, 2), _ring(planes, edge, 4, 3)
+            e3 = _ring(planes, edge, 3, 2)
+            e4 = _ring(planes, edge, 4, 3)
             _store_edges(out, pixel, 21, _ring(planes, edge, 2, 1), scale)
             _store_edges(out, pixel, 23, e3, scale)
             _store_edges(out, pixel, 25, _ring(planes, edge, 6, 4), scale)

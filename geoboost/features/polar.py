@@ -16,7 +16,8 @@ def polar_patches(pyramid: Pyramid, circles: np.ndarray) -> np.ndarray:
     patches = np.empty((len(circles), _OFFSETS.shape[1]), np.float32)
     numbers = pyramid.octave_numbers(circles[:, 2] / _LEAST_CRATER_PX)
     for number in np.unique(numbers):
-        octave, chosen = pyramid.octave(number), np.flatnonzero(numbers == number)
+        octave = pyramid.octave(number)
+        chosen = np.flatnonzero(numbers == number)
         # Whole pixels and fractions are kept apart, so that rounding is the same wherever the window starts.
         whole, fraction = np.divmod(circles[chosen, :2] / octave.pixel_m - 0.5, 1)
         radii_px = circles[chosen, 2] / (2 * octave.pixel_m)
@@ -30,14 +31,19 @@ def _sample(
     image: np.ndarray, centres: np.ndarray, circles: np.ndarray, offsets: np.ndarray, slots: np.ndarray, out: np.ndarray
 ) -> None:
     height, width = image.shape
-    flat, points = image.reshape(-1), offsets.shape[1]
-    corner, right, down = np.empty(points, np.uint32), np.empty(points, np.float32), np.empty(points, np.float32)
-    one, stride = np.uint64(1), np.uint64(width)
+    flat = image.reshape(-1)
+    points = offsets.shape[1]
+    corner = np.empty(points, np.uint32)
+    right = np.empty(points, np.float32)
+    down = np.empty(points, np.float32)
+    one = np.uint64(1)
+    stride = np.uint64(width)
     for n in range(len(centres)):
         col, row, x, y, radius = centres[n, 0], centres[n, 1], circles[n, 0], circles[n, 1], circles[n, 2]
         for p in range(points):
             px, py = x + radius * offsets[0, p], y + radius * offsets[1, p]
-            cx, cy = np.floor(px), np.floor(py)
+            cx = np.floor(px)
+            cy = np.floor(py)
             right[p], down[p] = px - cx, py - cy
             corner[p] = min(max(row + np.int32(cy), 0), height - 2) * width + min(max(col + np.int32(cx), 0), width - 2)
         slot = np.uint64(slots[n])

@@ -25,7 +25,8 @@ class Box:
         return Box(self.left - margin_m, self.top - margin_m, self.right + margin_m, self.bottom + margin_m)
 
     def within(self, other: "Box") -> "Box":
-        left, top = max(self.left, other.left), max(self.top, other.top)
+        left = max(self.left, other.left)
+        top = max(self.top, other.top)
         return Box(left, top, max(left, min(self.right, other.right)), max(top, min(self.bottom, other.bottom)))
 
     def holds(self, x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -33,7 +34,8 @@ class Box:
 
     def pixels(self, pixel_m: float) -> tuple[int, int, int, int]:
         """Row, column, height and width of the pixels that the box touches."""
-        row, col = math.floor(self.top / pixel_m), math.floor(self.left / pixel_m)
+        row = math.floor(self.top / pixel_m)
+        col = math.floor(self.left / pixel_m)
         return row, col, math.ceil(self.bottom / pixel_m) - row, math.ceil(self.right / pixel_m) - col
 
 
@@ -83,7 +85,8 @@ def _resample(
     source: np.ndarray, rows: np.ndarray, down: np.ndarray, cols: np.ndarray, across: np.ndarray, out: np.ndarray
 ) -> None:
     """Down the columns first, which vectorises; then across, four rows at a time, which share their taps."""
-    lines, last = np.empty((4, source.shape[1]), np.float32), out.shape[0] - 1
+    lines = np.empty((4, source.shape[1]), np.float32)
+    last = out.shape[0] - 1
     for first in range(0, out.shape[0], 4):
         for line in range(4):
             r = min(first + line, last)

@@ -15,7 +15,9 @@ ANGLES = np.arange(24) * (2 * np.pi / 24)
 """Clockwise from the photo's right."""
 
 f32 = np.float32
-_RINGS, _GAPS, _SPOKES = len(RADII), len(RADII) - 1, len(ANGLES)
+_RINGS = len(RADII)
+_GAPS = len(RADII) - 1
+_SPOKES = len(ANGLES)
 _LANES = 64  # patches worked on side by side, in vector registers
 
 _STATISTICS = ("mean", "along", "across", "rest", "fit", "front", "back", "min", "q1", "median", "q3", "max")
@@ -50,7 +52,8 @@ _PER_RADIUS = np.array([1 / np.diff(RADII), _SPOKES / (8 * np.pi * _BETWEEN)], n
 
 def _sorting_network(size: int) -> np.ndarray:
     """The pairs to compare and swap in Batcher's merge exchange sort."""
-    pairs, top = [], 1 << (size - 1).bit_length() - 1
+    pairs = []
+    top = 1 << (size - 1).bit_length() - 1
     for p in (top >> shift for shift in range(top.bit_length())):
         steps = [(p, 0)] + [(q - p, p) for q in (top >> shift for shift in range(top.bit_length())) if q > p]
         pairs += [(i, i + distance) for distance, bit in steps for i in range(size - distance) if i & p == bit]
@@ -87,7 +90,8 @@ def _bowl_tilt(patches: np.ndarray, light: np.ndarray) -> None:
         for a in range(_SPOKES):
             value = np.float64(bowl[a] - bowl[0])
             right, down = right + value * _WAVES[0, a], down + value * _WAVES[1, a]
-            total, squares = total + value, squares + value * value
+            total = total + value
+            squares = squares + value * value
         spread = np.sqrt(max(squares - total * total / _SPOKES, 0.0) * _SPOKES / 2) + 1e-6
         light[n, 0], light[n, 1] = right / spread, down / spread
 
@@ -101,7 +105,8 @@ def _at(profile: int, spoke: int, lane: int) -> np.uint64:
 def _describe(patches: np.ndarray, directions: np.ndarray, vectors: np.ndarray) -> None:
     memory = np.empty(len(_KEPT) * _SPOKES * _LANES + 16, np.float32)
     profiles = memory[16 - np.int64(memory.ctypes.data) % 64 // 4 :]  # starts on a line of the cache
-    light, sums = np.empty((2, _LANES), np.float32), np.empty((len(_STATISTICS), _LANES), np.float32)
+    light = np.empty((2, _LANES), np.float32)
+    sums = np.empty((len(_STATISTICS), _LANES), np.float32)
     features = np.empty((vectors.shape[1], _LANES), np.float32)
     for first in range(0, len(patches), _LANES):
         for lane in range(_LANES):
@@ -127,7 +132,8 @@ def _describe(patches: np.ndarray, directions: np.ndarray, vectors: np.ndarray) 
 @inlined
 def _standardise(p: np.ndarray, contrast: np.ndarray) -> None:
     """Give the grey values out to 1.55 radii the mean 0 and the spread 1."""
-    inner, mean = 10 * _SPOKES, _at(_ROUGHNESS, 0, 0)  # that profile is not filled yet
+    inner = 10 * _SPOKES
+    mean = _at(_ROUGHNESS, 0, 0)  # that profile is not filled yet
     for lane in range(_LANES):
         p[mean + np.uint64(lane)] = contrast[lane] = 0
     for point in range(inner):
@@ -151,7 +157,8 @@ def _fill_profiles(p: np.ndarray, busy: np.ndarray) -> None:
         busy[lane] = 1e-3
     for ring in range(_RINGS):
         for a in range(_SPOKES):
-            before, after = (a + _SPOKES - 1) % _SPOKES, (a + 1) % _SPOKES
+            before = (a + _SPOKES - 1) % _SPOKES
+            after = (a + 1) % _SPOKES
             for lane in range(_LANES):
                 sides = p[_at(ring, before, lane)] + p[_at(ring, after, lane)]
                 p[_at(_ROUGHNESS + ring, a, lane)] = abs(p[_at(ring, a, lane)] - f32(0.5) * sides)
@@ -195,7 +202,8 @@ def _fill_ray(p: np.ndarray, a: int, lane: int, busy: float) -> None:
     for ring in range(3, 8):
         slope = max(slope, abs(p[_at(_SLOPE + ring, a, lane)]))
         facing = max(facing, abs(p[_at(_FACING + ring, a, lane)]))
-    p[_at(_RAYS + 3, a, lane)], p[_at(_RAYS + 4, a, lane)] = slope / busy, facing
+    p[_at(_RAYS + 3, a, lane)] = slope / busy
+    p[_at(_RAYS + 4, a, lane)] = facing
 
 
 @inlined
@@ -205,15 +213,17 @@ def _sum_up(p: np.ndarray, profile: int, light: np.ndarray, sums: np.ndarray) ->
         mean = right = down = squares = f32(0)
         for a in range(_SPOKES):
             value = p[_at(profile, a, lane)]
-            mean, squares = mean + value, squares + value * value
+            mean = mean + value
+            squares = squares + value * value
             right, down = right + value * _WAVES[0, a], down + value * _WAVES[1, a]
         mean, right, down = mean * f32(1 / _SPOKES), right * f32(2 / _SPOKES), down * f32(2 / _SPOKES)
-        along, fit = (
-            right * light[0, lane] + down * light[1, lane],
-            mean * mean + f32(0.5) * (right * right + down * down),
-        )
-        sums[0, lane], sums[1, lane], sums[2, lane] = mean, along, abs(down * light[0, lane] - right * light[1, lane])
-        sums[3, lane], sums[4, lane] = np.sqrt(max(squares * f32(1 / _SPOKES) - fit, f32(0))), np.sqrt(fit)
+        along = right * light[0, lane] + down * light[1, lane]
+        fit = mean * mean + f32(0.5) * (right * right + down * down)
+        sums[0, lane] = mean
+        sums[1, lane] = along
+        sums[2, lane] = abs(down * light[0, lane] - right * light[1, lane])
+        sums[3, lane] = np.sqrt(max(squares * f32(1 / _SPOKES) - fit, f32(0)))
+        sums[4, lane] = np.sqrt(fit)
         sums[5, lane], sums[6, lane] = mean + along, mean - along
     ranked = False
     for rank in range(len(_RANKS)):
@@ -223,7 +233,8 @@ def _sum_up(p: np.ndarray, profile: int, light: np.ndarray, sums: np.ndarray) ->
             low, high = _NETWORK[pair, 0], _NETWORK[pair, 1]
             for lane in range(_LANES):
                 a, b = p[_at(profile, low, lane)], p[_at(profile, high, lane)]
-                p[_at(profile, low, lane)], p[_at(profile, high, lane)] = min(a, b), max(a, b)
+                p[_at(profile, low, lane)] = min(a, b)
+                p[_at(profile, high, lane)] = max(a, b)
         for rank in range(len(_RANKS)):
             for lane in range(_LANES):
                 sums[_FIRST_RANK + rank, lane] = p[_at(profile, _RANKS[rank], lane)]

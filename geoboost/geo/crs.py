@@ -64,7 +64,8 @@ def reproject(x: ArrayLike, y: ArrayLike, source: Any, target: Any) -> tuple[np.
 
 def check_datum(source: CRS, target: CRS, name: str) -> None:
     """Where PROJ knows no shift between two datums it applies none, and says nothing."""
-    ours, theirs = source.ellipsoid, target.ellipsoid
+    ours = source.ellipsoid
+    theirs = target.ellipsoid
     if ours is None or theirs is None or abs(ours.semi_major_metre - theirs.semi_major_metre) <= 1:
         return
     try:
@@ -87,7 +88,8 @@ def is_true_metres(crs: CRS, lon: float, lat: float) -> bool:
     if not crs.is_projected or crs.axis_info[0].unit_conversion_factor != 1:
         return False
     x, y = reproject(lon, lat, WGS84, crs)
-    east, north = np.array([0, 100, 0, 60, -60]), np.array([0, 0, 100, 80, 80])
+    east = np.array([0, 100, 0, 60, -60])
+    north = np.array([0, 0, 100, 80, 80])
     return bool(np.all(np.abs(ground_lengths_m(x + east, y + north, crs) / 100 - 1) <= SCALE_TOLERANCE))
 
 

@@ -6,7 +6,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoboost.report.photos import Album
+from geoboost.report.photos import ResultPhotos
 
 CHIPS = 12
 _CHIP_PX = 160
@@ -25,7 +25,9 @@ class Chip:
     y: float
 
 
-def galleries(craters: gpd.GeoDataFrame, sightings: gpd.GeoDataFrame | None, album: Album) -> list[list[Chip]]:
+def galleries(
+    craters: gpd.GeoDataFrame, sightings: gpd.GeoDataFrame | None, result_photos: ResultPhotos
+) -> list[list[Chip]]:
     """The surest detections, and those nearest to an even chance. No crater is in both."""
     if not {"probability", "photo"} <= set(craters):
         return [[], []]
@@ -33,17 +35,20 @@ def galleries(craters: gpd.GeoDataFrame, sightings: gpd.GeoDataFrame | None, alb
     surest = detected.nlargest(min(CHIPS, (len(detected) + 1) // 2), "probability")
     rest = detected.drop(surest.index)
     doubtful = rest.loc[(rest["probability"] - 0.5).abs().nsmallest(CHIPS).index]
-    chips = [[_chip(crater, sightings, album) for _, crater in group.iterrows()] for group in (surest, doubtful)]
+    chips = [
+        [_chip(crater, sightings, result_photos) for _, crater in group.iterrows()] for group in (surest, doubtful)
+    ]
     return [[chip for chip in group if chip] for group in chips]
 
 
-def _chip(crater: pd.Series, sightings: gpd.GeoDataFrame | None, album: Album) -> Chip | None:
-    point, half_m = crater.geometry, _CHIP_DIAMETERS * crater["diameter_m"] / 2
+def _chip(crater: pd.Series, sightings: gpd.GeoDataFrame | None, result_photos: ResultPhotos) -> Chip | None:
+    point = crater.geometry
+    half_m = _CHIP_DIAMETERS * crater["diameter_m"] / 2
     if sightings is not None and "crater_id" in crater:  # a merged point can lie tens of metres from any photo's
         own = sightings[sightings["crater_id"] == crater["crater_id"]]
         point = next(iter(own.geometry[own["photo"] == crater["photo"]]), point)
     bounds = (point.x - half_m, point.y - half_m, point.x + half_m, point.y + half_m)
-    if (picture := album.read(crater["photo"], bounds, _CHIP_PX)) is None:
+    if (picture := result_photos.read(crater["photo"], bounds, _CHIP_PX)) is None:
         return None
     confirmed = str(crater.get("verdict")) == "crater"
     return Chip(

@@ -14,8 +14,8 @@ from scipy.ndimage import minimum_filter
 from shapely.plotting import patch_from_polygon
 
 from geoboost.geo import atomic
-from geoboost.report import furniture
-from geoboost.report.photos import Album, Bounds
+from geoboost.report import map_elements
+from geoboost.report.photos import Bounds, ResultPhotos
 from geoboost.report.views import overview
 from geoboost.risk import palette
 from geoboost.risk.mapping import RiskMap
@@ -33,32 +33,32 @@ _MOST_SITES_NUMBERED = 60
 def save_picture(risk: RiskMap, path: str | Path) -> None:
     """Write the map of craters and risk over the photos, with its legend, as a PNG."""
     with atomic(path) as staged:
-        draw_map(risk, Album(risk.craterset), overview(risk)).savefig(staged, format="png")
+        draw_map(risk, ResultPhotos(risk.craterset), overview(risk)).savefig(staged, format="png")
 
 
 def draw_map(
-    risk: RiskMap, album: Album, bounds: Bounds, insets: Sequence[Bounds] = (), *, small: bool = False
+    risk: RiskMap, result_photos: ResultPhotos, bounds: Bounds, insets: Sequence[Bounds] = (), *, small: bool = False
 ) -> Figure:
     """A page-wide map with a legend, or a `small` one of half the width without. `insets` are outlined and lettered."""
     figure, axes, shape = _blank_map(bounds, small)
     view = shapely.box(*bounds)
-    _draw_levels(axes, risk, bounds, album.mosaic(risk.evidence.photos, bounds, shape))
-    _draw_ground(axes, view - risk.density.surface.ground, furniture.UNSEEN)
+    _draw_levels(axes, risk, bounds, result_photos.mosaic(risk.evidence.photos, bounds, shape))
+    _draw_ground(axes, view - risk.density.surface.ground, map_elements.UNSEEN)
     has_partly = risk.evidence.partly_observed is not None and not risk.evidence.partly_observed.is_empty
     if has_partly:
-        _draw_ground(axes, view & risk.evidence.partly_observed, furniture.PARTLY)
+        _draw_ground(axes, view & risk.evidence.partly_observed, map_elements.PARTLY)
     has_craters = _draw_craters(axes, risk, view, shape[1] / DPI * 72 / (bounds[2] - bounds[0]))
     _draw_sites(axes, risk, view)
     for letter, (west, south, east, north) in zip("ABCDEFGH", insets, strict=False):
         axes.add_patch(Rectangle((west, south), east - west, north - south, fill=False, linewidth=0.7, zorder=5))
         _label(axes, letter, (west, north), palette.INK)
-    furniture.add_coordinates(axes)
-    furniture.add_scale_bar(axes)
-    furniture.add_north_arrow(axes, risk.crs)
+    map_elements.add_coordinates(axes)
+    map_elements.add_scale_bar(axes)
+    map_elements.add_north_arrow(axes, risk.crs)
     if not small:
-        entries = furniture.legend_entries(has_craters, has_partly, risk.sites is not None)
+        entries = map_elements.legend_entries(has_craters, has_partly, risk.sites is not None)
         figure.legend(
-            handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=furniture.FONT_PT, borderpad=0
+            handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=map_elements.FONT_PT, borderpad=0
         )
     return figure
 
@@ -78,7 +78,8 @@ def _blank_map(bounds: Bounds, small: bool) -> tuple[Figure, Axes, tuple[int, in
 def _draw_levels(axes: Axes, risk: RiskMap, bounds: Bounds, grey: np.ndarray) -> None:
     """From the density rather than the polygons, so that a province takes no longer than a field."""
     west, south, east, north = bounds
-    x, y = np.linspace(west, east, grey.shape[1]), np.linspace(north, south, grey.shape[0])
+    x = np.linspace(west, east, grey.shape[1])
+    y = np.linspace(north, south, grey.shape[0])
     xy = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
     duds = risk.density.surface.at(xy).reshape(grey.shape) * risk.settings.duds_per_crater
     level = np.digitize(duds, list(LEVELS.values())[1:])
@@ -116,7 +117,7 @@ def _draw_craters(axes: Axes, risk: RiskMap, view: shapely.Polygon, points_per_m
     style: dict[str, Any] = {
         "facecolors": "none",
         "edgecolors": palette.CRATER,
-        "path_effects": furniture.edged(width_pt),
+        "path_effects": map_elements.edged(width_pt),
     }
     axes.scatter(xy[shown, 0], xy[shown, 1], np.maximum(sizes_pt, 1.6) ** 2, linewidths=width_pt, zorder=3, **style)
     return True
@@ -126,7 +127,7 @@ def _draw_sites(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> None:
     if risk.sites is None:
         return
     sites = risk.sites[risk.sites.intersects(view)]
-    style = {"facecolor": "none", "edgecolor": palette.SITE, "linewidth": 1.1, "path_effects": furniture.HALO}
+    style = {"facecolor": "none", "edgecolor": palette.SITE, "linewidth": 1.1, "path_effects": map_elements.HALO}
     _draw_ground(axes, shapely.GeometryCollection(list(sites.geometry)), style, zorder=4)
     if len(sites) <= _MOST_SITES_NUMBERED:
         for row, ground in sites.geometry.items():
@@ -136,9 +137,9 @@ def _draw_sites(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> None:
 
 def _label(axes: Axes, text: str, xy: Any, colour: str) -> None:
     style: dict[str, Any] = {
-        "size": furniture.FONT_PT + 1,
+        "size": map_elements.FONT_PT + 1,
         "weight": "bold",
         "color": colour,
-        "path_effects": furniture.HALO,
+        "path_effects": map_elements.HALO,
     }
     axes.annotate(text, xy, (1, 3), textcoords="offset points", zorder=6, clip_on=True, **style)

@@ -16,7 +16,7 @@ from geoboost.geo import CraterSet, find_column
 from geoboost.report import views, wording
 from geoboost.report.gallery import galleries
 from geoboost.report.maps import draw_map
-from geoboost.report.photos import Album
+from geoboost.report.photos import ResultPhotos
 from geoboost.risk import palette
 from geoboost.risk.evidence import WEAK_RECALL
 from geoboost.risk.mapping import RiskMap, records
@@ -37,11 +37,14 @@ def write_report(risk: RiskMap, path: Path) -> None:
 
 
 def _contents(risk: RiskMap) -> dict[str, Any]:
-    album, metadata = Album(risk.craterset), risk.craterset.metadata
+    result_photos = ResultPhotos(risk.craterset)
+    metadata = risk.craterset.metadata
     whole = views.overview(risk)
-    details, sites = views.details(risk, whole), _site_rows(risk)
-    photos, partly = _photo_rows(risk.craterset), risk.evidence.partly_observed
-    surest, doubtful = galleries(risk.evidence.craters, risk.craterset.sightings, album)
+    details = views.details(risk, whole)
+    sites = _site_rows(risk)
+    photos = _photo_rows(risk.craterset)
+    partly = risk.evidence.partly_observed
+    surest, doubtful = galleries(risk.evidence.craters, risk.craterset.sightings, result_photos)
     return {
         "today": date.today().isoformat(),
         "crs": risk.crs,
@@ -54,13 +57,13 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
         "photos": photos,
         "dates": sorted(photo["date"] for photo in photos if photo["status"] == "searched" and photo["date"]),
         "partly_ha": 0 if partly is None else (partly & risk.density.surface.ground).area / 10_000,
-        "map": draw_map(risk, album, whole, details),
-        "detail_maps": [draw_map(risk, album, bounds, small=True) for bounds in details],
+        "map": draw_map(risk, result_photos, whole, details),
+        "detail_maps": [draw_map(risk, result_photos, bounds, small=True) for bounds in details],
         "sites": sites,
-        "site_maps": [(site, draw_map(risk, album, _around(site), small=True)) for site in _riskiest(sites)],
+        "site_maps": [(site, draw_map(risk, result_photos, _around(site), small=True)) for site in _riskiest(sites)],
         "surest": surest,
         "doubtful": doubtful,
-        "missing_photos": sorted(album.missing),
+        "missing_photos": sorted(result_photos.missing),
         "palette": palette,
         "confidence": CONFIDENCE,
         "most_rows": MOST_ROWS,
@@ -71,7 +74,8 @@ def _photo_rows(craterset: CraterSet) -> list[dict[str, Any]]:
     """The named photos, those that could not be used first."""
     if craterset.coverage is None:
         return []
-    photos, survey = craterset.coverage[craterset.coverage["photo"].notna()], craterset.metadata.get("survey") or {}
+    photos = craterset.coverage[craterset.coverage["photo"].notna()]
+    survey = craterset.metadata.get("survey") or {}
     photos = photos[photos["photo"] != ""].sort_values("status", key=lambda status: status == "searched", kind="stable")
     table = photos[["photo", "status", "smallest_m"]].assign(
         date=photos["date"].astype("string").str[:10],

@@ -15,7 +15,7 @@ Bounds = tuple[float, float, float, float]
 _MOST_BACKDROP_PHOTOS = 16
 
 
-class Album:
+class ResultPhotos:
     """A photo that has been moved or damaged is left out of the pictures and listed in `missing`."""
 
     def __init__(self, craterset: CraterSet) -> None:

@@ -19,7 +19,8 @@ class Labelling:
     """The labels in `path`, which grows as they are drawn."""
 
     def __init__(self, path: Path, pictures: Pictures) -> None:
-        self.path, self.pictures = path, pictures
+        self.path = path
+        self.pictures = pictures
         self.layers = {name: EditableLayer(path, name) for name in _LAYERS}
         stored = {name: rows for name, layer in self.layers.items() if (rows := layer.read()) is not None}
         if path.exists() and not (stored and all(_is_drawn_here(name, rows) for name, rows in stored.items())):

@@ -18,12 +18,15 @@ class Pictures:
     """Knows the photos by name, and opens each when it is first looked at."""
 
     def __init__(self, paths: Mapping[str, Path], crs: CRS, assumed_crs: str | None = None) -> None:
-        self.paths, self.crs, self._assumed_crs = dict(paths), crs, assumed_crs
+        self.paths = dict(paths)
+        self.crs = crs
+        self._assumed_crs = assumed_crs
         self.photo = lru_cache(maxsize=32)(self._open)
 
     def jpeg(self, name: str, x: float, y: float, width_m: float, size_px: int) -> bytes:
         """The square of `width_m` around (x, y), north up, at most `size_px` across."""
-        photo, half_m = self.photo(name), width_m / 2
+        photo = self.photo(name)
+        half_m = width_m / 2
         size_px = min(size_px, math.ceil(_MAX_ENLARGEMENT * width_m / photo.pixel_m))
         grey, valid = photo.read_ground((x - half_m, y - half_m, x + half_m, y + half_m), self.crs, size_px)
         grey[~valid] = _BACKDROP_GREY

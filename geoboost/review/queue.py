@@ -10,8 +10,8 @@ import pandas as pd
 import shapely
 
 from geoboost.geo import CraterSet
-from geoboost.review.placement import Placement
 from geoboost.review.server import or_null
+from geoboost.review.shifts import PhotoShifts
 from geoboost.review.verdicts import judged_craters, read_verdicts, store_verdicts, verdict_layer
 
 WITHDRAWN = "withdrawn"  # an added crater after undo keeps its number, so that the page's numbers stay good
@@ -22,11 +22,13 @@ class Queue:
     """Craters are numbered from the most doubtful on, with those that the analyst added last."""
 
     def __init__(self, craterset: CraterSet, folder: Path) -> None:
-        self.folder, self._crs, self._lock = folder, craterset.craters.crs, Lock()
+        self.folder = folder
+        self._crs = craterset.craters.crs
+        self._lock = Lock()
         coverage = craterset.coverage
         self._coverage = None if coverage is None else coverage[coverage["status"] != "broken"]
         self._sightings = craterset.sightings
-        self._placement = Placement(craterset.craters, craterset.sightings)
+        self._placement = PhotoShifts(craterset.craters, craterset.sightings)
         self.paths = _paths(craterset.craters) | _paths(self._coverage)
         craters = craterset.craters.assign(verdict=None, verdict_id=-1, added=False)
         if verdict_layer(folder).read() is not None:
@@ -138,7 +140,9 @@ def _paths(rows: gpd.GeoDataFrame | None) -> dict[str, Path]:
 def _most_doubtful_first(craters: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """In an audit, the labels that the model disputes most; otherwise the detections nearest to even odds."""
     if "finding" in craters:
-        certainty, last = -craters["hardness"], craters["finding"] == "moved"
+        certainty = -craters["hardness"]
+        last = craters["finding"] == "moved"
     else:
-        certainty, last = (craters["probability"] - 0.5).abs(), np.zeros(len(craters))
+        certainty = (craters["probability"] - 0.5).abs()
+        last = np.zeros(len(craters))
     return craters.iloc[np.lexsort((certainty, last, craters["added"].astype(bool)))].reset_index(drop=True)

@@ -12,9 +12,9 @@ import shapely
 
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet
-from geoboost.geo.outputs import VERDICTS_FILE
+from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.review.editable import EditableLayer
-from geoboost.review.placement import Placement
+from geoboost.review.shifts import PhotoShifts
 
 VERDICTS = ("crater", "not_crater", "unsure")
 _COLUMNS = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
@@ -77,10 +77,10 @@ def _checked(verdicts: gpd.GeoDataFrame, origin: str) -> gpd.GeoDataFrame:
 
 
 def _in_result(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    placement = Placement(craterset.craters, craterset.sightings)
+    shifts = PhotoShifts(craterset.craters, craterset.sightings)
     xy = shapely.get_coordinates(verdicts.geometry)
     for photo, rows in verdicts.groupby("photo").indices.items():
-        xy[rows] = placement.in_result(photo, xy[rows])
+        xy[rows] = shifts.in_result(photo, xy[rows])
     return verdicts.set_geometry(shapely.points(xy), crs=verdicts.crs)
 
 
@@ -93,12 +93,16 @@ def _claimed_rows(craters: gpd.GeoDataFrame, verdicts: gpd.GeoDataFrame) -> np.n
     crater_m = craters.reindex(columns=["diameter_m"])["diameter_m"].to_numpy(float)
     verdict_m = verdicts["diameter_m"].to_numpy(float)
     reach_m = np.fmax(verdict_m, np.nanmax(crater_m, initial=_SMALLEST_DIAMETER_M)) / 2
-    points, centres = verdicts.geometry.to_numpy(), craters.geometry.to_numpy()
+    points = verdicts.geometry.to_numpy()
+    centres = craters.geometry.to_numpy()
     verdict, crater = shapely.STRtree(centres).query(points, "dwithin", reach_m)
     distance_m = shapely.distance(points[verdict], centres[crater])
-    larger_m, smaller_m = np.fmax(verdict_m[verdict], crater_m[crater]), np.fmin(verdict_m[verdict], crater_m[crater])
+    larger_m = np.fmax(verdict_m[verdict], crater_m[crater])
+    smaller_m = np.fmin(verdict_m[verdict], crater_m[crater])
     fits = (distance_m <= np.nan_to_num(larger_m, nan=_SMALLEST_DIAMETER_M) / 2) & ~(larger_m > 2 * smaller_m)
-    rows, photos, taken = np.full(len(verdicts), -1), verdicts["photo"].to_numpy(), set()
+    rows = np.full(len(verdicts), -1)
+    photos = verdicts["photo"].to_numpy()
+    taken = set()
     # A label audit lists one label once for each photo, at the very same place.
     on_other_photo = craters.reindex(columns=["photo"])["photo"].to_numpy(object)[crater] != photos[verdict]
     for pair in np.flatnonzero(fits)[np.lexsort((on_other_photo[fits], distance_m[fits]))]:

@@ -40,7 +40,8 @@ def _local_shares(xy: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray) 
     likelihoods[:, -1] += 1e-12  # a crater out of every kernel's reach speaks for the widest
     likelihoods /= likelihoods.sum(1, keepdims=True)
     places = xy / _LATTICE_M
-    index, radius = BlockIndex(places, 8), _FIT_RADIUS_M / _LATTICE_M
+    index = BlockIndex(places, 8)
+    radius = _FIT_RADIUS_M / _LATTICE_M
     shares = np.zeros_like(likelihoods)
     fitted: dict[tuple[int, int], np.ndarray] = {}
     for _, members in index:
@@ -61,18 +62,23 @@ def _fit_at(
     x: int, y: int, radius: float, places: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray, prior: np.ndarray
 ) -> np.ndarray:
     """Expectation-maximisation over the craters around (x, y), whose votes fade to nothing at `radius`."""
-    near, votes, count = np.empty(len(places), np.int64), np.empty(len(places)), 0
+    near = np.empty(len(places), np.int64)
+    votes = np.empty(len(places))
+    count = 0
     for i in range(len(places)):
         square = ((places[i, 0] - x) ** 2 + (places[i, 1] - y) ** 2) / radius**2
         if square < 1:
-            near[count], votes[count] = i, weights[i] * (1 - square * square)
+            near[count] = i
+            votes[count] = weights[i] * (1 - square * square)
             count += 1
-    shares, gains = prior.copy(), np.empty(_KERNELS)
+    shares = prior.copy()
+    gains = np.empty(_KERNELS)
     for _ in range(_ROUNDS):
         for k in range(_KERNELS):
             gains[k] = 0
         for j in range(count):
-            crater, mixed = np.uint64(near[j]), 0.0
+            crater = np.uint64(near[j])
+            mixed = 0.0
             for k in range(_KERNELS):
                 mixed += shares[k] * likelihoods[crater, k]
             vote = votes[j] / mixed

@@ -100,7 +100,10 @@ class _Smoother:
         finest_m = max(kernel.along_m for kernel in kernels) / MAX_CELLS_PER_BANDWIDTH
         if grid.cell_m < finest_m:
             raise LimitError(f"Cells of {grid.cell_m:g} m are too fine for this smoothing. Use {finest_m:g} m or more.")
-        self.weights, self.observed, self.grid, self.kernels = weights, observed, grid, kernels
+        self.weights = weights
+        self.observed = observed
+        self.grid = grid
+        self.kernels = kernels
         self.levels = [kernel.level(grid.cell_m) for kernel in kernels]
         self.stamps = [kernel.stamp(grid.cell_m) for kernel in kernels]
         self.halo = max(kernel.reach_cells(grid.cell_m) for kernel in kernels)

@@ -36,7 +36,8 @@ class Evidence:
 
     @classmethod
     def of(cls, craterset: CraterSet) -> "Evidence":
-        craters, model = craterset.craters, craterset.metadata.get("model") or {}
+        craters = craterset.craters
+        model = craterset.metadata.get("model") or {}
         _check_are_craters(craters)
         verdict = _verdicts(craters)
         added = craters.get("added", pd.Series(False, craters.index)).eq(True)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from geoboost.geo import RESULT_TAG, write_layers
-from geoboost.geo.layers import as_json
+from geoboost.geo.outputs.layers import as_json
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.rasters import write_raster
 from geoboost.risk.styles import raster_style, zone_styles

@@ -13,7 +13,7 @@ import shapely
 from affine import Affine
 from rasterio.features import rasterize
 
-from geoboost.geo.rasters import RASTERIZING
+from geoboost.geo.gdal import RASTERIZING
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class Window:
     @classmethod
     def around(cls, cells: np.ndarray) -> "Window":
         """The smallest window whose outer cell centres enclose these (col, row) points."""
-        (left, top), (right, bottom) = np.floor(cells.min(0)).astype(int), np.floor(cells.max(0)).astype(int) + 2
+        (left, top) = np.floor(cells.min(0)).astype(int)
+        (right, bottom) = np.floor(cells.max(0)).astype(int) + 2
         return cls(int(top), int(left), int(bottom), int(right))
 
     @property
@@ -91,7 +92,8 @@ class Grid:
     def window_over(self, geometry: shapely.Geometry) -> Window:
         """The cells that the geometry's bounding box overlaps."""
         edges = np.round(self.to_cells(np.reshape(geometry.bounds, (2, 2))) + 0.5, 6)
-        (left, top), (right, bottom) = np.floor(edges.min(0)).astype(int), np.ceil(edges.max(0)).astype(int)
+        (left, top) = np.floor(edges.min(0)).astype(int)
+        (right, bottom) = np.ceil(edges.max(0)).astype(int)
         return Window(int(top), int(left), int(max(bottom, top + 1)), int(max(right, left + 1)))
 
     def inside(self, ground: shapely.Geometry, window: Window) -> np.ndarray:
@@ -121,7 +123,8 @@ class BlockIndex:
     """Points in cell coordinates, grouped by square blocks of `size` cells."""
 
     def __init__(self, cells: np.ndarray, size: int) -> None:
-        self.cells, self.size = cells, size
+        self.cells = cells
+        self.size = size
         cols, rows = np.floor(cells / size).astype(np.int64).T
         order = np.lexsort((cols, rows))
         starts = np.flatnonzero(np.diff(rows[order]) | np.diff(cols[order])) + 1

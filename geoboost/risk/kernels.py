@@ -44,7 +44,8 @@ class Gaussian:
         # Below half a cell, a kernel could fall between the centres.
         sigmas = np.maximum(np.array([self.across_m, self.along_m]) / cell_m, 0.5)
         variances = (sigmas**2 - (nodes - 1) / 3) / nodes
-        sin, cos = math.sin(math.radians(self.bearing_deg)), math.cos(math.radians(self.bearing_deg))
+        sin = math.sin(math.radians(self.bearing_deg))
+        cos = math.cos(math.radians(self.bearing_deg))
         axes = np.array([[cos, sin], [sin, -cos]])
         return axes.T @ np.diag(1 / variances) @ axes
 
@@ -83,14 +84,18 @@ class Stamp(NamedTuple):
 @kernel
 def _move(stamp: Stamp, col: float, row: float, factors: np.ndarray) -> tuple[int, int]:
     """Fill in the factors of columns and rows for a kernel at (col, row); return the top and left of its table."""
-    half, precision = len(stamp.table) // 2, stamp.precision
+    half = len(stamp.table) // 2
+    precision = stamp.precision
     right, down = col - round(col), row - round(row)
     col_slope = precision[0, 0] * right + precision[0, 1] * down
     row_slope = precision[0, 1] * right + precision[1, 1] * down
-    by_col, by_row = 1.0, math.exp(-half * (col_slope + row_slope) - 0.5 * (right * col_slope + down * row_slope))
-    col_step, row_step = math.exp(col_slope), math.exp(row_slope)
+    by_col = 1.0
+    by_row = math.exp(-half * (col_slope + row_slope) - 0.5 * (right * col_slope + down * row_slope))
+    col_step = math.exp(col_slope)
+    row_step = math.exp(row_slope)
     for i in range(len(stamp.table)):
-        factors[0, i], factors[1, i] = by_col, by_row
+        factors[0, i] = by_col
+        factors[1, i] = by_row
         by_col, by_row = by_col * col_step, by_row * row_step
     return round(row) - half, round(col) - half
 
@@ -98,11 +103,15 @@ def _move(stamp: Stamp, col: float, row: float, factors: np.ndarray) -> tuple[in
 @kernel
 def spread(field: np.ndarray, nodes: np.ndarray, peaks: np.ndarray, stamp: Stamp) -> None:
     """Add a kernel of the given peak at each (col, row). Kernels may overhang the field."""
-    table, chords, factors = stamp.table, stamp.chords, np.empty((2, len(stamp.table)))
+    table = stamp.table
+    chords = stamp.chords
+    factors = np.empty((2, len(stamp.table)))
     for i in range(len(nodes)):
         top, left = _move(stamp, nodes[i, 0], nodes[i, 1], factors)
         for y in range(max(-top, 0), min(len(table), field.shape[0] - top)):
-            row, by_row, peak = _index(top + y), factors[1, y], peaks[i]
+            row = _index(top + y)
+            by_row = factors[1, y]
+            peak = peaks[i]
             for x in range(max(chords[y, 0], -left), min(chords[y, 1], field.shape[1] - left)):
                 value = table[_index(y), _index(x)] * factors[0, _index(x)] * by_row
                 field[row, _index(left + x)] += peak * value if value >= _CUT_OFF else 0.0
@@ -111,19 +120,23 @@ def spread(field: np.ndarray, nodes: np.ndarray, peaks: np.ndarray, stamp: Stamp
 @kernel
 def collect(observed: np.ndarray, counts: np.ndarray, nodes: np.ndarray, stamp: Stamp) -> np.ndarray:
     """For a kernel of peak 1 at each (col, row), its sums weighted by each array. It must not overhang them."""
-    table, chords, factors = stamp.table, stamp.chords, np.empty((2, len(stamp.table)))
+    table = stamp.table
+    chords = stamp.chords
+    factors = np.empty((2, len(stamp.table)))
     sums = np.empty((2, len(nodes)))
     for i in range(len(nodes)):
         top, left = _move(stamp, nodes[i, 0], nodes[i, 1], factors)
         seen = counted = 0.0
         for y in range(len(table)):
-            row, by_row = _index(top + y), factors[1, y]
+            row = _index(top + y)
+            by_row = factors[1, y]
             for x in range(chords[y, 0], chords[y, 1]):
                 value = table[_index(y), _index(x)] * factors[0, _index(x)] * by_row
                 value = value if value >= _CUT_OFF else 0.0
                 seen += value * observed[row, _index(left + x)]
                 counted += value * counts[row, _index(left + x)]
-        sums[0, i], sums[1, i] = seen, counted
+        sums[0, i] = seen
+        sums[1, i] = counted
     return sums
 
 
@@ -131,7 +144,8 @@ def collect(observed: np.ndarray, counts: np.ndarray, nodes: np.ndarray, stamp: 
 def bin_linearly(counts: np.ndarray, nodes: np.ndarray, weights: np.ndarray) -> None:
     """Share each weight among the four nodes around it."""
     for i in range(len(nodes)):
-        left, top = int(nodes[i, 0]), int(nodes[i, 1])
+        left = int(nodes[i, 0])
+        top = int(nodes[i, 1])
         for row in range(top, min(top + 2, counts.shape[0])):
             for col in range(left, min(left + 2, counts.shape[1])):
                 counts[row, col] += weights[i] * (1 - abs(col - nodes[i, 0])) * (1 - abs(row - nodes[i, 1]))

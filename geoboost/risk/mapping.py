@@ -42,7 +42,8 @@ class RiskMap:
 
     def density_at(self, xy: np.ndarray) -> np.ndarray:
         """Craters per hectare at (n, 2) coordinates in `crs`; NaN off the mapped ground."""
-        xy, surface = np.asarray(xy, float).reshape(-1, 2), self.density.surface
+        xy = np.asarray(xy, float).reshape(-1, 2)
+        surface = self.density.surface
         return np.where(shapely.intersects_xy(surface.ground, *xy.T), surface.at(xy), np.nan)
 
     @cached_property
@@ -72,7 +73,8 @@ class RiskMap:
 
     def summary(self) -> dict[str, Any]:
         """The main figures as plain JSON values."""
-        observed, mapped_ha = self.evidence.observed, self.density.surface.ground.area / 10_000
+        observed = self.evidence.observed
+        mapped_ha = self.density.surface.ground.area / 10_000
         duds = float(self.levels["expected_duds"].sum()) or None  # no crater or no ground is not "no duds"
         figures = {
             "craters": len(self.evidence.craters),
@@ -120,7 +122,8 @@ def map_risk(
         scope = Scope.whole(craterset, evidence, settings, grounds)
     else:
         scope = Scope.like(like, evidence, settings, grounds)
-    xy, weights = evidence.xy, evidence.craters["weight"].to_numpy(float)
+    xy = evidence.xy
+    weights = evidence.craters["weight"].to_numpy(float)
     near = scope.near(xy, INFLUENCE_M)
     options: dict[str, Any] = {"bandwidth_m": settings.bandwidth_m, "mapped": scope.mapped, "progress": progress}
     density = estimate_density(xy[near], weights[near], scope.observed, scope.grid, jobs=jobs, **options)

@@ -90,7 +90,8 @@ def write_raster(
             draft = _resampled(draft, layout, Resampling.average if is_coarser else Resampling.bilinear)
         with rasterio.open(draft, "r+") as raster:
             raster.update_tags(**tags)
-            raster.units, raster.descriptions = (unit,), (unit,)
+            raster.units = (unit,)
+            raster.descriptions = (unit,)
         rasterio.shutil.copy(draft, path, driver="COG", overview_resampling="average", **_FINAL)
 
 

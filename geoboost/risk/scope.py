@@ -31,7 +31,8 @@ class Scope:
     @classmethod
     def whole(cls, craterset: CraterSet, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
         """A rectangle around all photos, usable or not, and the craters and sites near them."""
-        grid, observed = Grid(settings.grid_cell_m), _observed(evidence, settings)
+        grid = Grid(settings.grid_cell_m)
+        observed = _observed(evidence, settings)
         photos = np.array([observed, *([] if craterset.coverage is None else craterset.coverage.geometry)], object)
         others = np.append(sites, evidence.craters.geometry.to_numpy())
         if len(photos := photos[shapely.area(photos) > 0]):
@@ -42,7 +43,8 @@ class Scope:
     @classmethod
     def like(cls, layout: Layout, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
         """The ground of a given raster, and of the sites."""
-        crs, observed = evidence.craters.crs, _observed(evidence, settings)
+        crs = evidence.craters.crs
+        observed = _observed(evidence, settings)
         grid = Grid(settings.cell_m) if settings.cell_m else layout.working_grid(crs, settings.grid_cell_m)
         extent = shapely.union_all([layout.outline(crs), *sites])
         return cls(grid, layout, observed | extent if evidence.observed is None else observed, extent)

@@ -113,7 +113,8 @@ def _craters_on(seen: shapely.Geometry, nearest_m: float, surface: Surface, evid
     def part_of_one_crater(radius_m: float) -> float:
         return seen.area / _part_on(evidence.observed, seen.buffer(radius_m)).area / (evidence.recall or 1)
 
-    mapped, least = surface.mean_over(seen) * seen.area / 10_000, 0.5 * part_of_one_crater(_QUIET_RADIUS_M)
+    mapped = surface.mean_over(seen) * seen.area / 10_000
+    least = 0.5 * part_of_one_crater(_QUIET_RADIUS_M)
     part = part_of_one_crater(max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M))))
     return np.array([max(mapped, least), part * gammaincinv(1 + mapped / part, CONFIDENCE)])
 

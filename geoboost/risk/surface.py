@@ -58,7 +58,8 @@ class Surface:
     def mean_over(self, area: shapely.Geometry) -> float:
         """The mean value over a polygon of any size, from points close enough to follow its outline."""
         cell_m = self.grid.cell_m
-        total, count = 0.0, 0
+        total = 0.0
+        count = 0
         for _, part in cut_into_blocks(area, self.grid, 256):
             spacing_m = min(part.area / part.length / 8, cell_m)
             fine = Grid(max(spacing_m, math.sqrt(part.envelope.area) / 2000))
@@ -66,7 +67,8 @@ class Surface:
             rows, cols = np.nonzero(fine.inside(part, window))
             xy = fine.to_ground(np.column_stack([cols, rows]) + window.corner)
             values = self.at(xy if len(xy) else shapely.get_coordinates(part.representative_point()))
-            total, count = total + float(values.mean()) * part.area, count + part.area
+            total = total + float(values.mean()) * part.area
+            count = count + part.area
         return total / count
 
     @cached_property
@@ -92,7 +94,8 @@ def cut_into_blocks(ground: shapely.Geometry, grid: Grid, size: int) -> list[tup
     touching: dict[tuple[int, int], list[shapely.Geometry]] = {}
     for part in parts:
         box = grid.window_around(part)
-        rows, cols = range(box.top // size, box.bottom // size + 1), range(box.left // size, box.right // size + 1)
+        rows = range(box.top // size, box.bottom // size + 1)
+        cols = range(box.left // size, box.right // size + 1)
         for key in product(rows, cols):
             touching.setdefault(key, []).append(part)
     pieces = []

@@ -29,7 +29,8 @@ def level_zones(
     bounds = [-np.inf, *(least / settings.duds_per_crater for least in list(LEVELS.values())[1:]), np.inf]
 
     def pieces(block: Block) -> list[tuple]:
-        grounds, rows = _by_observation(block.ground, evidence), []
+        grounds = _by_observation(block.ground, evidence)
+        rows = []
         for level, (above, up_to) in zip(LEVELS, pairwise(bounds), strict=True):
             polygons = band(block.values, block.window, surface.grid, above, up_to)
             rows += [(level, seen, shape) for seen, ground in grounds.items() for shape in clip(polygons, ground)]
@@ -53,7 +54,8 @@ def buffer_zone(xy: np.ndarray, radius_m: float, jobs: int | None) -> gpd.GeoDat
 
     It is traced from distances on a grid, since the union of a million discs would take minutes.
     """
-    grid, margin = Grid(radius_m / _CELLS_PER_RADIUS), _CELLS_PER_RADIUS + 2
+    grid = Grid(radius_m / _CELLS_PER_RADIUS)
+    margin = _CELLS_PER_RADIUS + 2
     index = BlockIndex(grid.to_cells(xy), _BUFFER_BLOCK)
     steps = list(product((-1, 0, 1), repeat=2))
     keys = sorted({(row + down, col + right) for (row, col), _ in index for down, right in steps})

@@ -14,7 +14,7 @@ from geoboost.simulator.canvas import Canvas
 from geoboost.simulator.craters import draw_craters
 from geoboost.simulator.farmland import draw_farmland
 from geoboost.simulator.film import border_px, expose
-from geoboost.simulator.ground import Bounds, Ground
+from geoboost.simulator.landscape import Bounds, Landscape
 
 _COARSEST_CANVAS_M = 0.8
 _MARGIN_M = 30.0  # craters and shadows reach into the frame from outside
@@ -46,29 +46,30 @@ class Shot:
         return west + edge_m, south + edge_m, east - edge_m, north - edge_m
 
 
-def photograph(ground: Ground, shot: Shot, path: str | Path) -> gpd.GeoDataFrame:
+def photograph(landscape: Landscape, shot: Shot, path: str | Path) -> gpd.GeoDataFrame:
     """Write the photo. Return the craters that it shows, where its georeferencing puts them."""
-    random = np.random.default_rng([ground.seed, *np.hstack(astuple(shot)).astype(np.float32).view(np.uint32)])
-    grey = expose(_brightness(ground, shot), random, shot.border)
-    west, south, east, north = np.add(shot.bounds, ground.origin * 2)
+    random = np.random.default_rng([landscape.seed, *np.hstack(astuple(shot)).astype(np.float32).view(np.uint32)])
+    grey = expose(_brightness(landscape, shot), random, shot.border)
+    west, south, east, north = np.add(shot.bounds, landscape.origin * 2)
     error = Affine.translation(*shot.shift_m) @ Affine.rotation(shot.turn_deg, ((west + east) / 2, (south + north) / 2))
     transform = error @ Affine(shot.pixel_m, 0, west, 0, -shot.pixel_m, north)
     profile = {"count": 1, "dtype": "uint8", "tiled": True, "compress": "deflate", "predictor": 2}
-    profile |= {"crs": ground.crs, "transform": transform}
+    profile |= {"crs": landscape.crs, "transform": transform}
     with atomic(path) as staged, rasterio.open(staged, "w", "GTiff", *grey.shape[::-1], **profile) as file:
         file.write(grey, 1)
         file.update_tags(SIMULATED="yes")
-    craters = ground.craters(shot.shown)
+    craters = landscape.craters(shot.shown)
     craters.geometry = craters.affine_transform(error.to_shapely())
     return craters if shot.after_raid else craters.iloc[:0]
 
 
-def _brightness(ground: Ground, shot: Shot) -> np.ndarray:
-    (height, width), margin = shot.shape, int(np.ceil(_MARGIN_M / shot.pixel_m))
+def _brightness(landscape: Landscape, shot: Shot) -> np.ndarray:
+    (height, width) = shot.shape
+    margin = int(np.ceil(_MARGIN_M / shot.pixel_m))
     west, north = shot.bounds[0] - margin * shot.pixel_m, shot.bounds[3] + margin * shot.pixel_m
     size = width + 2 * margin, height + 2 * margin
     bounds = west, north - size[1] * shot.pixel_m, west + size[0] * shot.pixel_m, north
-    canvas = Canvas(ground, bounds, shot.pixel_m / int(np.ceil(shot.pixel_m / _COARSEST_CANVAS_M)))
+    canvas = Canvas(landscape, bounds, shot.pixel_m / int(np.ceil(shot.pixel_m / _COARSEST_CANVAS_M)))
     draw_farmland(canvas)
     if shot.after_raid:
         draw_craters(canvas)

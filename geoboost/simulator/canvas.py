@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from geoboost.simulator.ground import Bounds, Ground
+from geoboost.simulator.landscape import Bounds, Landscape
 
 _SUBPIXEL_BITS = 4
 _NOISE_CELLS = 251
@@ -13,8 +13,10 @@ _SKYLIGHT = 0.36
 class Canvas:
     """`tone` is reflectance, `relief_m` the shape of the soil, `standing_m` the height of what stands on it."""
 
-    def __init__(self, ground: Ground, bounds: Bounds, pixel_m: float) -> None:
-        self.ground, self.bounds, self.pixel_m = ground, bounds, pixel_m
+    def __init__(self, landscape: Landscape, bounds: Bounds, pixel_m: float) -> None:
+        self.landscape = landscape
+        self.bounds = bounds
+        self.pixel_m = pixel_m
         shape = round((bounds[3] - bounds[1]) / pixel_m), round((bounds[2] - bounds[0]) / pixel_m)
         self.tone = np.full(shape, 0.4, np.float32)
         self.relief_m = np.zeros(shape, np.float32)
@@ -42,7 +44,7 @@ class Canvas:
 
     def noise(self, topic: str, wavelength_m: float) -> np.ndarray:
         """Smooth noise of about unit spread that is fixed to the ground, so that every photo shows the same."""
-        random = self.ground.random(topic)
+        random = self.landscape.random(topic)
         table = random.standard_normal((_NOISE_CELLS, _NOISE_CELLS), np.float32)
         angle = random.uniform(0.2, 1.3)
         to_table = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]) / wavelength_m
@@ -53,13 +55,15 @@ class Canvas:
 
     def lit(self, azimuth_deg: float, elevation_deg: float) -> np.ndarray:
         """The brightness under a sun at this compass bearing and height, with shading and cast shadows."""
-        east, south = float(np.sin(np.radians(azimuth_deg))), -float(np.cos(np.radians(azimuth_deg)))
+        east = float(np.sin(np.radians(azimuth_deg)))
+        south = -float(np.cos(np.radians(azimuth_deg)))
         rise = float(np.tan(np.radians(elevation_deg)))
         surface_m = self.relief_m + self.standing_m
         slope_south, slope_east = (np.clip(slope, -1.2, 1.2) for slope in np.gradient(surface_m, self.pixel_m))
         facing = (1 - (slope_east * east + slope_south * south) / rise) / np.sqrt(1 + slope_east**2 + slope_south**2)
         # The height below which a pixel is shaded; each pass doubles the distance looked towards the sun.
-        shade_m, step_px = surface_m, 1
+        shade_m = surface_m
+        step_px = 1
         while step_px * self.pixel_m * rise < self.standing_m.max(initial=4.0):
             towards_sun = np.array([[1, 0, -east * step_px], [0, 1, -south * step_px]])
             moved_m = cv2.warpAffine(shade_m, towards_sun, surface_m.shape[::-1], borderMode=cv2.BORDER_REPLICATE)

@@ -9,8 +9,8 @@ _REACH_RADII = 3.2
 
 def draw_craters(canvas: Canvas) -> None:
     clods = canvas.noise("clods", 1.3)
-    for x, y, diameter_m in canvas.ground.impacts(canvas.bounds):
-        random = canvas.ground.random("crater", round(10 * x), round(10 * y))
+    for x, y, diameter_m in canvas.landscape.impacts(canvas.bounds):
+        random = canvas.landscape.random("crater", round(10 * x), round(10 * y))
         _draw_crater(canvas, np.array([x, y]), diameter_m / 2, clods, random)
 
 
@@ -36,7 +36,8 @@ def _draw_crater(
     if random.random() < 0.2:
         shore = random.uniform(0.45, 0.75)
         water = radii < shore
-        tone[water], relief_m[water] = random.uniform(0.1, 0.2), depth_m * (shore**1.6 - 0.75)
+        tone[water] = random.uniform(0.1, 0.2)
+        relief_m[water] = depth_m * (shore**1.6 - 0.75)
 
     blasted = radii < 1.5
     canvas.tone[window] = np.where(blasted | (canvas.standing_m[window] == 0), tone, canvas.tone[window])

@@ -6,15 +6,16 @@ from itertools import pairwise
 import numpy as np
 
 from geoboost.simulator.canvas import Canvas
-from geoboost.simulator.ground import BLOCK_M, Ground, blocks
+from geoboost.simulator.landscape import BLOCK_M, Landscape, blocks
 
 Random = np.random.Generator
 _BLOCK_REACH_M = 110.0
 
 
 def draw_farmland(canvas: Canvas) -> None:
-    ground, places = canvas.ground, blocks(canvas.bounds, _BLOCK_REACH_M)
-    fields = [field for place in places for field in _fields(ground, place)]
+    landscape = canvas.landscape
+    places = blocks(canvas.bounds, _BLOCK_REACH_M)
+    fields = [field for place in places for field in _fields(landscape, place)]
     for corners, random in fields:
         _draw_field(canvas, corners, random)
     canvas.tone *= 1 + 0.07 * canvas.noise("damp", 43) + 0.04 * canvas.noise("soil", 9)
@@ -28,10 +29,10 @@ def draw_farmland(canvas: Canvas) -> None:
     canvas.relief_m += 0.025 * clumps + 0.5 * canvas.noise("swell", 60)
 
 
-def _corner(ground: Ground, column: int, row: int) -> np.ndarray:
+def _corner(landscape: Landscape, column: int, row: int) -> np.ndarray:
     # The whole grid leans, so that field edges do not follow the pixel rows.
-    lean = 0.2 * np.array([np.sin(0.9 * row + ground.seed), np.sin(0.8 * column + 2 * ground.seed)])
-    return (np.array([column, row]) + lean + ground.random("corner", column, row).uniform(-0.2, 0.2, 2)) * BLOCK_M
+    lean = 0.2 * np.array([np.sin(0.9 * row + landscape.seed), np.sin(0.8 * column + 2 * landscape.seed)])
+    return (np.array([column, row]) + lean + landscape.random("corner", column, row).uniform(-0.2, 0.2, 2)) * BLOCK_M
 
 
 def _within(corners: np.ndarray, across: np.ndarray, along: np.ndarray) -> np.ndarray:
@@ -49,10 +50,10 @@ def _cuts(random: Random, pieces: int) -> np.ndarray:
     return cuts / cuts[-1]
 
 
-def _fields(ground: Ground, place: tuple[int, int]) -> Iterator[tuple[np.ndarray, Random]]:
+def _fields(landscape: Landscape, place: tuple[int, int]) -> Iterator[tuple[np.ndarray, Random]]:
     """The corners of each field in a block, with the generator that decides its use."""
-    random = ground.random("fields", *place)
-    block = np.array([_corner(ground, place[0] + i, place[1] + j) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))])
+    random = landscape.random("fields", *place)
+    block = np.array([_corner(landscape, place[0] + i, place[1] + j) for i, j in ((0, 0), (1, 0), (1, 1), (0, 1))])
     block = np.roll(block, random.integers(2), axis=0)
     for start, end in pairwise(_cuts(random, int(random.integers(1, 3)))):
         for left, right in pairwise(_cuts(random, int(random.integers(2, 9)))):
@@ -97,14 +98,15 @@ def _rows(corners: np.ndarray, spacing_m: float, scatter_m: float, random: Rando
 
 def _draw_block_edges(canvas: Canvas, place: tuple[int, int]) -> None:
     """A block's south and west edge. Lanes run on for a whole row or column of blocks."""
-    ground = canvas.ground
+    landscape = canvas.landscape
     for axis, step in enumerate(((1, 0), (0, 1))):
-        random = ground.random("edge", axis, *place)
-        start, end = _corner(ground, *place), _corner(ground, place[0] + step[0], place[1] + step[1])
+        random = landscape.random("edge", axis, *place)
+        start = _corner(landscape, *place)
+        end = _corner(landscape, place[0] + step[0], place[1] + step[1])
         along = (end - start) / np.hypot(*(end - start))
         aside = np.array([-along[1], along[0]])
         line = np.array([[start, end]])
-        if ground.random("lane", axis, place[1 - axis]).random() < 0.45:
+        if landscape.random("lane", axis, place[1 - axis]).random() < 0.45:
             canvas.stroke(line, 7.5, 0.3)
             canvas.stroke(line, 4.5, 0.72)
             for share in _cuts(random, 8)[1:-1] if random.random() < 0.4 else ():
@@ -117,7 +119,8 @@ def _draw_block_edges(canvas: Canvas, place: tuple[int, int]) -> None:
 
 
 def _draw_tree(canvas: Canvas, centre: np.ndarray, radius_m: float, random: Random) -> None:
-    tone, height_m = random.uniform(0.15, 0.24), radius_m * random.uniform(1.3, 2.0)
+    tone = random.uniform(0.15, 0.24)
+    height_m = radius_m * random.uniform(1.3, 2.0)
     for bough in random.normal(0, 0.22 * radius_m, (2, 2)):
         _draw_dome(canvas, centre + bough, 0.85 * radius_m, height_m, tone)
 
@@ -128,9 +131,11 @@ def _draw_dome(canvas: Canvas, centre: np.ndarray, radius_m: float, height_m: fl
 
 
 def _draw_house(canvas: Canvas, centre: np.ndarray, ridge: np.ndarray, random: Random) -> None:
-    half_length_m, half_width_m = random.uniform(5, 10), random.uniform(3.5, 5)
+    half_length_m = random.uniform(5, 10)
+    half_width_m = random.uniform(3.5, 5)
     window, east_m, north_m = canvas.around(centre, 16)
-    along_m, aside_m = abs(east_m * ridge[0] + north_m * ridge[1]), abs(north_m * ridge[0] - east_m * ridge[1])
+    along_m = abs(east_m * ridge[0] + north_m * ridge[1])
+    aside_m = abs(north_m * ridge[0] - east_m * ridge[1])
     canvas.tone[window] *= 1 + 0.4 * np.exp(-(((east_m**2 + north_m**2) / 150) ** 2))
     roof_m = (3.5 + 0.8 * (half_width_m - aside_m)) * ((along_m < half_length_m) & (aside_m < half_width_m))
     _stand(canvas, window, roof_m, random.uniform(0.28, 0.6))

@@ -10,7 +10,8 @@ BORDER_SHARE = 0.045
 def expose(brightness: np.ndarray, random: np.random.Generator, border: bool) -> np.ndarray:
     """The 8-bit scan of a scene."""
     height, width = brightness.shape
-    down, across = np.linspace(-1, 1, height, dtype=np.float32)[:, None], np.linspace(-1, 1, width, dtype=np.float32)
+    down = np.linspace(-1, 1, height, dtype=np.float32)[:, None]
+    across = np.linspace(-1, 1, width, dtype=np.float32)
     vignette = 1 - 0.15 * ((down - random.uniform(-0.3, 0.3)) ** 2 + (across - random.uniform(-0.3, 0.3)) ** 2)
     blotches = cv2.resize(random.standard_normal((5, 5), np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
     light = (brightness + random.uniform(0.02, 0.07)) * vignette * (1 + 0.04 * blotches)
@@ -39,9 +40,11 @@ def _soil(grey: np.ndarray, random: np.random.Generator) -> None:
 
 def _frame(grey: np.ndarray, random: np.random.Generator) -> None:
     """A dark border with fiducial marks, a clock and the sortie's lettering."""
-    (height, width), edge = grey.shape, border_px(grey.shape)
+    (height, width) = grey.shape
+    edge = border_px(grey.shape)
     grey[:edge] = grey[height - edge :] = grey[:, :edge] = grey[:, width - edge :] = 0.05
-    half, white = edge // 2, (0.88,)
+    half = edge // 2
+    white = (0.88,)
     for mark in ((width // 2, half), (width // 2, height - half), (half, height // 2), (width - half, height // 2)):
         cv2.drawMarker(grey, mark, white, cv2.MARKER_CROSS, half)
     clock = (width - 3 * edge, half)

@@ -8,9 +8,9 @@ import shapely
 
 from geoboost.geo import write_layers
 from geoboost.simulator.camera import Shot, photograph
-from geoboost.simulator.ground import Ground
+from geoboost.simulator.landscape import Landscape
 
-_GROUND = Ground(seed=1944)
+_LANDSCAPE = Landscape(seed=1944)
 _SHOTS = {
     "train": {
         "train-1.tif": Shot((0, 0, 600, 600), 0.6, 140, 33, border=True),
@@ -30,14 +30,14 @@ def write_sample_tiles(folder: str | Path) -> None:
     for part, shots in _SHOTS.items():
         home = Path(folder, part)
         for name, shot in shots.items():
-            photograph(_GROUND, shot, home / name)
+            photograph(_LANDSCAPE, shot, home / name)
         shown = shapely.union_all([shapely.box(*shot.shown) for shot in shots.values()])
-        truth = _GROUND.craters(shown.bounds)
-        shown = shapely.transform(shown, lambda points: points + _GROUND.origin)
+        truth = _LANDSCAPE.craters(shown.bounds)
+        shown = shapely.transform(shown, lambda points: points + _LANDSCAPE.origin)
         truth = truth[truth.within(shown)]
         _write(truth, home / "truth.gpkg")
         if part == "train":
-            _write(spoil_labels(truth, shown, _GROUND.seed), home / "labels.gpkg")
+            _write(spoil_labels(truth, shown, _LANDSCAPE.seed), home / "labels.gpkg")
 
 
 def spoil_labels(

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from geoboost.survey.detections import DIAMETER, Detections
+from geoboost.detection.searched import DIAMETER
+from geoboost.survey.detections import Detections
 
 _TIE_ERROR_M = 2.0
 _PRIOR_ERRORS = (20.0, 10.0, 10.0)  # of a photo's place in metres, and of its turn and scale in metres a kilometre
@@ -29,18 +30,19 @@ class Adjustment:
 
     def correction(self, photo: np.ndarray | int, xy: np.ndarray) -> np.ndarray:
         """What to add to points of these photos."""
-        terms, km = self.terms[photo], (xy - self.centres[photo]) / 1000
+        terms = self.terms[photo]
+        km = (xy - self.centres[photo]) / 1000
         return terms[..., 0, :] + km[:, :1] * terms[..., 1, :] + km[:, 1:] * terms[..., 2, :]
 
-    def correct_grounds(self, grounds: np.ndarray) -> np.ndarray:
-        photo = np.repeat(np.arange(len(grounds)), shapely.get_num_coordinates(grounds))
-        return shapely.transform(grounds, lambda xy: xy + self.correction(photo, xy))
+    def correct_coverages(self, coverages: np.ndarray) -> np.ndarray:
+        photo = np.repeat(np.arange(len(coverages)), shapely.get_num_coordinates(coverages))
+        return shapely.transform(coverages, lambda xy: xy + self.correction(photo, xy))
 
 
 def adjust(detections: Detections, ties: np.ndarray) -> Adjustment:
     """Fit the corrections to `ties`, which are pairs of rows of `detections`."""
-    count = len(detections.grounds)
-    bounds = np.nan_to_num(shapely.bounds(detections.grounds))
+    count = len(detections.coverages)
+    bounds = np.nan_to_num(shapely.bounds(detections.coverages))
     centres = (bounds[:, :2] + bounds[:, 2:]) / 2
     if len(ties) == 0:
         return Adjustment(centres, np.zeros((count, 3, 2)), np.arange(count))
@@ -49,14 +51,16 @@ def adjust(detections: Detections, ties: np.ndarray) -> Adjustment:
     from scipy.sparse.csgraph import connected_components
     from scipy.sparse.linalg import splu
 
-    photos, xy = detections.photo[ties], detections.rows[ties, :DIAMETER]
+    photos = detections.photo[ties]
+    xy = detections.rows[ties, :DIAMETER]
     # Both photos are corrected at the tie's midpoint. At their own points, shrinking the survey would close the gaps.
     km = (xy.mean(axis=1, keepdims=True) - centres[photos]) / 1000
     basis = np.dstack([np.ones(ties.shape), km]) * [[1], [-1]]
     columns = 3 * photos[:, :, None] + np.arange(3)
     design = sparse.csr_array((basis.ravel(), columns.ravel(), 6 * np.arange(len(ties) + 1)), (len(ties), 3 * count))
     prior = sparse.diags_array(np.tile(np.power(_PRIOR_ERRORS, -2), count))
-    gaps, weights = xy[:, 1] - xy[:, 0], np.ones(len(ties))
+    gaps = xy[:, 1] - xy[:, 0]
+    weights = np.ones(len(ties))
     for _ in range(_REWEIGHTINGS):
         weighted = design.T @ sparse.diags_array(weights / _TIE_ERROR_M**2)
         terms = splu((weighted @ design + prior).tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(

@@ -11,9 +11,10 @@ from threading import Lock
 import numpy as np
 import shapely
 
+from geoboost.detection.searched import DIAMETER, X, Y
 from geoboost.progress import Progress
 from geoboost.survey.adjustment import Adjustment, adjust
-from geoboost.survey.detections import DIAMETER, Detections, X, Y
+from geoboost.survey.detections import Detections
 from geoboost.survey.ties import REACH_M, find_ties
 from geoboost.threads import ordered_map
 
@@ -42,13 +43,14 @@ class Link:
 def align(detections: Detections, jobs: int | None, progress: Progress) -> tuple[list[Link], Adjustment]:
     """A link for each pair of photos that may share ground, and the correction of each photo."""
     # Photos that seem only to touch can show the same ground, since each lies a little off.
-    grounds = detections.grounds
-    pairs = shapely.STRtree(grounds).query(grounds, "dwithin", 2 * _SPREAD_M).T
+    coverages = detections.coverages
+    pairs = shapely.STRtree(coverages).query(coverages, "dwithin", 2 * _SPREAD_M).T
     pairs = sorted((first, second) for first, second in pairs.tolist() if first < second)
-    reach = shapely.bounds(grounds) + REACH_M * np.array([-1, -1, 1, 1])
+    reach = shapely.bounds(coverages) + REACH_M * np.array([-1, -1, 1, 1])
 
     def link(pair: tuple[int, int], adjustment: Adjustment | None = None) -> Link:
-        ours, theirs = detections.within(pair[0], reach[pair[1]]), detections.within(pair[1], reach[pair[0]])
+        ours = detections.within(pair[0], reach[pair[1]])
+        theirs = detections.within(pair[1], reach[pair[0]])
         return _link(detections, pair, ours, theirs, adjustment)
 
     clear = [found for found in _each(link, pairs, "Aligning", jobs, progress) if found.aligned]
@@ -87,7 +89,7 @@ def _link(
         order = rows[:, X].argsort(kind="stable")
         rows, ours = rows[order], ours[order]
     with _GEOS_LOCK:
-        covered = shapely.contains_xy(detections.grounds[second], rows[:, X], rows[:, Y])
+        covered = shapely.contains_xy(detections.coverages[second], rows[:, X], rows[:, Y])
     spread_m = _ADJUSTED_SPREAD_M if joined else _SPREAD_M
     found = find_ties(rows, detections.rows[theirs], covered, spread_m, strict=adjustment is None)
     tied = found.partner >= 0

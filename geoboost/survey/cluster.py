@@ -6,12 +6,12 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from geoboost import __version__
-from geoboost.detection.model_file import Model
+from geoboost.detection.model import Model
 from geoboost.errors import InputError, PhotoError
-from geoboost.survey.search import Outcome, Task, search
+from geoboost.survey.search import Outcome, PhotoTask, search
 
 
-def search_on_cluster(tasks: Sequence[Task], model: Model, address: str) -> Iterator[tuple[int, Outcome]]:
+def search_on_cluster(tasks: Sequence[PhotoTask], model: Model, address: str) -> Iterator[tuple[int, Outcome]]:
     """Each task's position and outcome, as soon as it is done."""
     with _connect(address) as client:
         from distributed import KilledWorker, as_completed
@@ -53,7 +53,7 @@ def _received(model: Model) -> Model:
     return model
 
 
-def _search(task: Task, model: Model, version: str) -> Outcome:
+def _search(task: PhotoTask, model: Model, version: str) -> Outcome:
     if version != __version__:
         raise InputError(f"A worker has geoboost {__version__}, not {version}. Install the same on every machine.")
     if not task.photo.path.exists():

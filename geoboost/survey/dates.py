@@ -54,11 +54,14 @@ def read_dates(source: Dates, paths: Sequence[Path]) -> list[date | None]:
 
 def _rows(source: Dates) -> tuple[str, pd.DataFrame]:
     if isinstance(source, str | os.PathLike):
-        name, table = str(source), read_table(Path(source), (*_PHOTO_COLUMNS, "date"))
+        name = str(source)
+        table = read_table(Path(source), (*_PHOTO_COLUMNS, "date"))
     elif isinstance(source, Mapping):
-        name, table = "The table of dates", pd.DataFrame(source.items(), columns=["photo", "date"])
+        name = "The table of dates"
+        table = pd.DataFrame(source.items(), columns=["photo", "date"])
     else:
-        name, table = "The table of dates", source
+        name = "The table of dates"
+        table = source
     columns = [find_column(table, *_PHOTO_COLUMNS), find_column(table, "date")]
     if None in columns:
         raise InputError(f"{name} has the columns {', '.join(map(str, table.columns))}. It needs `photo` and `date`.")

@@ -1,37 +1,13 @@
-"""What was found on one photo, and on all photos of a survey, as plain arrays."""
+"""What was found on all photos of a survey, as plain arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
-import shapely
 from pyproj import CRS
 
-from geoboost.geo import reproject
-
-X, Y, DIAMETER, PROBABILITY = range(4)
-"""The columns of a table of detections. Lengths are metres."""
-
-_LONGEST_EDGE_M = 500.0  # a straight edge bends in another CRS
-
-
-@dataclass(frozen=True)
-class Searched:
-    """One photo's detections and the ground that was searched, both in `crs`."""
-
-    rows: np.ndarray
-    ground: shapely.Geometry
-    smallest_m: float
-    crs: CRS
-
-    def to_crs(self, crs: CRS) -> "Searched":
-        if crs == self.crs:
-            return self
-        move = partial(reproject, source=self.crs, target=crs)
-        rows = np.column_stack([*move(self.rows[:, X], self.rows[:, Y]), self.rows[:, DIAMETER:]])
-        ground = shapely.transform(self.ground.segmentize(_LONGEST_EDGE_M), move, interleaved=False)
-        return Searched(rows, ground, self.smallest_m, crs)
+from geoboost.detection.searched import Searched, X, Y
 
 
 @dataclass(frozen=True)
@@ -40,7 +16,7 @@ class Detections:
 
     rows: np.ndarray
     starts: np.ndarray
-    grounds: np.ndarray
+    coverages: np.ndarray
     smallest_m: np.ndarray
 
     @classmethod
@@ -48,13 +24,13 @@ class Detections:
         photos = [photo.to_crs(crs) for photo in photos]
         rows = np.vstack([photo.rows[np.lexsort((photo.rows[:, Y], photo.rows[:, X]))] for photo in photos])
         starts = np.cumsum([0, *(len(photo.rows) for photo in photos)])
-        grounds = np.array([photo.ground for photo in photos], object)
-        return cls(rows, starts, grounds, np.array([photo.smallest_m for photo in photos]))
+        coverages = np.array([photo.coverage for photo in photos], object)
+        return cls(rows, starts, coverages, np.array([photo.smallest_m for photo in photos]))
 
     @cached_property
     def photo(self) -> np.ndarray:
         """The photo of each row."""
-        return np.repeat(np.arange(len(self.grounds)), np.diff(self.starts))
+        return np.repeat(np.arange(len(self.coverages)), np.diff(self.starts))
 
     def within(self, photo: int, bounds: np.ndarray) -> np.ndarray:
         """The indices of a photo's rows within `bounds`."""

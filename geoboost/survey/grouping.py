@@ -26,13 +26,15 @@ def _join(ties: np.ndarray, photo: np.ndarray, leader: np.ndarray, following: np
             continue
         member = theirs
         while leader[member] != ours:
-            leader[member], member = ours, following[member]
+            leader[member] = ours
+            member = following[member]
         following[ours], following[theirs] = following[theirs], following[ours]
 
 
 @kernel
 def _share_a_photo(ours: int, theirs: int, photo: np.ndarray, following: np.ndarray) -> bool:
-    one, other = ours, theirs
+    one = ours
+    other = theirs
     while photo[one] != photo[other]:
         other = following[other]
         if other == theirs:

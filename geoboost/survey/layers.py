@@ -10,10 +10,11 @@ import pandas as pd
 import shapely
 
 from geoboost import __version__
+from geoboost.detection.searched import DIAMETER, PROBABILITY, Searched, X, Y
 from geoboost.errors import PhotoError
 from geoboost.geo import Photo
 from geoboost.progress import Progress
-from geoboost.survey.detections import DIAMETER, PROBABILITY, Detections, Searched, X, Y
+from geoboost.survey.detections import Detections
 from geoboost.survey.merge import Merged, merge
 from geoboost.survey.overlap import overlap
 from geoboost.survey.plan import Entry, Plan, some
@@ -39,7 +40,7 @@ def assemble(
 
     names = np.array([entry.name for entry in searched], object)
     craters, sightings = _craters(merged.at_least(min_probability), detections, searched, model["cut"])
-    coverage = _coverage(plan, searched, merged.grounds, detections.smallest_m)
+    coverage = _coverage(plan, searched, merged.coverages, detections.smallest_m)
     account = {
         "photos": len(pairs),
         "crs": (plan.file_crs or plan.crs).to_string(),
@@ -93,11 +94,12 @@ def _points(rows: np.ndarray, crater_id: np.ndarray, **columns: Any) -> gpd.GeoD
     return gpd.GeoDataFrame(table, geometry=gpd.points_from_xy(rows[:, X], rows[:, Y]))
 
 
-def _coverage(plan: Plan, searched: list[Entry], grounds: np.ndarray, smallest_m: np.ndarray) -> gpd.GeoDataFrame:
-    position, rows = {entry.name: index for index, entry in enumerate(searched)}, []
+def _coverage(plan: Plan, searched: list[Entry], coverages: np.ndarray, smallest_m: np.ndarray) -> gpd.GeoDataFrame:
+    position = {entry.name: index for index, entry in enumerate(searched)}
+    rows = []
     for entry in plan.entries:
         if (index := position.get(entry.name)) is not None:
-            found = smallest_m[index], "too_early" if entry.too_early else "searched", grounds[index]
+            found = smallest_m[index], "too_early" if entry.too_early else "searched", coverages[index]
         else:
             outline = entry.photo.footprint(plan.crs) if isinstance(entry.photo, Photo) else shapely.Polygon()
             found = np.nan, "broken", outline
@@ -131,11 +133,11 @@ def _unaligned(merged: Merged, detections: Detections, names: np.ndarray, cut: f
         rows = detections.rows[detections.within(photo, shapely.bounds(ground))]
         return int((shapely.contains_xy(ground, rows[:, X], rows[:, Y]) & (rows[:, PROBABILITY] >= cut)).sum())
 
-    grounds = detections.grounds
+    coverages = detections.coverages
     return [
-        {"photos": [names[a], names[b]], "craters": [craters_on(a, grounds[b]), craters_on(b, grounds[a])]}
+        {"photos": [names[a], names[b]], "craters": [craters_on(a, coverages[b]), craters_on(b, coverages[a])]}
         for a, b in ((link.first, link.second) for link in merged.links if not link.aligned)
-        if grounds[a].relate_pattern(grounds[b], "2********")
+        if coverages[a].relate_pattern(coverages[b], "2********")
     ]
 
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
+from geoboost.detection.searched import DIAMETER, PROBABILITY
 from geoboost.progress import Progress, silent
 from geoboost.survey.alignment import Link, align
-from geoboost.survey.detections import DIAMETER, PROBABILITY, Detections
+from geoboost.survey.detections import Detections
 from geoboost.survey.grouping import group
-from geoboost.survey.probability import Looks, merged_probability
+from geoboost.survey.probability import Observations, merged_probability
 
 
 @dataclass(frozen=True)
 class Merged:
-    """`craters` has the columns of a table of detections, and `grounds` are the photos' after correction.
+    """`craters` has the columns of a table of detections, and `coverages` are the photos' after correction.
 
     `sightings` are rows of the detections, crater after crater and best first; `crater` says whose they are.
     """
@@ -22,7 +23,7 @@ class Merged:
     craters: np.ndarray
     sightings: np.ndarray
     crater: np.ndarray
-    grounds: np.ndarray
+    coverages: np.ndarray
     links: list[Link]
 
     def at_least(self, probability: float) -> "Merged":
@@ -47,19 +48,21 @@ def merge(
 ) -> Merged:
     """All craters, however improbable. A photo that misses a crater never takes it below one of `cuts`."""
     links, adjustment = align(detections, jobs, progress)
-    rows, photo = detections.rows, detections.photo
-    crater, probability = group(photo, links), rows[:, PROBABILITY]
+    rows = detections.rows
+    photo = detections.photo
+    crater = group(photo, links)
+    probability = rows[:, PROBABILITY]
     xy = rows[:, :DIAMETER] + adjustment.correction(photo, rows[:, :DIAMETER])
     craters = _means(crater, np.column_stack([xy, rows[:, DIAMETER]]), probability)
-    grounds = adjustment.correct_grounds(detections.grounds)
+    coverages = adjustment.correct_coverages(detections.coverages)
 
-    missed, missing = _misses(craters, crater, detections, grounds) if links else np.empty((2, 0), int)
+    missed, missing = _misses(craters, crater, detections, coverages) if links else np.empty((2, 0), int)
     columns = np.append(crater, missed), np.append(photo, missing), np.append(probability, np.zeros(len(missed)))
     order = np.lexsort((-columns[2], columns[0]))
-    looks = Looks(*(column[order] for column in columns))
-    craters = np.column_stack([craters, merged_probability(looks, too_early, cuts)])
-    shows = looks.shows
-    return Merged(craters, order[shows], looks.crater[shows], grounds, links)
+    observations = Observations(*(column[order] for column in columns))
+    craters = np.column_stack([craters, merged_probability(observations, too_early, cuts)])
+    shows = observations.shows
+    return Merged(craters, order[shows], observations.crater[shows], coverages, links)
 
 
 def _means(crater: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -67,10 +70,11 @@ def _means(crater: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.nd
     return np.column_stack([np.bincount(crater, shares * column) for column in values.T])
 
 
-def _misses(craters: np.ndarray, crater: np.ndarray, detections: Detections, grounds: np.ndarray) -> np.ndarray:
+def _misses(craters: np.ndarray, crater: np.ndarray, detections: Detections, coverages: np.ndarray) -> np.ndarray:
     """Crater and photo wherever a photo covers a crater, is sharp enough for it, and has no detection of it."""
-    index, misses = shapely.STRtree(shapely.points(craters[:, :DIAMETER])), []
-    for photo, ground in enumerate(grounds):
+    index = shapely.STRtree(shapely.points(craters[:, :DIAMETER]))
+    misses = []
+    for photo, ground in enumerate(coverages):
         near = np.setdiff1d(index.query(ground), crater[slice(*detections.starts[photo : photo + 2])], True)
         x, y, diameter_m = craters[near].T
         near = near[shapely.contains_xy(ground, x, y) & (diameter_m >= detections.smallest_m[photo])]

@@ -7,11 +7,11 @@ import shapely
 _GRID_M = 0.01
 
 
-def overlap(grounds: gpd.GeoSeries) -> gpd.GeoDataFrame:
+def overlap(coverages: gpd.GeoSeries) -> gpd.GeoDataFrame:
     """The ground of all photos, cut into polygons that each lie on the same number of `photos`."""
-    shapes = grounds.to_numpy()
+    shapes = coverages.to_numpy()
     edges = shapely.union_all(shapely.boundary(shapes), grid_size=_GRID_M)
     faces = shapely.get_parts(shapely.polygonize(shapely.get_parts(edges)))
     _, face = shapely.STRtree(shapely.point_on_surface(faces)).query(shapes, "contains")
     photos = np.bincount(face, minlength=len(faces))
-    return gpd.GeoDataFrame({"photos": photos[photos > 0]}, geometry=faces[photos > 0], crs=grounds.crs)
+    return gpd.GeoDataFrame({"photos": photos[photos > 0]}, geometry=faces[photos > 0], crs=coverages.crs)

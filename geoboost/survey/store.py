@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 
 from geoboost import __version__
+from geoboost.detection.searched import Searched
 from geoboost.geo import atomic
-from geoboost.survey.detections import Searched
-from geoboost.survey.search import LOWEST_PROBABILITY, Task
+from geoboost.survey.search import LOWEST_PROBABILITY, PhotoTask
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,14 @@ class Store:
     folder: Path
     model_sha256: str
 
-    def fingerprint(self, task: Task) -> str:
+    def fingerprint(self, task: PhotoTask) -> str:
         """Take this before searching, so that a photo which changes meanwhile is searched again next time."""
         photo = task.photo
         shapes = shapely.to_wkb([photo.footprint(photo.crs), photo.mask], hex=True).tolist()
         settings = [__version__, self.model_sha256, LOWEST_PROBABILITY, str(task.probability_map)]
         return _digest(repr([settings, photo.crs.srs, shapes, [_state(file) for file in photo.files]]))
 
-    def load(self, task: Task, fingerprint: str) -> Searched | None:
+    def load(self, task: PhotoTask, fingerprint: str) -> Searched | None:
         """None if the detections are missing, out of date or damaged."""
         if task.probability_map and not task.probability_map.exists():
             return None
@@ -41,12 +41,12 @@ class Store:
         except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
             return None
 
-    def save(self, task: Task, fingerprint: str, found: Searched) -> None:
-        ground = np.frombuffer(found.ground.wkb, np.uint8)
+    def save(self, task: PhotoTask, fingerprint: str, found: Searched) -> None:
+        ground = np.frombuffer(found.coverage.wkb, np.uint8)
         with atomic(self._path(task)) as temporary:
             np.savez(temporary, fingerprint=fingerprint, rows=found.rows, ground=ground, smallest_m=found.smallest_m)
 
-    def _path(self, task: Task) -> Path:
+    def _path(self, task: PhotoTask) -> Path:
         return self.folder / f"{_digest(ascii(str(task.photo.path.resolve())))}.npz"
 
 

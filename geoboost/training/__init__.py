@@ -1,1 +1,1 @@
-"""From photos and imperfect labels to a model: samples, validation on held-out ground, and the label audit."""
+"""From labelled scenes to a model: samples, folds, the stages, shaving and calibration."""

@@ -5,28 +5,31 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from geoboost.detection.judge import look_terms, sigmoid, weighted
-from geoboost.training.scene import Scene
-from geoboost.training.validation import outcomes
+from geoboost.detection.classifier import appearance_terms, sigmoid, weighted
+from geoboost.labels.scene import Scene
+from geoboost.labels.scoring import outcomes
 
 _LEAST_LABELLED_SHARE = 0.4
 
 
-def fit_looks(sifted: np.ndarray, sunlit: np.ndarray, trust: np.ndarray, crater: np.ndarray) -> np.ndarray:
-    """The weights of `look_terms`. Every candidate also stands in for one on a photo whose sun is unknown."""
-    terms = np.vstack([look_terms(sifted, sunlit, trust), look_terms(sifted, sunlit, 0 * trust)])
-    prior, pull = np.array([0, 1, 0, 0.5, 0.5]), np.array([0.01, 1, 0.01, 10, 10])
+def fit_appearance(prefiltered: np.ndarray, sunlit: np.ndarray, trust: np.ndarray, crater: np.ndarray) -> np.ndarray:
+    """The weights of `appearance_terms`. Every candidate also stands in for one on a photo whose sun is unknown."""
+    terms = np.vstack([appearance_terms(prefiltered, sunlit, trust), appearance_terms(prefiltered, sunlit, 0 * trust)])
+    prior = np.array([0, 1, 0, 0.5, 0.5])
+    pull = np.array([0.01, 1, 0.01, 10, 10])
     return fit_log_odds(terms, np.tile(crater, 2), np.full(len(terms), 0.5), prior, pull)[0]
 
 
 def fit_context(scenes: Sequence[Scene], merged: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, float]:
     """The weights of `context_terms`, from what it gave for each scene, and the share of craters that were labelled."""
-    terms, hits = [], []
+    terms = []
+    hits = []
     for scene, (circles, own) in zip(scenes, merged, strict=True):
         counted, hit = outcomes(scene, circles)
         terms.append(own[counted])
         hits.append(hit[counted])
-    prior, pull = np.array([0.0, 1, 0, 0, 0]), np.array([0.01, 1, 2, 5, 5])
+    prior = np.array([0.0, 1, 0, 0, 0])
+    pull = np.array([0.01, 1, 2, 5, 5])
     return fit_log_odds(np.vstack(terms), np.concatenate(hits), np.ones(sum(map(len, hits))), prior, pull)
 
 
@@ -40,7 +43,8 @@ def fit_log_odds(
     """
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients, share = parameters[:-1], parameters[-1]
+        coefficients = parameters[:-1]
+        share = parameters[-1]
         crater = sigmoid(weighted(terms, coefficients)).clip(1e-9, 1 - 1e-9)
         hit = share * crater
         slope = weights * np.where(hits, -1 / hit, 1 / (1 - hit))

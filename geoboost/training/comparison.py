@@ -34,9 +34,12 @@ def compare_learners(prepared: Prepared, seed: int, jobs: int | None) -> Iterato
     samples = samples[np.random.default_rng(seed).random(len(chance)) < chance]
     crater = samples.label >= 0
     for name in NAMES:
-        start, scores, by_fold = time.perf_counter(), np.empty(len(crater)), []
+        start = time.perf_counter()
+        scores = np.empty(len(crater))
+        by_fold = []
         for fold in np.unique(samples.folds).tolist():
-            held, seen = samples.folds == fold, allowed(samples.rows.bars, fold)
+            held = samples.folds == fold
+            seen = allowed(samples.rows.excluded, fold)
             scores[held] = _fit(name, samples[seen], seed, jobs)(samples.rows.vectors[held])
             if crater[held].any():
                 by_fold.append(Ranking.of(scores[held], crater[held], crater[held].sum()).average_precision)

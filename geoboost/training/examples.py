@@ -7,14 +7,17 @@ import numpy as np
 
 from geoboost.features.polar import polar_patches
 from geoboost.features.texture import FEATURE_NAMES, texture_vectors
+from geoboost.labels.photo_labels import Role, closest
+from geoboost.labels.scene import Scene
 from geoboost.training.folds import Folds
-from geoboost.training.marks import Role, closest, jittered
-from geoboost.training.pasting import Sheet
-from geoboost.training.samples import Rows, thinned
-from geoboost.training.scene import Scene
+from geoboost.training.pasting import PastedTile
+from geoboost.training.samples import Rows, jittered, thinned
 
-_PEAKS_AS_NEGATIVES, _COPIES = 50_000, 3000
-_PASTED_WEIGHT, _COPY_WEIGHT, _REJECTED_WEIGHT = 0.2, 0.3, 0.9
+_PEAKS_AS_NEGATIVES = 50_000
+_COPIES = 3000
+_PASTED_WEIGHT = 0.2
+_COPY_WEIGHT = 0.3
+_REJECTED_WEIGHT = 0.9
 _GOOD_FIT = 0.45  # the misfit below which a candidate is an example of its label
 _JITTER = (0.05, 0.12)  # about the cascade's error, in diameters and in octaves
 
@@ -23,55 +26,62 @@ _JITTER = (0.05, 0.12)  # about the cascade's error, in diameters and in octaves
 class Examples:
     scenes: Sequence[Scene]
     folds: Folds
-    sheets: Sequence[Sheet]
+    pasted_tiles: Sequence[PastedTile]
     random: np.random.Generator
 
     def classify(self, index: int, circles: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Which circles are craters and which are background (near misses are neither), and the bars of all."""
+        """Which circles are craters, which are background (near misses are neither), and each one's `excluded`."""
         scene = self.scenes[index]
-        label, misfit = closest(circles, scene.marks.craters.circles)
-        crater, bars = misfit < _GOOD_FIT, self.folds.bars(scene, circles)
-        bars[crater] |= self.folds.crater_bars[index][label[crater]]
-        return crater, scene.is_background(circles), bars
+        label, misfit = closest(circles, scene.labels.craters.circles)
+        crater = misfit < _GOOD_FIT
+        excluded = self.folds.excluded(scene, circles)
+        excluded[crater] |= self.folds.crater_excluded[index][label[crater]]
+        return crater, scene.is_background(circles), excluded
 
     def of_peaks(self, peaks: Sequence[np.ndarray]) -> list[Rows]:
         """The cascade's peaks on craters, and those on background that it liked best."""
-        parts, total = [], sum(map(len, peaks))
+        parts = []
+        total = sum(map(len, peaks))
         for index, (scene, own) in enumerate(zip(self.scenes, peaks, strict=True)):
-            crater, background, bars = self.classify(index, own[:, :3])
+            crater, background, excluded = self.classify(index, own[:, :3])
             share = _PEAKS_AS_NEGATIVES * len(own) // total + 1
             drawn, weights = thinned(np.exp(own[background, 3]), share, self.random)
             chosen = np.append(np.flatnonzero(crater), np.flatnonzero(background)[drawn])
             weights = np.append(np.ones(crater.sum()), weights)
-            parts.append(Rows.of(scene.vectors(own[chosen, :3], sunlit=False), crater[chosen], weights, bars[chosen]))
+            parts.append(
+                Rows.of(scene.vectors(own[chosen, :3], sunlit=False), crater[chosen], weights, excluded[chosen])
+            )
         return parts
 
-    def of_marks(self, sunlit: bool) -> list[Rows]:
+    def of_labels(self, sunlit: bool) -> list[Rows]:
         """Samples that do not wait for a peak: pasted craters, and copies of labels and of rejected detections."""
-        parts, copies = [], self._copies(_COPIES, most=8)
-        for sheet in self.sheets:
-            circles = jittered(sheet.circles, self.random, *_JITTER)
-            patches, light = polar_patches(sheet.tile.pyramid, circles), sheet.light if sunlit else None
-            parts.append(Rows.of(texture_vectors(patches, circles[:, 2], light), 1, _PASTED_WEIGHT, sheet.bars))
-        for scene, crater_bars in zip(self.scenes, self.folds.crater_bars, strict=True):
-            rejected = scene.marks.circles[scene.marks.role == Role.REJECTED]
-            for circles, target, weight, bars in (
-                (scene.marks.craters.circles, 1, _COPY_WEIGHT, crater_bars),
-                (rejected, 0, _REJECTED_WEIGHT, self.folds.bars(scene, rejected)),
+        parts = []
+        copies = self._copies(_COPIES, most=8)
+        for pasted in self.pasted_tiles:
+            circles = jittered(pasted.circles, self.random, *_JITTER)
+            patches = polar_patches(pasted.tile.pyramid, circles)
+            light = pasted.light if sunlit else None
+            parts.append(Rows.of(texture_vectors(patches, circles[:, 2], light), 1, _PASTED_WEIGHT, pasted.excluded))
+        for scene, crater_excluded in zip(self.scenes, self.folds.crater_excluded, strict=True):
+            rejected = scene.labels.circles[scene.labels.role == Role.REJECTED]
+            for circles, target, weight, excluded in (
+                (scene.labels.craters.circles, 1, _COPY_WEIGHT, crater_excluded),
+                (rejected, 0, _REJECTED_WEIGHT, self.folds.excluded(scene, rejected)),
             ):
                 copied = jittered(circles.repeat(copies, axis=0), self.random, *_JITTER)
-                parts.append(Rows.of(scene.vectors(copied, sunlit), target, weight, bars.repeat(copies)))
+                parts.append(Rows.of(scene.vectors(copied, sunlit), target, weight, excluded.repeat(copies)))
         return parts
 
     def of_sizes(self) -> Rows:
         """Labels looked at too large or too small, with the logarithm of the factor that puts it right."""
-        parts, copies = [], self._copies(3 * _COPIES, most=40)
-        for scene, bars in zip(self.scenes, self.folds.crater_bars, strict=True):
-            labels = scene.marks.craters.circles.repeat(copies, axis=0)
+        parts = []
+        copies = self._copies(3 * _COPIES, most=40)
+        for scene, excluded in zip(self.scenes, self.folds.crater_excluded, strict=True):
+            labels = scene.labels.craters.circles.repeat(copies, axis=0)
             circles = jittered(labels, self.random, 0.06, 0.27)
             vectors = scene.vectors(circles, sunlit=True)
             vectors[:, FEATURE_NAMES.index("diameter_m")] = 0  # or sizes are drawn towards the commonest one
-            parts.append(Rows.of(vectors, np.log(labels[:, 2] / circles[:, 2]), 1, bars.repeat(copies)))
+            parts.append(Rows.of(vectors, np.log(labels[:, 2] / circles[:, 2]), 1, excluded.repeat(copies)))
         return Rows.joined(parts)
 
     def _copies(self, rows: int, most: int) -> int:

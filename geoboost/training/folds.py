@@ -8,34 +8,37 @@ from scipy.spatial import cKDTree
 
 from geoboost.boosting.samples import Samples, assign_folds
 from geoboost.features.raster import Box
-from geoboost.training.scene import Scene
+from geoboost.labels.scene import Scene
 
-FIRST_FOLDS, FOLDS = 3, 5
-_LARGEST_BLOCK_M, _SMALLEST_BLOCK_M = 400.0, 25.0
+FIRST_FOLDS = 3
+FOLDS = 5
+_LARGEST_BLOCK_M = 400.0
+_SMALLEST_BLOCK_M = 25.0
 _WORTH_CUTTING_M = 120.0  # smaller blocks cost more to search one by one than all ground for each fold
 _BLOCKS_PER_FOLD = 4
 _SAME_CRATER_M = 60.0  # how far apart two photos may place a crater that was clicked on each
-_LEAST_TO_LEARN_FROM, _ENOUGH_LABELS = 4, 300
+_LEAST_TO_LEARN_FROM = 4
+_ENOUGH_LABELS = 300
 
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """A sample's *bars* have one bit for each fold whose model must not learn from it."""
+    """A sample's `excluded` has one bit for each fold whose model must not learn from it."""
 
     count: int
     block_m: float
     blocks: np.ndarray
     """The sorted numbers of the blocks that hold labels."""
     block_folds: np.ndarray
-    crater_bars: list[np.ndarray]
-    """For each scene's `marks.craters`: its own fold, and those of the same crater on other photos."""
+    crater_excluded: list[np.ndarray]
+    """For each scene's `labels.craters`: its own fold, and those of the same crater on other photos."""
     independent: bool
     """False if the labels lie so close together that copies of a crater could not be kept apart."""
 
     @property
     def craters(self) -> int:
         """Counted once for each photo that shows them."""
-        return sum(map(len, self.crater_bars))
+        return sum(map(len, self.crater_excluded))
 
     @property
     def looseness(self) -> float:
@@ -45,7 +48,7 @@ class Folds:
     def at(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
         return self._folds_of(_block_numbers(scene.metres.to_ground(circles), self.block_m))
 
-    def bars(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
+    def excluded(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
         return 1 << self.at(scene, circles)
 
     def boxes(self, scene: Scene, box: Box) -> Iterator[tuple[int, Box]]:
@@ -67,13 +70,13 @@ class Folds:
         return np.where(self.blocks[index] == numbers, self.block_folds[index], numbers % self.count)
 
 
-def allowed(bars: np.ndarray, fold: int | None) -> np.ndarray:
+def allowed(excluded: np.ndarray, fold: int | None) -> np.ndarray:
     """The samples that the model for `fold` may learn from. None is the final model, which learns from all."""
-    return np.ones(len(bars), bool) if fold is None else bars & (1 << fold) == 0
+    return np.ones(len(excluded), bool) if fold is None else excluded & (1 << fold) == 0
 
 
 def make_folds(scenes: Sequence[Scene], count: int, seed: int) -> Folds:
-    craters = [scene.marks.craters for scene in scenes]
+    craters = [scene.labels.craters for scene in scenes]
     points = np.vstack([scene.metres.to_ground(own.circles) for scene, own in zip(scenes, craters, strict=True)])
     block_m = _LARGEST_BLOCK_M
     while True:
@@ -89,29 +92,31 @@ def make_folds(scenes: Sequence[Scene], count: int, seed: int) -> Folds:
     numbers, floating = (np.concatenate([getattr(own, name) for own in craters]) for name in ("number", "floating"))
     dealt = Folds(count, block_m, blocks, block_folds, [], True)
     straddled = np.concatenate([_straddled(dealt, scene) for scene in scenes])
-    bars = _shared_bars(straddled, points, photo, numbers, floating)
-    independent = all(allowed(bars, fold).sum() >= _LEAST_TO_LEARN_FROM for fold in range(count))
-    bars = bars if independent else 1 << folds
-    return replace(dealt, crater_bars=[bars[photo == i] for i in range(len(scenes))], independent=independent)
+    excluded = _shared_exclusions(straddled, points, photo, numbers, floating)
+    independent = all(allowed(excluded, fold).sum() >= _LEAST_TO_LEARN_FROM for fold in range(count))
+    excluded = excluded if independent else 1 << folds
+    return replace(dealt, crater_excluded=[excluded[photo == i] for i in range(len(scenes))], independent=independent)
 
 
 def _straddled(folds: Folds, scene: Scene) -> np.ndarray:
-    """The bars of a scene's craters. One on a block's edge is detected from either side, and bars both."""
-    circles = scene.marks.craters.circles
+    """The folds that must not learn from each crater. One on a block's edge is found from either side."""
+    circles = scene.labels.craters.circles
     steps = 0.25 * np.array([[0, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]])
-    return np.bitwise_or.reduce([folds.bars(scene, circles[:, :2] + circles[:, 2:] * step) for step in steps])
+    return np.bitwise_or.reduce([folds.excluded(scene, circles[:, :2] + circles[:, 2:] * step) for step in steps])
 
 
-def _shared_bars(
+def _shared_exclusions(
     own: np.ndarray, points: np.ndarray, photo: np.ndarray, numbers: np.ndarray, floating: np.ndarray
 ) -> np.ndarray:
     by_number = np.zeros(numbers.max() + 1, int)
     np.bitwise_or.at(by_number, numbers, own)
-    bars = by_number[numbers]
+    excluded = by_number[numbers]
     a, b = cKDTree(points).query_pairs(_SAME_CRATER_M, output_type="ndarray").T
     perhaps_one = (photo[a] != photo[b]) & ~(floating[a] & floating[b])
-    np.bitwise_or.at(bars, np.append(a[perhaps_one], b[perhaps_one]), own[np.append(b[perhaps_one], a[perhaps_one])])
-    return bars
+    np.bitwise_or.at(
+        excluded, np.append(a[perhaps_one], b[perhaps_one]), own[np.append(b[perhaps_one], a[perhaps_one])]
+    )
+    return excluded
 
 
 def _block_numbers(points: np.ndarray, block_m: float) -> np.ndarray:

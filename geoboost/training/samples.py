@@ -18,29 +18,29 @@ class Rows:
     vectors: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
-    bars: np.ndarray
+    excluded: np.ndarray
 
     @classmethod
     def of(
-        cls, vectors: np.ndarray, targets: np.ndarray | float, weights: np.ndarray | float, bars: np.ndarray
+        cls, vectors: np.ndarray, targets: np.ndarray | float, weights: np.ndarray | float, excluded: np.ndarray
     ) -> "Rows":
-        return cls(vectors, np.full(len(vectors), targets, float), np.full(len(vectors), weights, float), bars)
+        return cls(vectors, np.full(len(vectors), targets, float), np.full(len(vectors), weights, float), excluded)
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        names = ("vectors", "targets", "weights", "bars")
+        names = ("vectors", "targets", "weights", "excluded")
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
     def weights_for(self, held: Held) -> np.ndarray:
         """Zero for the rows that this fold's model must not see, unless that would leave it none."""
-        weights = self.weights * allowed(self.bars, held)
+        weights = self.weights * allowed(self.excluded, held)
         return weights if weights.any() else self.weights
 
     def __len__(self) -> int:
         return len(self.targets)
 
     def __getitem__(self, rows: np.ndarray) -> "Rows":
-        return Rows(self.vectors[rows], self.targets[rows], self.weights[rows], self.bars[rows])
+        return Rows(self.vectors[rows], self.targets[rows], self.weights[rows], self.excluded[rows])
 
 
 def fit_forests(rows: Rows, settings: Settings, models: Sequence[Held], jobs: int | None) -> dict[Held, Forest]:
@@ -63,3 +63,9 @@ def thinned(importance: np.ndarray, most: int, random: np.random.Generator) -> t
             chance = np.minimum(chance * most / np.minimum(chance, 1).sum(), 1)
     drawn = np.flatnonzero(random.random(len(chance)) < chance)
     return drawn, 1 / chance[drawn]
+
+
+def jittered(circles: np.ndarray, random: np.random.Generator, shift: float, octaves: float) -> np.ndarray:
+    """Circles as a detector would find them: off by `shift` diameters and by `octaves` in size, typically."""
+    centres = circles[:, :2] + random.normal(0, shift, (len(circles), 2)) * circles[:, 2:]
+    return np.column_stack([centres, circles[:, 2] * 2 ** random.normal(0, octaves, len(circles))])

@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geoboost.boosting import Forest, Settings
-from geoboost.detection.candidates import Candidates, Sifter
+from geoboost.detection.candidates import Candidates, Prefilter
 from geoboost.detection.cascade import Cascade
-from geoboost.detection.judge import Judge, context_terms, growth, light_on, look_terms, weighted
+from geoboost.detection.classifier import Classifier, appearance_terms, context_terms, growth, light_on, weighted
 from geoboost.features.texture import texture_vectors
+from geoboost.labels.checks import require_look_alikes
+from geoboost.labels.photo_labels import closest
+from geoboost.labels.scene import Scene, Tile, within
 from geoboost.threads import ordered_map
-from geoboost.training.calibration import fit_context, fit_looks
-from geoboost.training.cascade_fit import fit_cascades
-from geoboost.training.checks import require_look_alikes
+from geoboost.training.calibration import fit_appearance, fit_context
+from geoboost.training.cascade import fit_cascades
 from geoboost.training.examples import Examples
 from geoboost.training.folds import Folds
-from geoboost.training.marks import closest
 from geoboost.training.pasting import paste_craters
 from geoboost.training.samples import Held, Rows, fit_forests
-from geoboost.training.scene import Scene, Tile, within
 
-SIFTER = Settings(trees=300, depth=4, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=8000)
+PREFILTER = Settings(trees=300, depth=4, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=8000)
 SUNLIT = Settings(trees=600, depth=4, shrinkage=0.1, feature_share=0.125, l2=5.0, split_rows=5000)
 SIZER = Settings("squared", trees=150, depth=4, shrinkage=0.1, feature_share=0.125, l2=20.0, split_rows=3000)
 STEPS = 4
@@ -33,7 +33,7 @@ _BATCH = 4096
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    stages: tuple[Cascade, Sifter, Judge]
+    stages: tuple[Cascade, Prefilter, Classifier]
     found: list[np.ndarray]
     """For each scene, rows of x, y, diameter and probability, each from models that had not seen its ground."""
     labelled_share: float
@@ -61,17 +61,19 @@ class Fitting:
         """`truth` holds the same scenes with their labels unshaved, for calibration."""
         random = np.random.default_rng(self.seed)
         examples = Examples(self.scenes, self.folds, paste_craters(self.scenes, self.folds, random), random)
-        cascades = fit_cascades(self.scenes, examples.sheets, self.folds, self.models, self.seed, self.jobs)
+        cascades = fit_cascades(self.scenes, examples.pasted_tiles, self.folds, self.models, self.seed, self.jobs)
         step_done()
         peaks = [self._held_out_peaks(scene, cascades) for scene in self.scenes]
         require_look_alikes(self.scenes, peaks)
         step_done()
-        sifters = self._forests(Rows.joined([*examples.of_marks(sunlit=False), *examples.of_peaks(peaks)]), SIFTER)
-        sifter, candidates = self._sift(peaks, sifters)
+        prefilters = self._forests(
+            Rows.joined([*examples.of_labels(sunlit=False), *examples.of_peaks(peaks)]), PREFILTER
+        )
+        prefilter, candidates = self._prefilter(peaks, prefilters)
         step_done()
-        judge, found, labelled_share = self._judge(candidates, examples, truth)
+        classifier, found, labelled_share = self._classify(candidates, examples, truth)
         step_done()
-        return Fitted((cascades[self.models[-1]], sifter, judge), found, labelled_share, self.folds.independent)
+        return Fitted((cascades[self.models[-1]], prefilter, classifier), found, labelled_share, self.folds.independent)
 
     def _forests(self, rows: Rows, settings: Settings) -> dict[Held, Forest]:
         rule = settings.rule if settings.rule == "squared" else self.rule
@@ -87,11 +89,11 @@ class Fitting:
             return np.concatenate(parts)
 
         peaks = np.unique(np.concatenate(list(ordered_map(search, scene.tiles, self.jobs))), axis=0)
-        return peaks[within(scene.ground, peaks)]
+        return peaks[within(scene.coverage, peaks)]
 
-    def _sift(self, peaks: list[np.ndarray], forests: dict[Held, Forest]) -> tuple[Sifter, list[Candidates]]:
+    def _prefilter(self, peaks: list[np.ndarray], forests: dict[Held, Forest]) -> tuple[Prefilter, list[Candidates]]:
         each = [
-            (scene, own[:, :3], self._sifter_scores(scene, own[:, :3], forests))
+            (scene, own[:, :3], self._prefilter_scores(scene, own[:, :3], forests))
             for scene, own in zip(self.scenes, peaks, strict=True)
         ]
         background = np.concatenate([scores[scene.is_background(circles)] for scene, circles, scores in each])
@@ -103,51 +105,58 @@ class Fitting:
         for scene, circles, scores in each:
             passed = (scores > gates).all(axis=1)
             candidates.append(Candidates.of(circles[passed], scene.patches(circles[passed]), scores[passed, 1]))
-        return Sifter(forests[self.models[-1]], _EARLY_TREES, *gates), candidates
+        return Prefilter(forests[self.models[-1]], _EARLY_TREES, *gates), candidates
 
-    def _sifter_scores(self, scene: Scene, circles: np.ndarray, forests: dict[Held, Forest]) -> np.ndarray:
+    def _prefilter_scores(self, scene: Scene, circles: np.ndarray, forests: dict[Held, Forest]) -> np.ndarray:
         """Held-out scores after the early trees, and after all."""
         early = {held: forest[:_EARLY_TREES] for held, forest in forests.items()}
 
         def score(batch: np.ndarray) -> np.ndarray:
-            vectors, fold = scene.vectors(batch, sunlit=False), self.folds.at(scene, batch)
+            vectors = scene.vectors(batch, sunlit=False)
+            fold = self.folds.at(scene, batch)
             return np.column_stack([_by_fold(early, fold, vectors), _by_fold(forests, fold, vectors)])
 
         return np.concatenate(list(ordered_map(score, np.array_split(circles, 1 + len(circles) // _BATCH), self.jobs)))
 
-    def _judge(
+    def _classify(
         self, each: list[Candidates], examples: Examples, truth: Sequence[Scene]
-    ) -> tuple[Judge, list[np.ndarray], float]:
+    ) -> tuple[Classifier, list[np.ndarray], float]:
         classes = [examples.classify(index, own.circles) for index, own in enumerate(each)]
-        crater, background, bars = map(np.concatenate, zip(*classes, strict=True))
+        crater, background, excluded = map(np.concatenate, zip(*classes, strict=True))
         fold = np.concatenate([self.folds.at(scene, own.circles) for scene, own in zip(self.scenes, each, strict=True)])
-        candidates, known = Candidates.joined(each), crater | background
-        sifted, circles, no_sun = candidates.scores, candidates.circles, np.zeros(known.sum())
+        candidates = Candidates.joined(each)
+        known = crater | background
+        prefiltered = candidates.scores
+        circles = candidates.circles
+        no_sun = np.zeros(known.sum())
 
-        sunless_weights = fit_looks(sifted[known], no_sun, no_sun, crater[known])
+        sunless_weights = fit_appearance(prefiltered[known], no_sun, no_sun, crater[known])
         light, trust = map(np.concatenate, zip(*(light_on(own, sunless_weights) for own in each), strict=True))
         vectors = texture_vectors(candidates.patches(), circles[:, 2], light)
-        rows = Rows.joined([Rows.of(vectors, crater, 1, bars)[known], *examples.of_marks(sunlit=True)])
-        sunlit, sizers = self._forests(rows, SUNLIT), self._forests(examples.of_sizes(), SIZER)
+        rows = Rows.joined([Rows.of(vectors, crater, 1, excluded)[known], *examples.of_labels(sunlit=True)])
+        sunlit = self._forests(rows, SUNLIT)
+        sizers = self._forests(examples.of_sizes(), SIZER)
 
         lit = _by_fold(sunlit, fold, vectors)
         circles[:, 2] *= growth(_by_fold(sizers, fold, vectors))
-        look_weights = fit_looks(sifted[known], lit[known], trust[known], crater[known])
-        looks, ends = weighted(look_terms(sifted, lit, trust), look_weights), np.cumsum(list(map(len, each)))[:-1]
-        typical_m = float(np.median(np.concatenate([scene.marks.craters.circles[:, 2] for scene in self.scenes])))
+        appearance_weights = fit_appearance(prefiltered[known], lit[known], trust[known], crater[known])
+        appearance = weighted(appearance_terms(prefiltered, lit, trust), appearance_weights)
+        ends = np.cumsum(list(map(len, each)))[:-1]
+        typical_m = float(np.median(np.concatenate([scene.labels.craters.circles[:, 2] for scene in self.scenes])))
         merged = [
-            context_terms(*own, typical_m) for own in zip(np.split(circles, ends), np.split(looks, ends), strict=True)
+            context_terms(*own, typical_m)
+            for own in zip(np.split(circles, ends), np.split(appearance, ends), strict=True)
         ]
 
         context_weights, labelled_share = fit_context(truth, merged)
         last = self.models[-1]
-        judge = Judge(sunlit[last], sizers[last], look_weights, context_weights, typical_m)
-        return judge, [judge.conclude(*own) for own in merged], labelled_share
+        classifier = Classifier(sunlit[last], sizers[last], appearance_weights, context_weights, typical_m)
+        return classifier, [classifier.conclude(*own) for own in merged], labelled_share
 
 
 def _best_of_each_label(scene: Scene, circles: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    label, misfit = closest(circles, scene.marks.craters.circles)
-    best = np.full((len(scene.marks.craters), scores.shape[1]), -np.inf)
+    label, misfit = closest(circles, scene.labels.craters.circles)
+    best = np.full((len(scene.labels.craters), scores.shape[1]), -np.inf)
     np.maximum.at(best, label[misfit < 0.7], scores[misfit < 0.7])
     return best[np.isfinite(best[:, 0])]
 

@@ -13,25 +13,20 @@ from geoboost.detection.matching import Ranking
 from geoboost.detection.model import Model, Record, Scale
 from geoboost.errors import InputError
 from geoboost.geo import Photo
+from geoboost.labels.audit import audit_layer, empty_audit
+from geoboost.labels.checks import LEAST_LABELS, check_sizes, check_skill, count_labels, require_labels, require_samples
+from geoboost.labels.labelled_area import aligned_to, near_labels, set_aside, shown_labels, without_unlabelled_ground
+from geoboost.labels.loading import load_scenes, size_bare_points
+from geoboost.labels.photo_labels import Role
+from geoboost.labels.scene import Scene
+from geoboost.labels.scoring import ranking
+from geoboost.labels.sizing import check_range, choose_scale
+from geoboost.labels.table import LabelTable
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress
-from geoboost.training import audit, ground
-from geoboost.training.catalogue import Catalogue
-from geoboost.training.checks import (
-    LEAST_LABELS,
-    check_sizes,
-    check_skill,
-    count_labels,
-    require_labels,
-    require_samples,
-)
 from geoboost.training.folds import FIRST_FOLDS, FOLDS, make_folds
-from geoboost.training.loading import load_scenes, size_bare_points
-from geoboost.training.marks import Role
-from geoboost.training.scene import Scene
-from geoboost.training.sizing import check_range, choose_scale
+from geoboost.training.shaving import correct_labels
 from geoboost.training.stages import STEPS, Fitted, Fitting
-from geoboost.training.validation import ranking
 
 _RECALL_CUTS = (0.0, 0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9).round(1).tolist(), 0.95, 0.99)
 _log = logging.getLogger("geoboost")
@@ -54,9 +49,7 @@ class Trainer:
     jobs: int | None
     progress: Progress
 
-    def prepare(
-        self, photos: Sequence[Photo], catalogue: Catalogue, diameters_m: tuple[float, float] | None
-    ) -> Prepared:
+    def prepare(self, photos: Sequence[Photo], table: LabelTable, diameters_m: tuple[float, float] | None) -> Prepared:
         left_out: dict[str, str] = {}
 
         def sort_out(photos: Sequence[Photo], useful: Iterable[bool], reason: str) -> list[Photo]:
@@ -66,27 +59,28 @@ class Trainer:
             return [photo for photo in photos if photo.name not in left_out]
 
         self._check_options(diameters_m)
-        photos = sort_out(photos, (_is_labelled(photo, catalogue) for photo in photos), "it holds no label")
-        is_crater = catalogue.points["role"] == Role.CRATER
+        photos = sort_out(photos, (_is_labelled(photo, table) for photo in photos), "it holds no label")
+        is_crater = table.points["role"] == Role.CRATER
         require_labels(int(is_crater.sum()) if photos else 0, "on these photos")
-        catalogue = size_bare_points(photos, catalogue, diameters_m, self.jobs, self.progress)
+        table = size_bare_points(photos, table, diameters_m, self.jobs, self.progress)
         pixel_m = float(np.quantile([photo.pixel_m for photo in photos], 0.5, method="lower"))
-        scale = choose_scale(catalogue.diameters_m[is_crater], diameters_m, pixel_m)
+        scale = choose_scale(table.diameters_m[is_crater], diameters_m, pixel_m)
         photos = sort_out(
             photos, (len(scale.levels_on(p.pixel_m)) > 0 for p in photos), "it is too coarse for these craters"
         )
-        scenes = load_scenes(photos, catalogue, scale, self.jobs, self.progress)
+        scenes = load_scenes(photos, table, scale, self.jobs, self.progress)
         photos = sort_out(photos, (bool(scene.tiles) for scene in scenes), "none of its ground is labelled")
         scenes = [scene for scene in scenes if scene.tiles]
         require_samples(scenes, scale)
         check_sizes(scenes)
 
-        labels, first = count_labels(scenes), self._first_round(scenes, scale)
-        scenes = list(map(ground.aligned_to, scenes, first.found))
+        label_count = count_labels(scenes)
+        first = self._first_round(scenes, scale)
+        scenes = list(map(aligned_to, scenes, first.found))
         shown = _showing_their_labels(scenes, first.found)
         sort_out(photos, shown, "its craters are not where the labels are")
         pairs = list(itertools.compress(zip(scenes, first.found, strict=True), shown))
-        scenes = [ground.without_unlabelled_ground(scene, found, labels) for scene, found in pairs]
+        scenes = [without_unlabelled_ground(scene, found, label_count) for scene, found in pairs]
         require_samples(scenes, scale)
         return Prepared(scale, scenes, replace(first, found=[found for _, found in pairs]), left_out)
 
@@ -94,14 +88,14 @@ class Trainer:
         """The model, and the audit of its labels."""
         truth = prepared.scenes
         if learner == DEFAULT_LEARNER:
-            corrections = audit.correct_labels(truth, prepared.first, self.seed, self.jobs)
-            fitted = self._fit([own.corrected for own in corrections], truth, LEARNERS[learner], final=True)
-            findings = audit.findings(corrections, fitted)
-        else:
-            fitted, findings = (
-                self._fit(truth, truth, LEARNERS[learner], final=True),
-                audit.nothing(truth[0].metres.crs),
+            corrections = correct_labels(
+                truth, prepared.first.found, prepared.first.labelled_share, self.seed, self.jobs
             )
+            fitted = self._fit([own.corrected for own in corrections], truth, LEARNERS[learner], final=True)
+            findings = audit_layer(corrections, fitted.found, fitted.labelled_share)
+        else:
+            fitted = self._fit(truth, truth, LEARNERS[learner], final=True)
+            findings = empty_audit(truth[0].metres.crs)
         held_out = ranking(truth, fitted.found)
         record = self._record(truth, held_out, fitted, learner)
         check_skill(held_out, record.cut)
@@ -115,11 +109,10 @@ class Trainer:
 
     def _first_round(self, scenes: Sequence[Scene], scale: Scale) -> Fitted:
         """Learns only from photos that clearly show their labels, if those hold enough."""
-        labels, sure = count_labels(scenes), count_labels([scene for scene in scenes if scene.confirmed])
-        choosy = sure >= max(LEAST_LABELS, 0.25 * labels)
-        cautious = [
-            ground.set_aside(s) if choosy and not s.confirmed else ground.near_labels(s, labels) for s in scenes
-        ]
+        label_count = count_labels(scenes)
+        sure = count_labels([scene for scene in scenes if scene.confirmed])
+        choosy = sure >= max(LEAST_LABELS, 0.25 * label_count)
+        cautious = [set_aside(s) if choosy and not s.confirmed else near_labels(s, label_count) for s in scenes]
         require_samples(cautious, scale)
         return self._fit(cautious, cautious, "real", final=False)
 
@@ -154,16 +147,16 @@ class Trainer:
         )
 
 
-def _is_labelled(photo: Photo, catalogue: Catalogue) -> bool:
-    area = catalogue.area_on(photo)
-    return len(catalogue.rows_on(photo)) > 0 or (area is not None and area.area > 0)
+def _is_labelled(photo: Photo, table: LabelTable) -> bool:
+    area = table.area_on(photo)
+    return len(table.rows_on(photo)) > 0 or (area is not None and area.area > 0)
 
 
 def _showing_their_labels(scenes: Sequence[Scene], found: Sequence[np.ndarray]) -> list[bool]:
     """False for a photo on which far fewer labels show than on the others, as when it is from before the raid."""
-    counts = list(map(ground.shown_labels, scenes, found))
-    usual = max((shown / labels for shown, labels in counts if labels >= LEAST_LABELS), default=0)
+    counts = list(map(shown_labels, scenes, found))
+    usual = max((shown / label_count for shown, label_count in counts if label_count >= LEAST_LABELS), default=0)
     return [
-        any(scene.marks.reviewed) or shown >= 0.25 * usual * labels or usual * labels < 2
-        for scene, (shown, labels) in zip(scenes, counts, strict=True)
+        any(scene.labels.reviewed) or shown >= 0.25 * usual * label_count or usual * label_count < 2
+        for scene, (shown, label_count) in zip(scenes, counts, strict=True)
     ]

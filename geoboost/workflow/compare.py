@@ -42,8 +42,9 @@ def compare(
     progress: Progress = silent,
 ) -> Comparison:
     """Cross-validate each learner of `train`, bagging and a random forest. The arguments are those of `train`."""
-    opened, catalogue = open_training_data(photos, labels, area, None, crs, mask)
-    prepared, rows = Trainer(seed, jobs, progress).prepare(opened, catalogue, diameters), []
+    opened, table = open_training_data(photos, labels, area, None, crs, mask)
+    prepared = Trainer(seed, jobs, progress).prepare(opened, table, diameters)
+    rows = []
     for row in compare_learners(prepared, seed, jobs):
         rows.append(row)
         progress("Comparing", len(rows), len(NAMES))

@@ -12,17 +12,19 @@ from geoboost.progress import Progress, silent
 from geoboost.report.maps import save_picture
 from geoboost.simulator.samples import SAMPLE_FILES, write_sample_tiles
 from geoboost.workflow.evaluate import evaluate
-from geoboost.workflow.run import RESULT_FILES, Run, run
+from geoboost.workflow.run import RESULT_FILES, RunResult, run
 from geoboost.workflow.train import train
 
-_TILES, _MODEL, _PICTURE = "sample_tiles", "craters.model", "demo.png"
+_TILES = "sample_tiles"
+_MODEL = "craters.model"
+_PICTURE = "demo.png"
 
 
 @dataclass(frozen=True)
 class Demo:
     """`labels` counts the training labels: `all`, `wrong`, `dropped` and `rightly_dropped`."""
 
-    run: Run
+    run: RunResult
     labels: dict[str, int]
     precision: float
     recall: float

@@ -4,12 +4,13 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from geoboost.detection.model_file import Model, load_model
+from geoboost.detection.model import Model
+from geoboost.detection.model_file import load_model
 from geoboost.geo import VECTOR_SUFFIXES, Source, check_output
 from geoboost.progress import Progress, silent
 from geoboost.risk.styles import crater_styles
-from geoboost.survey.conduct import Job, conduct
 from geoboost.survey.dates import Dates
+from geoboost.survey.job import Job, run_survey
 from geoboost.survey.plan import plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.workers import Workers
@@ -47,7 +48,7 @@ def detect(
     if output is not None:
         check_output(output, overwrite, inputs, VECTOR_SUFFIXES)
     job.check_maps(overwrite, inputs)
-    survey = conduct(job, Workers(jobs), None, progress)
+    survey = run_survey(job, Workers(jobs), None, progress)
     if output is not None:
         survey.write(output, crater_styles())
     return survey

@@ -10,7 +10,7 @@ import shapely
 from geoboost.detection.matching import Ranking, match
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, Source, read_areas, read_craters, read_labels
-from geoboost.training.scene import within
+from geoboost.labels.scene import within
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from geoboost.features.polar import polar_patches
 from geoboost.features.texture import FEATURE_NAMES, texture_vectors
 from geoboost.features.windows import read_pyramid, windows
 from geoboost.geo import Source, open_photo, read_vector
-from geoboost.geo.labels import CRATER_LAYERS, as_craters
-from geoboost.geo.vectors import name_of
+from geoboost.geo.vectors.labels import CRATER_LAYERS, as_craters
+from geoboost.geo.vectors.reading import name_of
+from geoboost.labels.scene import PhotoMetres
 from geoboost.threads import ordered_map
-from geoboost.training.scene import PhotoMetres
 
 
 def extract_features(
@@ -37,7 +37,8 @@ def extract_features(
     sun_azimuth_deg: clockwise from grid north. By default each patch is read in its own light.
     model: look at the photo at this model's resolution, not at its own.
     """
-    opened, table = open_photo(photo, crs=crs), read_vector(points, CRATER_LAYERS, crs)
+    opened = open_photo(photo, crs=crs)
+    table = read_vector(points, CRATER_LAYERS, crs)
     craters, _ = as_craters(table, opened.crs, name_of(points))
     if len(craters) != len(table):
         raise InputError(f"{name_of(points)} has empty or multi-part rows. Give one point or outline in each.")
@@ -45,9 +46,11 @@ def extract_features(
     if not (diameters_m > 0).all():
         raise InputError(f"Some points of {name_of(points)} have no size. Add a column diameter_m, or give diameter_m.")
     pixel_m = opened.pixel_m if model is None else load_model(model).scale.pixel_m
-    view, places = opened.view(pixel_m, jobs), craters.get_coordinates().to_numpy()
+    view = opened.view(pixel_m, jobs)
+    places = craters.get_coordinates().to_numpy()
     metres = PhotoMetres.of(view, opened.crs)
-    circles, light = np.column_stack([metres.from_ground(places), diameters_m]), None
+    circles = np.column_stack([metres.from_ground(places), diameters_m])
+    light = None
     if sun_azimuth_deg is not None:
         sunwards = np.array([np.sin(np.radians(sun_azimuth_deg)), np.cos(np.radians(sun_azimuth_deg))])
         light = (metres.from_ground(places - sunwards) - circles[:, :2]) @ [1, 1j]  # a pit's far wall is the lit one

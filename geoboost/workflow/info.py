@@ -9,8 +9,8 @@ import numpy as np
 from geoboost.detection.model_file import is_model, load_model
 from geoboost.errors import InputError
 from geoboost.geo import open_photo, read_craters, read_labels
-from geoboost.geo.finding import PHOTO_SUFFIXES
-from geoboost.geo.vectors import split_layer
+from geoboost.geo.photos.finding import PHOTO_SUFFIXES
+from geoboost.geo.vectors.reading import split_layer
 
 _LOOK_PIXEL_M = 1.0  # fine enough to find a film's border
 
@@ -43,7 +43,8 @@ def info(path: str | Path, *, crs: Any = None) -> Description:
 
 def _photo(path: Path, crs: Any) -> Description:
     photo = open_photo(path, crs=crs)
-    whole, ground = photo.footprint(photo.crs), photo.view(_LOOK_PIXEL_M, None).coverage(photo.crs)
+    whole = photo.footprint(photo.crs)
+    ground = photo.view(_LOOK_PIXEL_M, None).coverage(photo.crs)
     facts = {
         "rows": photo.shape[0],
         "columns": photo.shape[1],
@@ -64,11 +65,13 @@ def _photo(path: Path, crs: Any) -> Description:
 
 def _craters(path: str | Path, crs: Any) -> Description:
     result = read_craters(path, assumed_crs=crs)
-    detected, labels = "probability" in result.craters, None
+    detected = "probability" in result.craters
+    labels = None
     if not detected:
         labels = read_labels(path, result.crs, assumed_crs=crs)
     craters = result.craters if labels is None else labels.craters
-    sizes_m, kind = craters["diameter_m"].dropna(), "detections" if detected else "labels"
+    sizes_m = craters["diameter_m"].dropna()
+    kind = "detections" if detected else "labels"
     facts: dict[str, Any] = {"craters": len(craters), "without_diameter": len(craters) - len(sizes_m)}
     facts |= {"crs": result.crs.name, "bounds": craters.total_bounds.tolist() if len(craters) else None}
     lines = ["{craters:,} " + kind + ", {without_diameter:,} of them without a diameter."]

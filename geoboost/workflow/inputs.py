@@ -18,14 +18,15 @@ from geoboost.geo import (
     read_labels,
     result_crs,
 )
+from geoboost.labels.table import LabelTable
 from geoboost.review.verdicts import read_verdicts
-from geoboost.training.catalogue import Catalogue
 
 
 def open_training_data(
     photos: Any, labels: Source, area: Source | None, reviewed: Source | None, crs: Any, mask: Source | None
-) -> tuple[list[Photo], Catalogue]:
-    paths, verdicts = find_photos(photos), None
+) -> tuple[list[Photo], LabelTable]:
+    paths = find_photos(photos)
+    verdicts = None
     if reviewed is not None:
         verdicts = reviewed if isinstance(reviewed, pd.DataFrame) else read_verdicts(Path(reviewed))
         verdicts = verdicts.assign(path=[_reviewed_photo(Path(path), paths) for path in verdicts["path"]])
@@ -35,14 +36,15 @@ def open_training_data(
     labelled = read_labels(labels, result_crs(opened), assumed_crs=crs).on(opened)
     _check_photo_names(labelled, opened)
     areas = labelled.areas if area is None else read_areas(area, labelled.craters.crs, assumed_crs=crs)
-    return opened, Catalogue.of(labelled.craters, areas, verdicts)
+    return opened, LabelTable.of(labelled.craters, areas, verdicts)
 
 
 def _check_photo_names(labels: Labels, photos: list[Photo]) -> None:
     """A label that names its photo is used on no other."""
     named = labels.craters.get("photo", pd.Series(dtype=str)).dropna().astype(str).str.strip()
     unknown = [name for name in named.unique() if name and not any(names_photo(name, photo.path) for photo in photos)]
-    lost, examples = int(named.isin(unknown).sum()), ", ".join(unknown[:3])
+    lost = int(named.isin(unknown).sum())
+    examples = ", ".join(unknown[:3])
     if lost == len(labels.craters):
         raise InputError(
             f"The labels in {labels.name} belong to other photos than those given: its column `photo` says {examples}. "

@@ -10,7 +10,7 @@ import geopandas as gpd
 
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, check_output, open_photo, open_photos, read_craters, read_vector, result_crs
-from geoboost.geo.outputs import AUDIT_SUFFIX, VERDICTS_FILE, audit_of
+from geoboost.geo.outputs.files import AUDIT_SUFFIX, VERDICTS_FILE, audit_of
 from geoboost.review.labelling import Labelling, labelling_app
 from geoboost.review.pictures import Pictures
 from geoboost.review.queue import Queue

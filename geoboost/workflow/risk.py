@@ -8,8 +8,8 @@ from typing import Any
 import geopandas as gpd
 
 from geoboost.geo import CraterSet, Source, atomic, check_output, read_craters, read_sites, read_vector, result_crs
-from geoboost.geo.outputs import VERDICTS_FILE
-from geoboost.geo.vectors import split_layer
+from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo.vectors.reading import split_layer
 from geoboost.progress import Progress, silent
 from geoboost.review.verdicts import apply_verdicts, read_verdicts
 from geoboost.risk.files import FILES, write_map

@@ -6,19 +6,20 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from geoboost.detection.model_file import Model, load_model
+from geoboost.detection.model import Model
+from geoboost.detection.model_file import load_model
 from geoboost.errors import OutputError
 from geoboost.geo import CraterSet, Source
-from geoboost.geo.outputs import VERDICTS_FILE
+from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.progress import Progress, silent
 from geoboost.review.verdicts import apply_verdicts, read_verdicts
 from geoboost.risk.evidence import recall_at
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.styles import crater_styles
-from geoboost.survey.conduct import Job, conduct
 from geoboost.survey.dates import Dates
 from geoboost.survey.folder import Request, claim
+from geoboost.survey.job import Job, run_survey
 from geoboost.survey.plan import plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.store import Store
@@ -30,7 +31,7 @@ RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
 
 
 @dataclass(frozen=True)
-class Run:
+class RunResult:
     """What `run` wrote into the folder `output`."""
 
     output: Path
@@ -66,13 +67,14 @@ def run(
     jobs: int | None = None,
     progress: Progress = silent,
     **risk_settings: Any,
-) -> Run:
+) -> RunResult:
     """`detect` and `risk_map` into the folder `output`, with the options of both.
 
     Run again, with the same photos or more, it searches only those that are new or changed. Another model or option
     needs `overwrite`. With `scheduler`, the address of a Dask scheduler, its workers search the photos.
     """
-    output, loaded = Path(output), load_model(model)
+    output = Path(output)
+    loaded = load_model(model)
     plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
     job = Job(plan, loaded, min_probability, Path(probability_map) if probability_map else None)
     check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
@@ -86,12 +88,12 @@ def run(
     with claim(output, RESULT_FILES) as folder:
         resumes = folder.check(request, overwrite, inputs)
         job.check_maps(overwrite or resumes, inputs)
-        survey = conduct(job, Workers(jobs, scheduler), Store(folder.store, loaded.sha256), progress)
+        survey = run_survey(job, Workers(jobs, scheduler), Store(folder.store, loaded.sha256), progress)
         with folder.publishing(replace(request, photos=_searched(survey))) as staging:
             survey.write(staging / CRATERS_FILE, crater_styles())
             reviewed = _with_verdicts(survey, output / VERDICTS_FILE)
             risk = risk_map(reviewed, staging, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
-    return Run(output, survey, risk)
+    return RunResult(output, survey, risk)
 
 
 def _request(job: Job, risk: RiskSettings, systems: dict[str, Any], tables: dict[str, Any]) -> Request:

@@ -11,7 +11,7 @@ from geoboost.detection.model import Model
 from geoboost.detection.model_file import model_from_bytes, model_to_bytes
 from geoboost.errors import InputError
 from geoboost.geo import Source, atomic, check_output, write_layers
-from geoboost.geo.outputs import audit_of
+from geoboost.geo.outputs.files import audit_of
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress, silent
 from geoboost.risk.styles import audit_styles
@@ -82,14 +82,14 @@ def train(
     """
     if learner not in LEARNERS:
         raise InputError(f"There is no learner {learner!r}. Choose one of {', '.join(LEARNERS)}.")
-    opened, catalogue = open_training_data(photos, labels, area, reviewed, crs, mask)
+    opened, table = open_training_data(photos, labels, area, reviewed, crs, mask)
     model_path = audit_path = None
     if output is not None:
         inputs = [labels, area, mask, reviewed, *(file for photo in opened for file in photo.files)]
         model_path = check_output(output, overwrite, inputs)
         audit_path = check_output(audit_of(model_path), overwrite, inputs)
     trainer = Trainer(seed, jobs, progress)
-    prepared = trainer.prepare(opened, catalogue, diameters)
+    prepared = trainer.prepare(opened, table, diameters)
     model, audit = trainer.train(prepared, learner)
     content = model_to_bytes(model)
     model = model_from_bytes(content, model_path or Path(model.name))  # so that it is the very model of the file

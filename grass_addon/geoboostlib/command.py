@@ -31,7 +31,9 @@ class Geoboost:
     """The command, and a temporary folder for the files that pass between it and GRASS."""
 
     def __init__(self, executable, folder, options):
-        self.executable, self.folder, self._options = executable, folder, options
+        self.executable = executable
+        self.folder = folder
+        self._options = options
         self.status = 0
         self._summary = {}
 

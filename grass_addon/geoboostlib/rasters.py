@@ -16,7 +16,8 @@ _UINT16_NULL = 65535
 
 def export_photos(names, folder):
     """Write the part of each raster that lies in the region, and return the files."""
-    region, parts = gs.region(), {}
+    region = gs.region()
+    parts = {}
     for name in names.split(","):
         found = gs.find_file(name, element="cell")["fullname"]
         if not found:
@@ -39,9 +40,11 @@ def export_photos(names, folder):
 
 def part_in(region, info):
     """A raster's own cells within the region, as options of g.region, or None if there are none."""
-    rows, cols = int(info["rows"]), int(info["cols"])
+    rows = int(info["rows"])
+    cols = int(info["cols"])
     north, west = info["north"], info["west"]
-    height, width = (north - info["south"]) / rows, (info["east"] - west) / cols
+    height = (north - info["south"]) / rows
+    width = (info["east"] - west) / cols
     top, bottom = (min(max(round((north - region[edge]) / height), 0), rows) for edge in "ns")
     left, right = (min(max(round((region[edge] - west) / width), 0), cols) for edge in "we")
     if top == bottom or left == right:

@@ -60,7 +60,8 @@ def copy_colours(path, layer, name):
     """Colour areas as the layer's QGIS style does, through the column GRASSRGB, which d.vect and the GUI read."""
     with database(path) as package:
         (qml,) = package.execute("SELECT styleQML FROM layer_styles WHERE f_table_name = ?", (layer,)).fetchone()
-    style, cases = ET.fromstring(qml), []
+    style = ET.fromstring(qml)
+    cases = []
     for rule in style.iter("rule"):
         colour = style.find(f".//symbol[@name='{rule.get('symbol')}']//Option[@name='color']").get("value")
         cases.append(f"WHEN {rule.get('filter')} THEN '{':'.join(colour.split(',')[:3])}'")

@@ -94,7 +94,8 @@ def main(options):
     if gs.region()["cells"] > MANY_CELLS:
         gs.message(_("The region has very many cells. Cells of about 10 m (g.region) give the same map far sooner."))
     with command.session(options) as geoboost:
-        folder, result = geoboost.folder, geoboost.folder / "result"
+        folder = geoboost.folder
+        result = geoboost.folder / "result"
         craters = vectors.file_of(options["input"], folder, "craters")
         record.restore_record(options["input"], craters)
         if options["report"] and craters.exists():

@@ -8,7 +8,7 @@ import geoboost
 from geoboost.detection.detector import detect_photo
 from geoboost.errors import PhotoError
 from geoboost.geo import open_photo
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
 
 @pytest.fixture(scope="module")
@@ -16,31 +16,29 @@ def model(sample_model):
     return geoboost.load_model(sample_model)
 
 
-def table(result):
-    return np.column_stack([result.craters.get_coordinates(), result.craters[["diameter_m", "probability"]]])
-
-
 @pytest.mark.parametrize("pixel_m", [0.45, 0.7, 1.1])
 def test_windows_and_jobs_change_nothing(model, tmp_path, pixel_m):
-    photograph(Ground(3, craters_per_ha=8), Shot((0, 0, 300, 260), pixel_m, border=pixel_m < 1), tmp_path / "photo.tif")
+    photograph(
+        Landscape(3, craters_per_ha=8), Shot((0, 0, 300, 260), pixel_m, border=pixel_m < 1), tmp_path / "photo.tif"
+    )
     photo = open_photo(tmp_path / "photo.tif")
-    whole = table(detect_photo(model, photo, min_probability=0))
+    whole = detect_photo(model, photo, min_probability=0).rows
     assert (whole[:, 3] > 0.5).sum() > 20
     for window_px, jobs in ((61, 1), (150, 3)):
         np.testing.assert_array_equal(
-            table(detect_photo(model, photo, min_probability=0, window_px=window_px, jobs=jobs)), whole
+            detect_photo(model, photo, min_probability=0, window_px=window_px, jobs=jobs).rows, whole
         )
 
 
 @pytest.mark.parametrize("pixel_m", [0.25, 0.6, 1.0])
 def test_a_model_finds_craters_at_other_resolutions_and_suns(model, tmp_path, pixel_m):
-    truth = photograph(Ground(5, craters_per_ha=5), Shot((0, 0, 350, 350), pixel_m, 310), tmp_path / "photo.tif")
-    found = detect_photo(model, open_photo(tmp_path / "photo.tif"), min_probability=model.cut)
+    truth = photograph(Landscape(5, craters_per_ha=5), Shot((0, 0, 350, 350), pixel_m, 310), tmp_path / "photo.tif")
+    found = geoboost.detect(tmp_path / "photo.tif", model)
     assert geoboost.evaluate(found, truth).f1 > 0.8
 
 
 def test_most_lone_craters_at_the_photos_edge_are_found(model, tmp_path):
-    truth = photograph(Ground(5, craters_per_ha=5), Shot((0, 0, 350, 350)), tmp_path / "photo.tif")
+    truth = photograph(Landscape(5, craters_per_ha=5), Shot((0, 0, 350, 350)), tmp_path / "photo.tif")
     found = []
     for crater in truth.cx[500_030:500_320, 5_400_030:5_400_320].geometry[:30]:
         with rasterio.open(tmp_path / "photo.tif") as photo:
@@ -49,13 +47,13 @@ def test_most_lone_craters_at_the_photos_edge_are_found(model, tmp_path):
             profile = photo.profile | {"width": 60, "height": 40, "transform": transform}
             with rasterio.open(tmp_path / "edge.tif", "w", **profile) as edge:
                 edge.write(photo.read(window=Window(col - 30, row - 7, 60, 40)))
-        craters = detect_photo(model, open_photo(tmp_path / "edge.tif"), min_probability=model.cut).craters
+        craters = geoboost.detect(tmp_path / "edge.tif", model).craters
         found.append((craters.distance(crater) < 3).any())
     assert np.mean(found) > 0.55
 
 
 def test_quiet_ground_gives_valid_empty_layers_and_a_zero_density(sample_model, tmp_path):
-    photograph(Ground(2), Shot((0, 0, 200, 200), after_raid=False), tmp_path / "quiet.tif")
+    photograph(Landscape(2), Shot((0, 0, 200, 200), after_raid=False), tmp_path / "quiet.tif")
     geoboost.run(tmp_path / "quiet.tif", sample_model, tmp_path / "result")
     result = geoboost.info(tmp_path / "result/craters.gpkg").summary()
     assert (result["kind"], result["craters"], round(result["searched_ha"])) == ("detections", 0, 4)
@@ -64,20 +62,20 @@ def test_quiet_ground_gives_valid_empty_layers_and_a_zero_density(sample_model, 
 
 
 def test_a_coarse_photo_states_the_smallest_crater_that_it_shows(model, tmp_path):
-    photograph(Ground(2), Shot((0, 0, 300, 300), 2.0), tmp_path / "coarse.tif")
-    coverage = detect_photo(model, open_photo(tmp_path / "coarse.tif"), min_probability=0.5).coverage
+    photograph(Landscape(2), Shot((0, 0, 300, 300), 2.0), tmp_path / "coarse.tif")
+    coverage = geoboost.detect(tmp_path / "coarse.tif", model).coverage
     assert coverage["smallest_m"].item() == pytest.approx(10, rel=0.01)
 
 
 def test_a_photo_too_coarse_for_any_crater_is_refused_with_the_resolution_needed(model, tmp_path):
-    photograph(Ground(2), Shot((0, 0, 400, 400), 5.0), tmp_path / "coarse.tif")
+    photograph(Landscape(2), Shot((0, 0, 400, 400), 5.0), tmp_path / "coarse.tif")
     with pytest.raises(PhotoError, match=rf"too coarse.* {model.diameters_m[0] / 5:.3g} m a pixel or finer"):
-        detect_photo(model, open_photo(tmp_path / "coarse.tif"), min_probability=0.5)
+        geoboost.detect(tmp_path / "coarse.tif", model)
 
 
 def test_the_probability_map_shows_each_crater_and_no_border(model, sample_tiles, tmp_path):
-    photo = open_photo(sample_tiles / "test/test-1.tif")
-    craters = detect_photo(model, photo, min_probability=0.5, probability_map=tmp_path / "map.tif").craters
+    photo = sample_tiles / "test/test-1.tif"
+    craters = geoboost.detect(photo, model, min_probability=0.5, probability_map=tmp_path / "map.tif").craters
     with rasterio.open(tmp_path / "map.tif") as raster:
         at_craters, values = np.ravel(list(raster.sample(craters.get_coordinates().to_numpy()))), raster.read(1)
     assert (at_craters >= craters["probability"] - 1e-6).all()

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from geoboost.detection.matching import Ranking, match
-from geoboost.detection.neighbours import company, leaders
+from geoboost.detection.neighbours import craters_nearby, leaders
 from geoboost.detection.sun import estimate_light
 
 
@@ -33,8 +33,8 @@ def test_one_crater_keeps_one_point_but_neighbours_and_craters_within_craters_ke
     assert leaders(circles).tolist() == [0, 0, 2, 3]
 
 
-def test_a_crater_is_not_its_own_company():
-    near = company(np.array([[0, 0, 9], [10, 0, 9], [900, 0, 9]], float), np.array([1, 0.5, 1]), (10.0,))
+def test_a_crater_is_not_its_own_neighbour():
+    near = craters_nearby(np.array([[0, 0, 9], [10, 0, 9], [900, 0, 9]], float), np.array([1, 0.5, 1]), (10.0,))
     np.testing.assert_allclose(near[:, 0], np.exp(-0.5) * np.array([0.5, 1, 0]), atol=1e-9)
 
 

@@ -13,7 +13,7 @@ import geoboost
 from geoboost.detection.model_file import MOST_BYTES, model_from_bytes, model_to_bytes
 from geoboost.errors import ModelError
 
-FORMAT_1 = Path(__file__).with_name("format-1.model")
+FORMAT_1 = Path(__file__).parents[1] / "released/format-1.model"
 CONTENT = FORMAT_1.read_bytes()
 
 

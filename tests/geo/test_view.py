@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from geoboost.errors import PhotoError
-from geoboost.geo import find_photos, grid, open_photo, open_photos, plane, write_view_raster
+from geoboost.geo import find_photos, open_photo, open_photos, write_view_raster
+from geoboost.geo.photos import decoding, view_grid
 from tests.geo.forms import LOSSLESS, control_points, stored, warped
 from tests.geo.scenes import CRS, NORTH, WEST, north_up, texture, whole, write
 
@@ -65,8 +66,8 @@ def test_coverage_is_exact_and_valid_around_scattered_gaps(tmp_path):
 def test_blocks_threads_and_spilling_to_disk_do_not_show(form, tmp_path, monkeypatch):
     photo = open_photo(form(tmp_path, texture(701, 850), north_up(0.5)))
     at_once = photo.view(1.1)
-    monkeypatch.setattr(grid, "_BLOCK_PX", 2**14)
-    monkeypatch.setattr(plane, "MEMORY_BYTES", 0)
+    monkeypatch.setattr(view_grid, "_BLOCK_PX", 2**14)
+    monkeypatch.setattr(decoding, "MEMORY_BYTES", 0)
     in_pieces = photo.view(1.1, jobs=3)
     np.testing.assert_allclose(in_pieces.read(0, 0, *at_once.shape), at_once.read(0, 0, *at_once.shape), atol=1e-4)
 

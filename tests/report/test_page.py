@@ -17,7 +17,7 @@ from geoboost.geo import CraterSet
 from geoboost.report import views
 from geoboost.report.gallery import galleries
 from geoboost.report.maps import save_picture
-from geoboost.report.photos import Album
+from geoboost.report.photos import ResultPhotos
 from geoboost.risk.palette import LEVEL_COLOURS
 from geoboost.risk.settings import LEVELS
 
@@ -164,11 +164,11 @@ def test_a_survey_of_broken_photos_alone_gives_no_figure(survey, tmp_path):
 
 
 def test_chips_and_backdrop_show_the_crater_although_its_photo_was_shifted(survey):
-    album = Album(survey)
-    surest, doubtful = galleries(survey.craters, survey.sightings, album)
+    result_photos = ResultPhotos(survey)
+    surest, doubtful = galleries(survey.craters, survey.sightings, result_photos)
     assert [chip.probability for chip in surest + doubtful] == [0.99, 0.9, 0.45, 0.55]
     assert all(chip.grey[75:85, 75:85].max() < 20 for chip in surest + doubtful)
-    mosaic = album.mosaic(survey.coverage[:1], (WEST, SOUTH, WEST + 500, SOUTH + 400), (400, 500))
+    mosaic = result_photos.mosaic(survey.coverage[:1], (WEST, SOUTH, WEST + 500, SOUTH + 400), (400, 500))
     assert mosaic[300, 100] < 0.1
     assert np.isnan(mosaic[:, 401:]).all()
 

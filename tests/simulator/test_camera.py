@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import rasterio
 
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
-GROUND = Ground(seed=3, craters_per_ha=6)
+GROUND = Landscape(seed=3, craters_per_ha=6)
 SHOT = Shot((0, 0, 210, 210), pixel_m=0.7)
 
 

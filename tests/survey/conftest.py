@@ -6,9 +6,9 @@ import pytest
 import rasterio
 
 import geoboost
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
-GROUND = Ground(seed=7, craters_per_ha=5)
+GROUND = Landscape(seed=7, craters_per_ha=5)
 
 
 @pytest.fixture(scope="session")

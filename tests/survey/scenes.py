@@ -4,10 +4,10 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
+from geoboost.detection.searched import Searched
 from geoboost.errors import PhotoError
 from geoboost.progress import silent
-from geoboost.simulator import Ground
-from geoboost.survey.detections import Searched
+from geoboost.simulator import Landscape
 from geoboost.survey.layers import assemble
 from geoboost.survey.plan import Entry, Plan
 
@@ -18,7 +18,7 @@ MODEL = {"cut": 0.5, "diameters_m": [5, 15]}
 
 def raid(size_m=600, seed=0, craters_per_ha=3):
     """Rows of x, y, diameter and probability."""
-    impacts = Ground(seed, craters_per_ha).impacts((0, 0, size_m, size_m))
+    impacts = Landscape(seed, craters_per_ha).impacts((0, 0, size_m, size_m))
     return np.column_stack([impacts, np.random.default_rng(seed).uniform(0.85, 0.99, len(impacts))])
 
 

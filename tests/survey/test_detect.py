@@ -12,7 +12,7 @@ import geoboost
 from geoboost.cli import main
 from geoboost.errors import InputError, OutputError, PhotoError
 from geoboost.geo import open_photo
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
 
 def command(*words):
@@ -24,7 +24,7 @@ def cut_off(path):
 
 
 def test_two_shifted_sorties_count_each_crater_once(sample_model, tmp_path):
-    ground, random = Ground(seed=11, craters_per_ha=5), np.random.default_rng(0)
+    ground, random = Landscape(seed=11, craters_per_ha=5), np.random.default_rng(0)
     photograph(ground, Shot((0, 0, 560, 560), 0.7), tmp_path / "seamless.tif")
     corners = [(x, y) for x in (0, 160) for y in (0, 160)] * 2
     shifts_m = random.uniform(-18, 18, (8, 2))

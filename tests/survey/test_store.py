@@ -3,7 +3,7 @@ import pytest
 import rasterio
 
 from geoboost.geo import open_photo
-from geoboost.survey.search import Task
+from geoboost.survey.search import PhotoTask
 from geoboost.survey.store import Store
 from tests.survey.scenes import raid, seen
 
@@ -20,12 +20,12 @@ def scan(tmp_path):
 
 
 def load(store, scan, crs="EPSG:25832"):
-    task = Task(open_photo(scan, crs=crs))
+    task = PhotoTask(open_photo(scan, crs=crs))
     return store.load(task, store.fingerprint(task))
 
 
 def test_detections_are_kept_exactly_until_the_model_the_crs_or_a_sidecar_changes(scan, tmp_path):
-    store, task, found = Store(tmp_path, "first model"), Task(open_photo(scan, crs="EPSG:25832")), seen(raid())
+    store, task, found = Store(tmp_path, "first model"), PhotoTask(open_photo(scan, crs="EPSG:25832")), seen(raid())
     store.save(task, store.fingerprint(task), found)
     kept = load(store, scan)
     assert np.array_equal(kept.rows, found.rows)

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from geoboost.detection.judge import sigmoid
+from geoboost.detection.classifier import sigmoid
+from geoboost.labels.sizing import choose_scale
 from geoboost.training.calibration import fit_log_odds
 from geoboost.training.samples import thinned
-from geoboost.training.sizing import choose_scale
 
 
 @pytest.mark.parametrize("labelled_share", [1.0, 0.7])

@@ -8,9 +8,9 @@ import shapely
 
 import geoboost
 from geoboost.errors import InputError, OutputError
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
-GROUND = Ground(21, craters_per_ha=5, diameters_m=(7, 14))
+GROUND = Landscape(21, craters_per_ha=5, diameters_m=(7, 14))
 SHOT = Shot((0, 0, 450, 450), 1.0)
 
 
@@ -69,8 +69,8 @@ def test_bare_points_that_lie_off_are_aligned_and_sized_and_a_photo_from_before_
 ):
     photograph(GROUND, Shot(SHOT.bounds, 1.0, 200, after_raid=False), home / "before.tif")
     photograph(GROUND, Shot((5000, 0, 5100, 100), 1.0), home / "elsewhere.tif")
-    catalogue = truth.translate(24, -18).to_frame("geometry")
-    training = geoboost.train([home / f"{name}.tif" for name in ("photo", "before", "elsewhere")], catalogue)
+    table = truth.translate(24, -18).to_frame("geometry")
+    training = geoboost.train([home / f"{name}.tif" for name in ("photo", "before", "elsewhere")], table)
     assert training.shifts_m == {"photo.tif": pytest.approx(30, abs=2)}
     assert set(training.left_out) == {"before.tif", "elsewhere.tif"}
     assert training.model.diameters_m == pytest.approx((7, 14), rel=0.35)

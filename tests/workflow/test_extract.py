@@ -5,13 +5,13 @@ import pytest
 
 import geoboost
 from geoboost.errors import InputError
-from geoboost.simulator import Ground, Shot, photograph
+from geoboost.simulator import Landscape, Shot, photograph
 
 
 @pytest.fixture
 def scene(tmp_path):
     return tmp_path / "photo.tif", photograph(
-        Ground(5, craters_per_ha=6), Shot((0, 0, 250, 250), 0.5, 120), tmp_path / "photo.tif"
+        Landscape(5, craters_per_ha=6), Shot((0, 0, 250, 250), 0.5, 120), tmp_path / "photo.tif"
     )
 
 

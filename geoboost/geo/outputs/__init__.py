@@ -1,0 +1,1 @@
+"""Writing files so that each appears whole or not at all."""

@@ -1,0 +1,120 @@
+"""Writing vector layers in the format that the extension names."""
+
+import json
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyogrio
+
+from geoboost.geo.crs import WGS84
+from geoboost.geo.gdal import RESULT_TAG
+from geoboost.geo.outputs.files import VECTOR_SUFFIXES, atomic, check_output
+from geoboost.geo.vectors.craters import CraterSet
+from geoboost.geo.vectors.reading import companion_of, has_shape, is_whole_shapefile, vector_settings
+from geoboost.geo.vectors.tables import write_table
+
+_POLYGON_LAYERS = ("coverage", "overlap", "area", "zones")
+
+
+def write_layers(
+    path: str | Path,
+    layers: Mapping[str, gpd.GeoDataFrame],
+    metadata: Mapping[str, Any] | None = None,
+    styles: Mapping[str, str] | None = None,
+) -> None:
+    """Write layers, JSON metadata and QGIS styles (QML by layer name), all or nothing.
+
+    Formats that hold one layer get the first. The others and the metadata go into a GeoPackage beside it.
+    """
+    path = check_output(path, overwrite=True, suffixes=VECTOR_SUFFIXES)
+    rest = dict(layers)
+    with atomic(path) as temporary:
+        if path.suffix.lower() != ".gpkg":
+            _write_single(rest.pop(next(iter(layers))), temporary)
+        if rest or metadata:
+            # `atomic` syncs the finished file, so SQLite need not sync each step.
+            with vector_settings(OGR_SQLITE_SYNCHRONOUS="OFF", OGR_SQLITE_JOURNAL="MEMORY"):
+                _write_package(companion_of(temporary), rest, metadata or {}, styles or {})
+    if not rest and not metadata:
+        companion_of(path).unlink(missing_ok=True)
+
+
+def as_json(metadata: Mapping[str, Any]) -> str:
+    return json.dumps(metadata, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+
+
+def _write_single(frame: gpd.GeoDataFrame, path: Path) -> None:
+    if path.suffix.lower() == ".csv":
+        is_points = (frame.geom_type == "Point").all()
+        place = {"x": frame.geometry.x, "y": frame.geometry.y} if is_points else {"wkt": frame.geometry.to_wkt()}
+        write_table(
+            pd.DataFrame(frame.drop(columns=frame.geometry.name)).assign(**place, crs=frame.crs.to_string()), path
+        )
+        return
+    if path.suffix.lower() == ".geojson":
+        path.write_text(frame.to_crs(WGS84).to_json(drop_id=True, default=str, ensure_ascii=False), encoding="utf-8")
+        return
+    with warnings.catch_warnings(record=True) as caught:  # most are about names cut to ten letters
+        warnings.simplefilter("always")
+        pyogrio.write_dataframe(frame, path, driver="ESRI Shapefile")
+    path.with_suffix(".shp").rename(path)  # GDAL writes the extension in lower case
+    # A disk that fills is at most a warning to GDAL.
+    if any("not successfully written" in str(warning.message) for warning in caught) or not is_whole_shapefile(path):
+        raise OSError("it came out incomplete")
+
+
+def _write_package(
+    path: Path, layers: Mapping[str, gpd.GeoDataFrame], metadata: Mapping[str, Any], styles: Mapping[str, str]
+) -> None:
+    options = {
+        "driver": "GPKG",
+        "dataset_options": {"VERSION": "1.2"},
+        "dataset_metadata": {RESULT_TAG: as_json(metadata)},
+    }
+    for name, frame in layers.items():
+        kind = None if has_shape(frame).any() else "MultiPolygon" if name in _POLYGON_LAYERS else "Point"
+        pyogrio.write_dataframe(
+            _with_distinct_columns(frame), path, layer=name, geometry_type=kind, use_arrow=False, **options
+        )
+    styled = {name: qml for name, qml in styles.items() if name in layers}
+    if styled or not layers:
+        pyogrio.write_dataframe(_style_table(styled), path, layer="layer_styles", **options)
+    for name, frame in layers.items():  # GDAL adds the index and the metadata on closing, and reports no failure then
+        written = pyogrio.read_info(path, layer=name)
+        is_indexed = written["capabilities"]["fast_spatial_filter"]
+        if not (is_indexed and written["features"] == len(frame) and written["dataset_metadata"]):
+            raise OSError("it came out incomplete")
+
+
+def _with_distinct_columns(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """SQLite ignores case in names, and keeps two for itself. The last of a name keeps it, as ours come last."""
+    taken = {"fid", "geom"}
+    names = {}
+    for column in reversed(frame.columns.drop(frame.geometry.name)):
+        name = str(column)
+        while name.lower() in taken:
+            name += "_"
+        taken.add(name.lower())
+        names[column] = name
+    return frame.rename(columns=names).reset_index(drop=True)
+
+
+def _style_table(styles: Mapping[str, str]) -> pd.DataFrame:
+    """The table from which QGIS takes each layer's default style."""
+    table = pd.DataFrame(
+        {"f_table_name": list(styles), "styleName": list(styles), "styleQML": list(styles.values())}, dtype=str
+    )
+    blank = dict.fromkeys(
+        ("f_table_catalog", "f_table_schema", "styleSLD", "description", "owner", "ui", "update_time"), ""
+    )
+    return table.assign(f_geometry_column="geom", useAsDefault=np.ones(len(table), bool), **blank)
+
+
+def write_craters(craterset: CraterSet, path: str | Path, styles: dict[str, str] | None = None) -> None:
+    """Write in the format of the extension. `styles` holds QGIS styles (QML) by layer."""
+    write_layers(path, craterset.layers, craterset.metadata, styles)

@@ -1,0 +1,1 @@
+"""Photos: finding the files, decoding them, their place on the ground, and the view that the detector gets."""

@@ -1,0 +1,109 @@
+"""From what the user typed to a list of photo files, and their names."""
+
+import glob
+import logging
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rasterio.io import DatasetReader
+
+from geoboost.errors import InputError, PhotoError
+from geoboost.geo.gdal import RESULT_TAG
+from geoboost.geo.photos.opening import open_raster, vrt_sources
+
+PHOTO_SUFFIXES = (".tif", ".tiff", ".jp2", ".j2k", ".jpg", ".jpeg", ".png", ".vrt", ".img")
+
+_UNREADABLE_SUFFIXES = (".ecw", ".sid", ".bmp")
+
+
+def find_photos(specs: str | os.PathLike | Iterable[str | os.PathLike]) -> list[Path]:
+    """The photos among files, folders and globs: sorted, and each only once."""
+    found: dict[Path, Path] = {}
+    for spec in [specs] if isinstance(specs, str | os.PathLike) else specs:
+        for path in _photos_of(Path(spec).expanduser()):
+            found.setdefault(path.resolve(), path)
+    if not found:
+        raise InputError("No photos were given. Name a file, a folder or a pattern such as 'scans/*.tif'.")
+    # A shell expands `scans/*` before we see it, so sidecars and results can also arrive by name.
+    paths = [found[key] for key in sorted(found)]
+    return _photos_among(paths) or paths
+
+
+def _photos_of(spec: Path) -> list[Path]:
+    if spec.is_file():
+        return [spec]
+    matches = [spec] if spec.is_dir() else [Path(match) for match in glob.glob(str(spec), recursive=True)]  # noqa: PTH207
+    if not matches:
+        raise InputError(f"{spec} does not exist, and matches no file. Check the path.")
+    try:
+        files = [file for match in matches for file in (match.iterdir() if match.is_dir() else [match])]
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be listed: {error.strerror}. Check its permissions.") from error
+    if not any(_has_photo_name(file) for file in files):
+        raise InputError(
+            f"{spec} holds no photos ({', '.join(PHOTO_SUFFIXES)}). "
+            f"To search the folders inside it, give a pattern such as '{spec / '**' / '*.tif'}'."
+        )
+    return [file for file in files if _has_photo_name(file)]
+
+
+def _has_photo_name(path: Path) -> bool:
+    # Formats that cannot be read are listed too, so that they are reported rather than passed over.
+    known = path.suffix.lower() in PHOTO_SUFFIXES + _UNREADABLE_SUFFIXES
+    return known and not path.name.startswith(".") and not path.is_dir()
+
+
+def _is_placed_raster(path: Path) -> bool:
+    """A photo that was named outright needs no extension. Sidecars, even overviews, have no place of their own."""
+    with suppress(PhotoError), open_raster(path) as dataset:
+        return _is_placed(dataset)
+    return False
+
+
+def _is_placed(dataset: DatasetReader) -> bool:
+    return not dataset.transform.is_identity or bool(dataset.gcps[0])
+
+
+def _photos_among(paths: list[Path]) -> list[Path]:
+    """Without sidecars, earlier results, previews of other photos, and files that a VRT among them stands for."""
+    paths = [path for path in paths if _has_photo_name(path) or _is_placed_raster(path)]
+    stems = Counter(path.with_suffix("") for path in paths)
+    passed_over: set[Path] = set()
+    for path in paths:
+        with suppress(PhotoError), open_raster(path) as dataset:  # a broken photo is reported when it is opened
+            is_preview = stems[path.with_suffix("")] > 1 and not _is_placed(dataset)
+            if is_preview or any(key.lower().startswith(RESULT_TAG) for key in dataset.tags()):
+                passed_over.add(path.resolve())
+            elif dataset.driver == "VRT":
+                passed_over |= vrt_sources(path)
+    photos = [path for path in paths if path.resolve() not in passed_over]
+    if photos and len(photos) < len(paths):
+        names = [path.name for path in paths if path.resolve() in passed_over]
+        logging.getLogger("geoboost").info(
+            f"Passed over as results, previews or parts of a VRT: {', '.join(names[:5])}{', ...' * (len(names) > 5)}"
+        )
+    return photos
+
+
+def photo_names(paths: Sequence[Path]) -> list[str]:
+    """A unique short name for each photo: its file name, after as many folders as it takes to tell it apart."""
+    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100 (a link keeps its own name)
+    depths = [1] * len(parts)
+    while True:
+        names = ["/".join(part[-depth:]) for part, depth in zip(parts, depths, strict=True)]
+        counts = Counter(names)
+        clashes = [index for index, name in enumerate(names) if counts[name] > 1 and depths[index] < len(parts[index])]
+        if not clashes:
+            return names
+        for index in clashes:
+            depths[index] += 1
+
+
+def names_photo(typed: str, path: Path) -> bool:
+    """Whether a name in a user's table means this photo: with or without folders and extension, in any case."""
+    ending = "/" + typed.strip().replace("\\", "/").casefold().removeprefix("./").lstrip("/")
+    full = "/" + path.absolute().as_posix().casefold()
+    return full.endswith(ending) or full.removesuffix(path.suffix.casefold()).endswith(ending)

@@ -1,0 +1,1 @@
+"""Reading what users drew or listed: vector files, tables, labels, areas and craters."""

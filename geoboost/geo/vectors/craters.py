@@ -1,0 +1,117 @@
+"""Craters together with the ground that was searched for them."""
+
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoboost.errors import InputError
+from geoboost.geo.crs import result_crs
+from geoboost.geo.gdal import RESULT_TAG
+from geoboost.geo.vectors.areas import read_polygons
+from geoboost.geo.vectors.labels import CRATER_LAYERS, as_craters
+from geoboost.geo.vectors.reading import (
+    Source,
+    companion_of,
+    file_metadata,
+    has_shape,
+    layer_names,
+    name_of,
+    read_vector,
+    split_layer,
+)
+from geoboost.geo.vectors.tables import find_column, numbers, place_of
+
+_COVERAGE_DEFAULTS = {"photo": "", "path": "", "smallest_m": np.nan, "date": None, "status": "searched"}
+
+
+@dataclass(frozen=True, eq=False)
+class CraterSet:
+    """All frames share one CRS in true metres."""
+
+    craters: gpd.GeoDataFrame
+    """Points with `diameter_m`. Detections also have `probability`, `photo` and `seen_in`."""
+    coverage: gpd.GeoDataFrame | None = None
+    """One row a photo: `photo`, `path`, `smallest_m`, `date`, `status`. None if unknown."""
+    sightings: gpd.GeoDataFrame | None = None
+    """Where each photo shows each crater: `crater_id`, `photo`, `diameter_m`, `probability`."""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    overlap: gpd.GeoDataFrame | None = None
+    """Polygons with `photos`, the number of photos that saw the place."""
+
+    @property
+    def crs(self) -> Any:
+        return self.craters.crs
+
+    @property
+    def layers(self) -> dict[str, gpd.GeoDataFrame]:
+        frames = {name: getattr(self, name) for name in ("craters", "coverage", "sightings", "overlap")}
+        return {name: frame for name, frame in frames.items() if frame is not None}
+
+    @property
+    def searched(self) -> shapely.Geometry | None:
+        """All ground that was observed; None if that is unknown."""
+        return None if self.coverage is None else self.coverage[self.coverage["status"] == "searched"].union_all()
+
+    def to_crs(self, crs: Any) -> "CraterSet":
+        return replace(self, **{name: frame.to_crs(crs) for name, frame in self.layers.items()})
+
+
+def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> CraterSet:
+    """A result of geoboost in any of its formats, or any catalogue of craters."""
+    if isinstance(source, CraterSet):
+        return source
+    name = name_of(source)
+    frame = read_vector(source, CRATER_LAYERS, assumed_crs)
+    package = None if isinstance(source, pd.DataFrame) else companion_of(split_layer(source)[0])
+    others: dict[str, gpd.GeoDataFrame] = {}
+    metadata = {}
+    if package is not None and package.exists():
+        layers = layer_names(package)
+        metadata = read_metadata(package)
+        others = {layer: read_vector(package, (layer,)) for layer in ("sightings", "overlap") if layer in layers}
+        if "coverage" in layers:
+            others["coverage"] = _read_coverage(package, assumed_crs)
+    crs = result_crs(others["coverage"] if "coverage" in others and has_shape(others["coverage"]).any() else frame)
+    craters, _ = as_craters(_with_numbers(frame, name), crs, name)
+    if craters.empty and "model" in metadata and "probability" not in craters:  # GeoJSON without rows has no columns
+        craters = craters.assign(probability=0.0, photo="", seen_in=0)
+    return CraterSet(craters, metadata=metadata, **others).to_crs(crs)
+
+
+def read_metadata(package: Path) -> dict[str, Any]:
+    """What `write_layers` stored in a GeoPackage; empty for other people's files."""
+    try:
+        return dict(json.loads(file_metadata(package).get(RESULT_TAG, "{}")))
+    except (ValueError, TypeError):
+        raise InputError(f"The metadata of {package} is damaged. Make the file again.") from None
+
+
+def _read_coverage(package: Path, assumed_crs: Any) -> gpd.GeoDataFrame:
+    coverage = read_vector(package, ("coverage",), assumed_crs)
+    if "status" not in coverage:  # drawn by someone else, so not known to be sound
+        coverage = read_polygons(package, ("coverage",), assumed_crs)
+    return coverage.assign(**{name: value for name, value in _COVERAGE_DEFAULTS.items() if name not in coverage})
+
+
+def _with_numbers(frame: gpd.GeoDataFrame, name: str) -> gpd.GeoDataFrame:
+    """Undo what formats do to our columns: CSV makes them text, and a Shapefile cuts their names short."""
+    for wanted in ("probability", "seen_in", "crater_id", "photo", "verdict"):
+        frame = frame.rename(columns={find_column(frame, wanted, wanted[:10]): wanted})
+    frame = frame.drop(columns=["x", "y"], errors="ignore")
+    for column in ("seen_in", "crater_id"):
+        if column in frame and frame[column].astype(str).str.isdecimal().all():
+            frame[column] = frame[column].astype("int64")
+    if "probability" in frame:
+        frame["probability"] = probability = numbers(frame, ["probability"], name)[:, 0]
+        if len(faults := np.flatnonzero(~((probability >= 0) & (probability <= 1)))):
+            raise InputError(
+                f"{name}, {place_of(frame, faults[0])}: the probability is {probability[faults[0]]:g}. "
+                "Give each crater one from 0 to 1, or remove the column to count each as certain."
+            )
+    return frame

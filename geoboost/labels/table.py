@@ -1,0 +1,93 @@
+"""Everything that the user has said about craters, in one table: labels, labelled areas and verdicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoboost.geo import Photo, names_photo
+from geoboost.labels.photo_labels import PhotoLabels, Role, closest
+from geoboost.labels.scene import PhotoMetres
+
+_ROLES = {"crater": Role.CRATER, "not_crater": Role.REJECTED, "unsure": Role.NEUTRAL}
+
+
+@dataclass(frozen=True, eq=False)
+class LabelTable:
+    points: gpd.GeoDataFrame
+    """With `diameter_m` (NaN if unknown), `role`, `reviewed`, and `photo`, which is empty for every photo."""
+    areas: gpd.GeoDataFrame | None
+    """The ground that was labelled in full, with `photo` likewise. None if the user has not said."""
+
+    @classmethod
+    def of(
+        cls, labels: gpd.GeoDataFrame, areas: gpd.GeoDataFrame | None, verdicts: gpd.GeoDataFrame | None
+    ) -> "LabelTable":
+        """`verdicts` name their photo by its `path`."""
+        parts = [_with_photo(labels).assign(role=int(Role.CRATER), reviewed=False)]
+        if verdicts is not None:
+            roles = verdicts["verdict"].map(_ROLES).astype(int)
+            parts.append(verdicts.to_crs(labels.crs).assign(photo=verdicts["path"], role=roles, reviewed=True))
+        columns = ["diameter_m", "photo", "role", "reviewed", "geometry"]
+        points = pd.concat([part[columns] for part in parts], ignore_index=True)
+        return cls(points, None if areas is None else _with_photo(areas))
+
+    @property
+    def crs(self) -> Any:
+        return self.points.crs
+
+    @property
+    def diameters_m(self) -> np.ndarray:
+        return self.points["diameter_m"].to_numpy(float)
+
+    def with_diameters(self, diameters_m: np.ndarray) -> "LabelTable":
+        return replace(self, points=self.points.assign(diameter_m=diameters_m))
+
+    def rows_on(self, photo: Photo, margin_m: float = 0.0) -> np.ndarray:
+        near = self.points.sindex.query(photo.footprint(self.crs).buffer(margin_m), "intersects", sort=True)
+        return near[_meant_for(self.points["photo"].iloc[near], photo)]
+
+    def area_on(self, photo: Photo, margin_m: float = 0.0) -> shapely.Geometry | None:
+        """In the catalogue's CRS. Squares drawn on other photos say nothing about this one."""
+        if self.areas is None:
+            return None
+        own = self.areas[_meant_for(self.areas["photo"], photo)]
+        return shapely.union_all(own.geometry.to_numpy()) & photo.footprint(self.crs).buffer(margin_m)
+
+    def labels_on(self, photo: Photo, metres: PhotoMetres, margin_m: float) -> PhotoLabels:
+        rows = self.rows_on(photo, margin_m)
+        own = self.points.iloc[rows]
+        circles = np.column_stack([metres.from_ground(own.get_coordinates().to_numpy()), self.diameters_m[rows]])
+        return PhotoLabels(
+            circles,
+            own["role"].to_numpy(int),
+            rows,
+            own["reviewed"].to_numpy(bool),
+            (own["photo"] == "").to_numpy(bool),
+        )
+
+
+def with_verdicts_ruling(each: Sequence[PhotoLabels]) -> list[PhotoLabels]:
+    """A verdict replaces the label that it was given on. A label that was not confirmed is void on all other photos."""
+    kept = []
+    void = []
+    for labels in each:
+        verdicts = labels[labels.reviewed]
+        verdict, misfit = closest(labels.circles, verdicts.circles)
+        judged = ~labels.reviewed & (misfit <= 1)
+        kept.append(labels[~judged])
+        void += labels.number[judged][verdicts.role[verdict[judged]] != Role.CRATER].tolist()
+    return [labels.keeping(~np.isin(labels.number, void)) for labels in kept]
+
+
+def _with_photo(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    return frame.assign(photo=frame["photo"].fillna("").astype(str).str.strip() if "photo" in frame else "")
+
+
+def _meant_for(names: pd.Series, photo: Photo) -> np.ndarray:
+    fitting = [name for name in names.unique() if not name or names_photo(name, photo.path)]
+    return names.isin(fitting).to_numpy(bool)

@@ -1,0 +1,67 @@
+"""What users stored with release 0.1.0 (commit 438dbc6) opens whole. It wrote these files from the sample tiles."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import geoboost
+from geoboost.geo import open_photos, read_craters, read_labels, read_vector, result_crs
+from geoboost.review.labelling import Labelling
+from geoboost.review.pictures import Pictures
+from geoboost.review.verdicts import read_verdicts
+
+HERE = Path(__file__).parent
+VERDICTS = {"crater": 3, "not_crater": 2, "unsure": 1, "added": 1}
+EXPECTED_DUDS = 25.02
+
+
+@pytest.fixture
+def stored(tmp_path):
+    shutil.unpack_archive(HERE / "0.1.0.tar.xz", tmp_path, filter="data")
+    return tmp_path
+
+
+def test_labels_keep_their_sizes_photo_and_square(stored):
+    labels = read_labels(stored / "labels.gpkg")
+    assert (len(labels.craters), labels.craters["diameter_m"].isna().sum()) == (22, 1)
+    assert labels.craters["diameter_m"].sum() == pytest.approx(165.44)
+    assert set(labels.craters["photo"]) == {"train-1.tif"}
+    assert labels.area.area == pytest.approx(160_000)
+
+
+def test_labelling_carries_on_in_them(stored, sample_tiles):
+    photos = open_photos(sample_tiles / "train")
+    pictures = Pictures({photo.name: photo.path for photo in photos}, result_crs(photos))
+    assert len(Labelling(stored / "labels.gpkg", pictures).marks("train-1.tif")) == 23
+
+
+def test_labels_and_verdicts_are_learnt_from(stored, sample_tiles):
+    photos = [sample_tiles / "train/train-1.tif", sample_tiles / "test"]
+    record = geoboost.train(photos, stored / "labels.gpkg", reviewed=stored / "result").model.record
+    assert "test-1.tif" in record.trained_on
+    assert record.labels > 22
+
+
+def test_verdicts_are_all_there(stored):
+    counts = read_verdicts(stored / "result")["verdict"].value_counts().to_dict()
+    assert counts == {"crater": 4, "not_crater": 2, "unsure": 1}
+
+
+def test_a_result_has_all_its_layers(stored):
+    result = read_craters(stored / "result/craters.gpkg")
+    assert (len(result.craters), len(result.sightings), len(result.coverage)) == (114, 120, 2)
+    assert result.metadata["model"]["name"] == "format-1.model"
+    assert read_vector(stored / "result/zones.gpkg", ("sites",))["name"].tolist() == ["plot"]
+
+
+def test_a_result_is_mapped_again_with_its_verdicts(stored):
+    figures = geoboost.risk_map(stored / "result/craters.gpkg", stored / "result", overwrite=True).summary()
+    assert figures["verdicts"] == VERDICTS
+    assert figures["expected_duds"] == pytest.approx(EXPECTED_DUDS, rel=0.01)
+
+
+def test_a_run_in_the_folder_keeps_its_verdicts(stored, sample_tiles):
+    result = geoboost.run(sample_tiles / "test", HERE / "format-1.model", stored / "result", overwrite=True)
+    assert result.risk.summary()["verdicts"] == VERDICTS
+    assert result.risk.summary()["expected_duds"] == pytest.approx(EXPECTED_DUDS, rel=0.03)
