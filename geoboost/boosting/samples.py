@@ -15,7 +15,8 @@ class Samples:
     weights: zero leaves a row out. The default is 1.
     groups: rows of one group always share a fold. The default is the units.
     units: rows of one unit, such as a label and its copies, are shaved together. The default is one row each.
-    protected: True for rows that are never shaved.
+    protected: True for rows that are never shaved. Protect one class to shave only the other.
+    excluded: one bit for each fold, besides its own, whose fit must not see the row.
     """
 
     y: np.ndarray
@@ -23,15 +24,23 @@ class Samples:
     groups: np.ndarray | None = None
     units: np.ndarray | None = None
     protected: np.ndarray | None = None
+    excluded: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        for name in ("weights", "groups", "units", "protected"):
+        for name in ("weights", "groups", "units", "protected", "excluded"):
             values = getattr(self, name)
             if values is not None and np.shape(values) != (len(self.y),):
                 raise ValueError(f"{name} must have one entry for each of {len(self.y)} rows, not {np.shape(values)}.")
 
     def row_weights(self) -> np.ndarray:
         return checked_weights(self.weights, len(self.y))
+
+    def weights_outside(self, fold: int, fold_of: np.ndarray) -> np.ndarray:
+        """The weights for the fit that is judged on `fold`."""
+        unseen = fold_of == fold
+        if self.excluded is not None:
+            unseen |= self.excluded & (1 << fold) > 0
+        return self.row_weights() * ~unseen
 
 
 def assign_folds(samples: Samples, folds: int = 5, seed: int = 0, *, stratify: bool = True) -> np.ndarray:

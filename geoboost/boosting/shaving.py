@@ -9,27 +9,31 @@ from geoboost.boosting.hardness import measure_hardness
 from geoboost.boosting.run import Run, boost
 from geoboost.boosting.samples import Samples
 from geoboost.boosting.settings import Settings
-from geoboost.boosting.validation import Validation, cross_validate, for_fold, lowest
+from geoboost.boosting.validation import Validation, cautious_gain, cross_validate, for_fold, lowest
 from geoboost.threads import ordered_map
 
 STEPS = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26, 0.32, 0.4)
 MOST_OF_A_CLASS = 0.5
+_SUREST_SHARE = 0.1
+_CLEAR_GAIN = 0.5  # standard errors; on few rows, the best of many steps is partly luck
 
 
 @dataclass(frozen=True)
 class Shaving:
     """How to shave.
 
-    shares: the steps to try; one share fixes the amount. None tries `STEPS` until one passes the unshaved error,
-        since there cannot be many more wrong labels than mistakes.
+    shares: the steps to try; one share fixes the amount. None tries `STEPS` until one passes the share of
+        labels that seem wrong.
     by_class: take the share from each class, rather than the hardest rows of whatever class.
     choose_trees: choose the number of trees along with the share.
+    price: added to the held-out loss for each unit of share, where dropping a good row does harm elsewhere.
     """
 
     shares: tuple[float, ...] | None = None
     measure: str = "mean_log_weight"
     by_class: bool = True
     choose_trees: bool = True
+    price: float = 0.0
 
     def __post_init__(self) -> None:
         if self.shares is not None and not (self.shares and all(0 <= s <= MOST_OF_A_CLASS for s in self.shares)):
@@ -83,14 +87,16 @@ def shave(
 ) -> Shaved:
     """Rank, choose the share on folds that are never shaved, and fit to the rows that remain.
 
-    `unshaved` is `cross_validate` of the wanted settings on the same folds.
+    `unshaved` is `cross_validate` of the wanted settings on the same folds. Its loss judges the shares too.
     """
     settings = unshaved.settings
     weights = samples.row_weights()
     # Run for longer, and the trees learn the wrong labels too, which then no longer stand out.
     ranking = replace(settings, trees=min(settings.trees, 2 * unshaved.best_trees))
     # Each fold ranks without its held-out rows, or their labels would leak into the choice of the share.
-    outside = {fold: replace(samples, weights=weights * (fold_of != fold)) for fold in np.unique(fold_of).tolist()}
+    outside = {
+        fold: replace(samples, weights=samples.weights_outside(fold, fold_of)) for fold in np.unique(fold_of).tolist()
+    }
 
     def rank(fold: int) -> np.ndarray:
         return measure_hardness(binned, samples.y, for_fold(ranking, fold), outside[fold].weights, plan.measure)
@@ -98,27 +104,46 @@ def shave(
     ranks = dict(zip(outside, ordered_map(rank, outside, jobs), strict=True))
     orders = {fold: shaving_order(ranks[fold], outside[fold], by_class=plan.by_class) for fold in outside}
 
-    def errors_at(share: float) -> np.ndarray:
+    def validated(share: float) -> Validation:
         if share == 0:
-            return unshaved.errors
-        return cross_validate(binned, samples, settings, fold_of, jobs, lambda fold: orders[fold] <= share).errors
+            return unshaved
+        return cross_validate(binned, samples, settings, fold_of, jobs, lambda f: orders[f] <= share, unshaved.loss)
 
     shares = np.unique(plan.shares or _plausible_steps(unshaved, samples, plan.by_class))
-    errors = np.array([errors_at(share) for share in shares])[:, 0 if plan.choose_trees else -1 :]
-    step, stage = lowest(errors)
-    if plan.choose_trees:
-        settings = replace(settings, trees=int(unshaved.stages[stage]))
+    validations = [validated(share) for share in shares]
+    step, stage = _best_step(validations, shares, plan)
+    settings = replace(settings, trees=int(unshaved.stages[stage]))
+    errors = np.array([validation.errors[stage] for validation in validations])
     hardness = _pool(ranks, fold_of, plan.measure)
     dropped = shaving_order(hardness, samples, by_class=plan.by_class) <= shares[step]
     run = boost(binned, samples.y, settings, weights * ~dropped, jobs=jobs)
-    return Shaved(run, settings, ranking, hardness, dropped, float(shares[step]), shares, errors[:, stage])
+    return Shaved(run, settings, ranking, hardness, dropped, float(shares[step]), shares, errors)
+
+
+def _best_step(validations: list[Validation], shares: np.ndarray, plan: Shaving) -> tuple[int, int]:
+    """The share and the stage, chosen together. Stopping early without shaving must be clearly beaten."""
+    first = validations[0]
+    errors = np.array([validation.errors for validation in validations]) + plan.price * shares[:, None]
+    step, stage = lowest(errors) if plan.choose_trees else (lowest(errors[:, -1:])[0], -1)
+    if shares[0] > 0:
+        return step, stage
+    plain = first.best_stage if plan.choose_trees else -1
+    gain = cautious_gain(first.losses[plain], validations[step].losses[stage], first.weights, _CLEAR_GAIN)
+    return (step, stage) if step and gain > plan.price * shares[step] else (0, plain)
 
 
 def _plausible_steps(unshaved: Validation, samples: Samples, by_class: bool) -> tuple[float, ...]:
+    """Where classes merely overlap, the rows that a model is surest of are right. Wrong labels lie among those too."""
     used = unshaved.weights > 0
-    label = np.asarray(samples.y, int)[used] * by_class
-    wrong = np.bincount(label, unshaved.losses[unshaved.best_stage, used]) / np.maximum(np.bincount(label), 1)
-    return STEPS[: np.searchsorted(STEPS, wrong.max()) + 1]
+    mistakes = unshaved.best_losses[used]
+    if by_class:
+        label = np.asarray(samples.y, int)[used]
+        wrong_share = (np.bincount(label, mistakes) / np.maximum(np.bincount(label), 1)).max()
+    else:
+        scores = unshaved.best_scores[used]
+        sureness = np.abs(scores) if scores.ndim == 1 else np.diff(np.sort(scores)[:, -2:])[:, 0]
+        wrong_share = min(mistakes.mean(), mistakes[sureness >= np.quantile(sureness, 1 - _SUREST_SHARE)].mean())
+    return STEPS[: np.searchsorted(STEPS, wrong_share) + 1]
 
 
 def _pool(ranks: dict[int, np.ndarray], fold_of: np.ndarray, measure: str) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from geoboost.boosting.samples import Samples
 from geoboost.boosting.settings import Settings
 from geoboost.threads import ordered_map
 
+Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From one fold's held-out scores (outputs, rows) and the numbers of their rows, the loss of each row."""
+
 
 @dataclass(frozen=True, eq=False)
 class Validation:
@@ -19,9 +23,18 @@ class Validation:
 
     settings: Settings
     stages: np.ndarray  # numbers of trees, growing by about √2 up to `settings.trees`
-    losses: np.ndarray  # (stages, rows): 1 for a wrong class, else 0; or the squared error
-    scores: np.ndarray  # after the last stage, shaped as `Run.scores`
+    losses: np.ndarray  # (stages, rows): 1 for a wrong class, else 0; or the squared error; or what `loss` gives
+    staged_scores: np.ndarray  # for each stage, shaped as `Run.scores`
     weights: np.ndarray
+    loss: Loss | None = None
+
+    @property
+    def scores(self) -> np.ndarray:
+        return self.staged_scores[-1]
+
+    @property
+    def best_scores(self) -> np.ndarray:
+        return self.staged_scores[self.best_stage]
 
     @property
     def errors(self) -> np.ndarray:
@@ -31,6 +44,10 @@ class Validation:
     @property
     def best_stage(self) -> int:
         return lowest(self.errors)[0]
+
+    @property
+    def best_losses(self) -> np.ndarray:
+        return self.losses[self.best_stage]
 
     @property
     def best_trees(self) -> int:
@@ -44,33 +61,38 @@ def cross_validate(
     fold_of: np.ndarray,
     jobs: int | None = 1,
     dropped: Callable[[int], np.ndarray] | None = None,
+    loss: Loss | None = None,
 ) -> Validation:
     """Fit without each fold in turn. `dropped(fold)` marks rows to leave out of that fit; all rows are still judged."""
     y = np.asarray(samples.y)
     weights = samples.row_weights()
     stages = np.unique(np.ceil(settings.trees / np.sqrt(2) ** np.arange(2 * np.log2(settings.trees) + 1) - 1e-9))
-    position = {int(trees): index for index, trees in enumerate(stages)}
-    losses = np.zeros((len(stages), len(y)), np.float64 if settings.rule == "squared" else np.uint8)
+    losses_of = loss or partial(_squared_errors if settings.rule == "squared" else _mistakes, y)
 
     def fit(fold: int) -> np.ndarray:
+        """The held-out scores, (stages, outputs, rows)."""
         held = np.flatnonzero(fold_of == fold)
-        reached = 0
+        staged: list[np.ndarray] = []
 
-        def judge(rule: Rule) -> None:
-            nonlocal reached
-            if rule.rounds in position:
-                losses[reached, held] = _losses(rule.scores[:, held], y[held], settings)
-                reached += 1
+        def keep_stage(rule: Rule) -> None:
+            if rule.rounds == stages[len(staged)]:
+                staged.append(rule.scores[:, held])
 
-        kept = (fold_of != fold) if dropped is None else (fold_of != fold) & ~dropped(fold)
-        scores = boost(binned, y, for_fold(settings, fold), weights * kept, watch=judge).scores[held]
-        losses[reached:, held] = _losses(np.atleast_2d(scores.T), y[held], settings)  # a run may stop early
-        return scores
+        kept = samples.weights_outside(fold, fold_of) * (1 if dropped is None else ~dropped(fold))
+        last = boost(binned, y, for_fold(settings, fold), kept, watch=keep_stage).scores[held]
+        return np.array(staged + [np.atleast_2d(last.T)] * (len(stages) - len(staged)))  # a run may stop early
 
     folds = np.unique(fold_of).tolist()
-    scores = np.concatenate(list(ordered_map(fit, folds, jobs)))
-    scores[np.argsort(fold_of, kind="stable")] = scores.copy()
-    return Validation(settings, stages.astype(int), losses, scores, with_costs(weights, y, settings))
+    fitted = list(ordered_map(fit, folds, jobs))
+    losses = [
+        [losses_of(stage, np.flatnonzero(fold_of == fold)) for stage in own]
+        for fold, own in zip(folds, fitted, strict=True)
+    ]
+    back = np.argsort(fold_of, kind="stable").argsort()
+    scores = np.concatenate(fitted, axis=2)[..., back]
+    scores = scores[:, 0] if scores.shape[1] == 1 else scores.transpose(0, 2, 1)
+    costs = with_costs(weights, y, settings)
+    return Validation(settings, stages.astype(int), np.hstack(losses)[:, back], scores, costs, loss)
 
 
 def for_fold(settings: Settings, fold: int) -> Settings:
@@ -81,14 +103,15 @@ def for_fold(settings: Settings, fold: int) -> Settings:
 def best_of(validations: Sequence[Validation]) -> Validation:
     """The first, unless another beats it by more than the standard error of their difference."""
     first = validations[0]
-    share = first.weights / first.weights.sum()
+    return max(validations, key=lambda other: cautious_gain(first.best_losses, other.best_losses, first.weights, 1))
 
-    def cautious_gain(other: Validation) -> float:
-        gain = first.losses[first.best_stage].astype(float) - other.losses[other.best_stage]
-        mean = (share * gain).sum()
-        return mean - np.sqrt(((share * (gain - mean)) ** 2).sum())
 
-    return max(validations, key=cautious_gain)
+def cautious_gain(before: np.ndarray, after: np.ndarray, weights: np.ndarray, standard_errors: float) -> float:
+    """How far the mean loss of the same rows fell, less so many standard errors of that."""
+    share = weights / weights.sum()
+    gain = before.astype(float) - after
+    mean = (share * gain).sum()
+    return mean - standard_errors * np.sqrt(((share * (gain - mean)) ** 2).sum())
 
 
 def lowest(errors: np.ndarray) -> tuple[int, ...]:
@@ -101,7 +124,9 @@ def lowest(errors: np.ndarray) -> tuple[int, ...]:
     return (*map(int, others), errors.shape[-1] - 1 - int(from_end))
 
 
-def _losses(scores: np.ndarray, y: np.ndarray, settings: Settings) -> np.ndarray:
-    if settings.rule == "squared":
-        return (scores[0] - y) ** 2
-    return (scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)) != y
+def _squared_errors(y: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return (scores[0] - y[rows]) ** 2
+
+
+def _mistakes(y: np.ndarray, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return (scores[0] > 0 if len(scores) == 1 else scores.argmax(axis=0)) != y[rows]

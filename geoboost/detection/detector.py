@@ -14,10 +14,12 @@ from geoboost.features.channels import CRATER_PX
 from geoboost.features.raster import Box
 from geoboost.features.windows import WINDOW_PX, read_pyramid, trimmed_to_ground, windows
 from geoboost.geo import Photo, View
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
 
 
+@one_opencv_thread
 def detect_photo(
     model: Model,
     photo: Photo,

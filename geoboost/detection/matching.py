@@ -5,27 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
+from geoboost.geo.circles import same_crater
+
 
 def match(found: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """For rows of x, y and diameter, the most probable first: the index of the crater each claims, or -1.
 
-    Each claims the nearest free crater whose rim encloses its centre and whose diameter is within a factor of two.
-    A crater of unknown diameter is taken to be as large as the detection.
+    Each claims the nearest free one that is the `same_crater`.
     """
     claims = np.full(len(found), -1)
     free = np.ones(len(truth), bool)
     if not len(found) or not len(truth):
         return claims
     nearby = cKDTree(truth[:, :2]).query_ball_point(found[:, :2], found[:, 2])
-    for index in np.flatnonzero([len(near) for near in nearby]):
-        (x, y, diameter_m) = found[index, :3]
-        near = np.array(nearby[index])
-        distances = np.hypot(truth[near, 0] - x, truth[near, 1] - y)
-        sizes = np.where(np.isnan(truth[near, 2]), diameter_m, truth[near, 2])
-        fits = free[near] & (distances <= sizes / 2) & (sizes <= 2 * diameter_m) & (sizes >= diameter_m / 2)
-        if fits.any():
-            claims[index] = near[fits][distances[fits].argmin()]
-            free[claims[index]] = False
+    detection = np.repeat(np.arange(len(found)), [len(near) for near in nearby])
+    crater = np.concatenate(nearby).astype(int)
+    distances_m = np.hypot(*(found[detection, :2] - truth[crater, :2]).T)
+    pairs = np.lexsort((distances_m, detection))
+    for pair in pairs[same_crater(distances_m, found[detection, 2], truth[crater, 2])[pairs]]:
+        if claims[detection[pair]] < 0 and free[crater[pair]]:
+            claims[detection[pair]] = crater[pair]
+            free[crater[pair]] = False
     return claims
 
 

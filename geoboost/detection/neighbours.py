@@ -4,12 +4,12 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from geoboost.compiled import kernel
+from geoboost.geo.circles import same_crater
 from geoboost.threads import thread_count
 
 _RIVALS = 10
 _NEIGHBOURS = 16
-_SAME_CRATER_DIAMETERS = 0.5
-_SAME_CRATER_SIZE_RATIO = 2.1
+_SIZE_TOLERANCE = np.log2(1.05)  # one crater also shows on the level that is exactly an octave away
 
 
 def nearest(points: np.ndarray, among: np.ndarray, count: int, jobs: int | None = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -29,11 +29,9 @@ def best_first(circles: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def leaders(circles: np.ndarray, jobs: int | None = 1) -> np.ndarray:
     """For circles sorted best first, the index of the one that stands for each: itself, or a better one on its spot."""
     distances, others = nearest(circles, circles, _RIVALS, jobs)
-    sizes = circles[:, 2, None]
-    other_sizes = circles[others, 2]
-    alike = np.maximum(sizes, other_sizes) < _SAME_CRATER_SIZE_RATIO * np.minimum(sizes, other_sizes)
+    same = same_crater(distances, circles[:, 2, None], circles[others, 2], _SIZE_TOLERANCE)
     leader = np.arange(len(circles))
-    _follow_the_best(np.where(alike & (distances < _SAME_CRATER_DIAMETERS * other_sizes), others, len(circles)), leader)
+    _follow_the_best(np.where(same, others, len(circles)), leader)
     return leader
 
 

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 import shapely
 from pyproj import CRS
-from rasterio.warp import reproject
+
+from geoboost.geo import reproject
 
 X, Y, DIAMETER, PROBABILITY = range(4)
 """The columns of a table of detections. Lengths are metres."""

@@ -8,7 +8,8 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoboost.labels.photo_labels import PhotoLabels, Role, closest, misfit_of
+from geoboost.geo.circles import misfit_of
+from geoboost.labels.photo_labels import PhotoLabels, Role, closest
 from geoboost.labels.scene import Scene
 from geoboost.labels.scoring import claimed_labels
 

@@ -6,6 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from geoboost.detection.neighbours import nearest
+from geoboost.geo.circles import misfit_of
 
 
 class Role(IntEnum):
@@ -52,11 +53,6 @@ class PhotoLabels:
 
     def shifted(self, shifts_m: np.ndarray) -> "PhotoLabels":
         return replace(self, circles=np.column_stack([self.circles[:, :2] + shifts_m, self.circles[:, 2]]))
-
-
-def misfit_of(distances_m: np.ndarray, diameters_m: np.ndarray, label_diameters_m: np.ndarray) -> np.ndarray:
-    """1 for a centre on the mark's rim, or for twice or half its diameter: the limits of a match."""
-    return np.maximum(2 * distances_m / label_diameters_m, np.abs(np.log2(diameters_m / label_diameters_m)))
 
 
 def closest(circles: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,6 +4,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from scipy.spatial import KDTree
 
 
 class PhotoShifts:
@@ -30,5 +31,5 @@ class PhotoShifts:
 
 
 def _moved(xy: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    nearest = [np.square(sources - point).sum(axis=1).argmin() for point in xy]
+    nearest = KDTree(sources).query(xy)[1]
     return xy + targets[nearest] - sources[nearest]

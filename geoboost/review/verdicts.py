@@ -12,13 +12,13 @@ import shapely
 
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet
+from geoboost.geo.circles import BARE_POINT_M, same_crater
 from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.review.editable import EditableLayer
 from geoboost.review.shifts import PhotoShifts
 
 VERDICTS = ("crater", "not_crater", "unsure")
 _COLUMNS = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
-_SMALLEST_DIAMETER_M = 5.0  # how near two points must be when neither has a size
 
 
 def verdict_layer(source: str | Path) -> EditableLayer:
@@ -87,19 +87,17 @@ def _in_result(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> gpd.GeoDataF
 def _claimed_rows(craters: gpd.GeoDataFrame, verdicts: gpd.GeoDataFrame) -> np.ndarray:
     """For each verdict, the row of the crater that it is about, or -1.
 
-    The two must lie within the larger one's rim and differ at most twofold in size. Nearest pairs go first, and two
-    verdicts given on one photo are about two craters.
+    The larger is the reference. Nearest pairs go first, and two verdicts given on one photo are about two craters.
     """
     crater_m = craters.reindex(columns=["diameter_m"])["diameter_m"].to_numpy(float)
     verdict_m = verdicts["diameter_m"].to_numpy(float)
-    reach_m = np.fmax(verdict_m, np.nanmax(crater_m, initial=_SMALLEST_DIAMETER_M)) / 2
+    reach_m = np.fmax(verdict_m, np.nanmax(crater_m, initial=BARE_POINT_M)) / 2
     points = verdicts.geometry.to_numpy()
     centres = craters.geometry.to_numpy()
     verdict, crater = shapely.STRtree(centres).query(points, "dwithin", reach_m)
     distance_m = shapely.distance(points[verdict], centres[crater])
-    larger_m = np.fmax(verdict_m[verdict], crater_m[crater])
-    smaller_m = np.fmin(verdict_m[verdict], crater_m[crater])
-    fits = (distance_m <= np.nan_to_num(larger_m, nan=_SMALLEST_DIAMETER_M) / 2) & ~(larger_m > 2 * smaller_m)
+    sizes_m = verdict_m[verdict], crater_m[crater]
+    fits = same_crater(distance_m, np.fmin(*sizes_m), np.fmax(*sizes_m))
     rows = np.full(len(verdicts), -1)
     photos = verdicts["photo"].to_numpy()
     taken = set()

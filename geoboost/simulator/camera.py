@@ -10,6 +10,7 @@ import rasterio
 from rasterio import Affine
 
 from geoboost.geo import atomic
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.simulator.canvas import Canvas
 from geoboost.simulator.craters import draw_craters
 from geoboost.simulator.farmland import draw_farmland
@@ -46,6 +47,7 @@ class Shot:
         return west + edge_m, south + edge_m, east - edge_m, north - edge_m
 
 
+@one_opencv_thread
 def photograph(landscape: Landscape, shot: Shot, path: str | Path) -> gpd.GeoDataFrame:
     """Write the photo. Return the craters that it shows, where its georeferencing puts them."""
     random = np.random.default_rng([landscape.seed, *np.hstack(astuple(shot)).astype(np.float32).view(np.uint32)])

@@ -16,7 +16,7 @@ _LARGEST_BLOCK_M = 400.0
 _SMALLEST_BLOCK_M = 25.0
 _WORTH_CUTTING_M = 120.0  # smaller blocks cost more to search one by one than all ground for each fold
 _BLOCKS_PER_FOLD = 4
-_SAME_CRATER_M = 60.0  # how far apart two photos may place a crater that was clicked on each
+_PHOTOS_APART_M = 60.0  # how far apart two photos may place a crater that was clicked on each
 _LEAST_TO_LEARN_FROM = 4
 _ENOUGH_LABELS = 300
 
@@ -111,7 +111,7 @@ def _shared_exclusions(
     by_number = np.zeros(numbers.max() + 1, int)
     np.bitwise_or.at(by_number, numbers, own)
     excluded = by_number[numbers]
-    a, b = cKDTree(points).query_pairs(_SAME_CRATER_M, output_type="ndarray").T
+    a, b = cKDTree(points).query_pairs(_PHOTOS_APART_M, output_type="ndarray").T
     perhaps_one = (photo[a] != photo[b]) & ~(floating[a] & floating[b])
     np.bitwise_or.at(
         excluded, np.append(a[perhaps_one], b[perhaps_one]), own[np.append(b[perhaps_one], a[perhaps_one])]

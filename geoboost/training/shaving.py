@@ -5,22 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from geoboost.boosting import Samples, Settings, bin_features, boost, shaving_order
-from geoboost.detection.matching import Ranking
+from geoboost.boosting import Samples, Settings, Shaving, bin_features, cross_validate, shave
+from geoboost.detection.classifier import sigmoid
 from geoboost.labels.audit import Correction, moved_onto, unlabelled_craters
 from geoboost.labels.photo_labels import PhotoLabels
 from geoboost.labels.scene import Scene
-from geoboost.threads import ordered_map
 from geoboost.training.folds import FIRST_FOLDS, Folds, make_folds
 from geoboost.training.samples import Rows, jittered
 
 GENTLE = Settings(trees=120, depth=2, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=4000)
 """Too weak to learn the wrong labels, so that their weights keep growing."""
-_FURTHER_SHARES = (0.0, 0.02, 0.05, 0.1, 0.17)
+_SHARES = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26)
+_PRICE = 0.25  # of a dropped label, in missed craters: the later stages have one example less
 _LABEL_ROWS = 3000
 _LOOK_ALIKES_PER_LABEL = 4
 _PLAIN_GROUND = 3000
-_GAIN_THAT_PAYS = 0.1  # of held-out average precision, for each share of the labels dropped
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +38,16 @@ class LabelSamples:
 
     def __getitem__(self, rows: np.ndarray) -> "LabelSamples":
         return LabelSamples(self.rows[rows], self.folds[rows], self.label[rows], self.protected[rows])
+
+    def loss(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The chance that a label is missed, or that plain ground is taken for a crater.
+
+        Wrong clicks teach that plain ground may be a crater, so it falls until they are gone, and rises when good
+        labels go. Look-alikes do not count: they would reward dropping every faint crater.
+        """
+        crater = sigmoid(2 * scores[0])
+        label = self.label[rows]
+        return np.where(label >= 0, 1 - crater, crater * (label == self.PLAIN))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,43 +99,18 @@ def _plain_ground(scene: Scene, count: int, random: np.random.Generator) -> np.n
 
 
 def shave_labels(samples: LabelSamples, seed: int, jobs: int | None) -> LabelHardness:
-    """A label goes with all its copies. Each fold ranks and shaves without the ground on which it is then scored."""
+    """A label goes with all its copies. The share is the one with the least `loss` on held-out ground."""
     rows = samples.rows
-    label = samples.label
-    settings = replace(GENTLE, seed=seed)
-    crater = label >= 0
     binned = bin_features(rows.vectors, 32)
-    folds = np.unique(samples.folds).tolist()
-    shaveable = Samples(rows.targets, units=label, protected=samples.protected)
-    weights = {fold: rows.weights_for(fold) for fold in folds}
-    runs = dict(
-        zip(folds, ordered_map(lambda f: boost(binned, rows.targets, settings, weights[f]), folds, jobs), strict=True)
-    )
-    orders = {fold: shaving_order(runs[fold].hardness, replace(shaveable, weights=weights[fold])) for fold in folds}
-
-    def held_out(scores: Sequence[np.ndarray]) -> np.ndarray:
-        return np.sum([own * (samples.folds == fold) for fold, own in zip(folds, scores, strict=True)], axis=0)
-
-    def merit(share: float) -> float:
-        scores = held_out(
-            [boost(binned, rows.targets, settings, weights[f] * (orders[f] > share)).scores for f in folds]
-        )
-        return Ranking.of(scores, crater, crater.sum()).average_precision - _GAIN_THAT_PAYS * share
-
-    shares = np.minimum(
-        _stray_share(held_out([run.scores for run in runs.values()]), label) + np.array(_FURTHER_SHARES), 0.5
-    )
-    share = shares[np.argmax(list(ordered_map(merit, shares, jobs)))]
-    hardness = np.mean([run.hardness for run in runs.values()], axis=0)
-    dropped = shaving_order(hardness, shaveable) <= share
-    _, own, counts = np.unique(label[crater], return_inverse=True, return_counts=True)
-    return LabelHardness(np.bincount(own, hardness[crater]) / counts, np.bincount(own, dropped[crater]) > 0)
-
-
-def _stray_share(scores: np.ndarray, label: np.ndarray) -> float:
-    """The share of labels that look like plain ground: 70 % of those score below 70 % of it, and few craters do."""
-    plain = scores[label == LabelSamples.PLAIN]
-    return float(np.mean(scores[label >= 0] < np.quantile(plain, 0.7)) / 0.7) if len(plain) else 0.0
+    shaveable = Samples(rows.targets, rows.weights, None, samples.label, samples.protected, rows.excluded)
+    settings = replace(GENTLE, seed=seed)
+    unshaved = cross_validate(binned, shaveable, settings, samples.folds, jobs, loss=samples.loss)
+    crater = samples.label >= 0
+    plan = Shaving(_SHARES, choose_trees=False, price=_PRICE * np.average(crater, weights=rows.weights))
+    shaved = shave(binned, shaveable, unshaved, samples.folds, plan, jobs)
+    _, own, counts = np.unique(samples.label[crater], return_inverse=True, return_counts=True)
+    hardness = np.bincount(own, shaved.hardness[crater]) / counts
+    return LabelHardness(hardness, np.bincount(own, shaved.dropped[crater]) > 0)
 
 
 def correct_labels(

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from geoboost.geo import Source
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.progress import Progress, silent
 from geoboost.training.comparison import NAMES, compare_learners
 from geoboost.training.trainer import Trainer
@@ -29,6 +30,7 @@ class Comparison:
         )
 
 
+@one_opencv_thread
 def compare(
     photos: Any,
     labels: Source,

@@ -1,16 +1,21 @@
 """`geoboost.evaluate`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import shapely
 
 from geoboost.detection.matching import Ranking, match
 from geoboost.errors import InputError
-from geoboost.geo import CraterSet, Source, read_areas, read_craters, read_labels
+from geoboost.geo import CraterSet, Labels, Source, names_photo, read_areas, read_craters, read_labels
+from geoboost.geo.circles import BARE_POINT_M
 from geoboost.labels.scene import within
+from geoboost.review.shifts import PhotoShifts
 
 
 @dataclass(frozen=True)
@@ -53,21 +58,25 @@ def evaluate(
     """Score detections against labels, on the ground that was searched.
 
     Detections are taken most probable first. Each claims the nearest free label whose rim encloses its centre and
-    whose diameter is within a factor of two.
+    whose diameter is within a factor of two. A label that names its `photo` is moved as that photo's craters were.
+    Claims on labels whose column `sure` is false, and detections in the labels' layer `skip`, earn and cost nothing.
 
     area: the ground that was labelled in full; nothing outside it counts.
     diameters: detections outside this range earn and cost nothing, nor do those that claim a label outside it.
     """
     result = read_craters(craters, assumed_crs=crs)
-    truth = read_labels(labels, result.crs, assumed_crs=crs)
+    truth, shown = _in_result(read_labels(labels, result.crs, assumed_crs=crs), result)
     labelled = truth.area if area is None else read_areas(area, result.crs, assumed_crs=crs).union_all()
     smallest_m, largest_m = diameters or (0, np.inf)
     found = result.craters.assign(probability=result.craters.get("probability", 1.0))
     found = found.sort_values("probability", ascending=False, kind="stable")
     found = found[~((found["diameter_m"] < smallest_m) | (found["diameter_m"] > largest_m))]
+    if truth.skip is not None:
+        found = found[~_inside(truth.skip, found)]
     if found["diameter_m"].isna().any():
         raise InputError("Some detections have no `diameter_m`, and matching needs it. Give the result of `detect`.")
     sized = ~((truth.craters["diameter_m"] < smallest_m) | (truth.craters["diameter_m"] > largest_m)).to_numpy()
+    sized &= truth.sure
     seen = _inside(labelled, truth.craters) & _inside(result.searched, truth.craters)
     if not (sized & seen).any():
         raise InputError(
@@ -75,11 +84,46 @@ def evaluate(
             "Check that they belong to these photos."
         )
     claims = match(_circles(found), _circles(truth.craters))
-    counts = np.where(claims >= 0, (sized & seen)[claims], _inside(labelled, found))
+    counts = np.where(claims >= 0, (sized & seen)[claims], _inside(labelled, found) & _inside(shown, found))
     ranking = Ranking(found["probability"].to_numpy()[counts], claims[counts] >= 0, int((sized & seen).sum()))
     figures = *ranking.at(0), ranking.f1_at(0), ranking.best_f1, ranking.average_precision
     sizes = len(ranking.hits), ranking.craters, int((sized & ~seen).sum())
     return Evaluation(*figures, *sizes, result.metadata.get("min_probability"))
+
+
+def _in_result(labels: Labels, result: CraterSet) -> tuple[Labels, shapely.Geometry | None]:
+    """The labels where the result has their photos' craters, each crater once.
+
+    If every label names a photo of the result, also the ground of those photos: nobody looked at the rest.
+    """
+    if result.coverage is None or "photo" not in labels.craters:
+        return labels, None
+    shifts = PhotoShifts(result.craters, result.sightings)
+    craters = _moved(labels.craters, result.coverage, shifts)
+    areas = labels.areas
+    if areas is not None and "photo" in areas:
+        areas = _moved(areas, result.coverage, shifts)
+    kept = craters.iloc[:0]
+    for _, own in craters.groupby("photo"):
+        circles = _circles(own)
+        circles[:, 2] = np.nan_to_num(circles[:, 2], nan=BARE_POINT_M)
+        kept = pd.concat([kept, own[match(circles, _circles(kept)) < 0]])
+    photos = result.coverage[result.coverage["photo"].isin(craters["photo"])]
+    shown = None if (craters["photo"] == "").any() else photos.union_all()
+    return replace(labels, craters=kept, areas=areas), shown
+
+
+def _moved(drawn: gpd.GeoDataFrame, coverage: gpd.GeoDataFrame, shifts: PhotoShifts) -> gpd.GeoDataFrame:
+    """With `photo` spelt as the result spells it, or empty where it names none of its photos."""
+    photos = np.full(len(drawn), "", object)
+    shapes = drawn.geometry.to_numpy().copy()
+    paths = dict(zip(coverage["photo"], map(Path, coverage["path"].fillna("")), strict=True))
+    for typed, rows in drawn.groupby(drawn["photo"].fillna("").astype(str)).indices.items():
+        meant = [name for name, path in paths.items() if typed.strip() and (typed == name or names_photo(typed, path))]
+        if len(meant) == 1:
+            photos[rows] = meant[0]
+            shapes[rows] = shapely.transform(shapes[rows], partial(shifts.in_result, meant[0]))
+    return drawn.assign(photo=photos).set_geometry(shapely.make_valid(shapes), crs=drawn.crs)
 
 
 def _inside(shape: shapely.Geometry | None, points: gpd.GeoDataFrame) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import geopandas as gpd
 
 from geoboost.geo import CraterSet, Source, atomic, check_output, read_craters, read_sites, read_vector, result_crs
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.geo.vectors.reading import split_layer
 from geoboost.progress import Progress, silent
@@ -22,6 +23,7 @@ REPORT_FILE = "report.html"
 RISK_FILES = (*FILES, REPORT_FILE)
 
 
+@one_opencv_thread
 def risk_map(
     craters: Source | CraterSet,
     output: str | Path | None = None,

@@ -11,6 +11,7 @@ from geoboost.detection.model import Model
 from geoboost.detection.model_file import model_from_bytes, model_to_bytes
 from geoboost.errors import InputError
 from geoboost.geo import Source, atomic, check_output, write_layers
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import audit_of
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress, silent
@@ -54,6 +55,7 @@ class Training:
         return "\n".join([*lines, self.model.text()])
 
 
+@one_opencv_thread
 def train(
     photos: Any,
     labels: Source,

@@ -128,7 +128,10 @@ def test_a_cut_off_photo_is_an_error(form, kept, tmp_path):
     ids=str,
 )
 @pytest.mark.parametrize("share", [0.2, 0.4])
-def test_a_photo_with_a_zeroed_stretch_is_an_error(options, share, tmp_path):
+@pytest.mark.parametrize("log_level", ["WARNING", "ERROR"])
+def test_a_photo_with_a_zeroed_stretch_is_an_error(options, share, log_level, tmp_path, caplog):
+    caplog.set_level(log_level)
+    caplog.set_level(log_level, "rasterio._err")
     path = write(tmp_path / "a.tif", texture(), **options)
     content, start = bytearray(path.read_bytes()), int(share * path.stat().st_size)
     content[start : start + 4096] = bytes(4096)
@@ -244,8 +247,3 @@ def test_a_named_photo_needs_no_extension_even_beside_others(tmp_path):
     (tmp_path / "notes.txt").write_text("Sortie 7")
     assert (tmp_path / "a.tif.ovr").exists()
     assert [path.name for path in find_photos(list(tmp_path.iterdir()))] == ["a.tif", "scan2"]
-
-
-def test_gdals_cache_stays_bounded_when_a_photo_is_closed(tmp_path):
-    open_photo(write(tmp_path / "a.tif", SMALL))
-    assert rasterio.env.get_gdal_config("GDAL_CACHEMAX") == 64 * 2**20

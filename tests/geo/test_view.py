@@ -94,13 +94,14 @@ def test_a_wholly_masked_photo_has_no_coverage(tmp_path):
 
 @pytest.mark.parametrize("form", [stored(True, False, True), control_points(9)])
 def test_a_raster_on_the_view_lies_on_the_same_ground_and_is_no_photo(form, tmp_path):
-    view = open_photo(form(tmp_path, texture(), north_up())).view(2)
+    path = form(tmp_path, texture(), north_up())
+    view = open_photo(path).view(2)
     write_view_raster(view, tmp_path / "score.tif", [(0, 0, np.ones((60, 128))), (60, 0, np.zeros((30, 128)))], 2)
     with rasterio.open(tmp_path / "score.tif") as raster:
         np.testing.assert_array_equal(raster.read(1)[[0, 60, 99], 5], [1, 0, np.nan])
     corner = open_photo(tmp_path / "score.tif").placement.to_ground(10, 20, CRS)
     assert corner == pytest.approx((WEST + 40, NORTH - 80), abs=1e-3)
-    assert find_photos(tmp_path) == [view.photo.path]
+    assert find_photos(tmp_path) == [path]
 
 
 @pytest.mark.parametrize("form", ["striped", "quarter turn", "shuffled palette", "16 bits", "white is zero", "us feet"])

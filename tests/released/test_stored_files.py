@@ -39,7 +39,7 @@ def test_labelling_carries_on_in_them(stored, sample_tiles):
 def test_labels_and_verdicts_are_learnt_from(stored, sample_tiles):
     photos = [sample_tiles / "train/train-1.tif", sample_tiles / "test"]
     record = geoboost.train(photos, stored / "labels.gpkg", reviewed=stored / "result").model.record
-    assert "test-1.tif" in record.trained_on
+    assert any(name.endswith("test-1.tif") for name in record.trained_on)
     assert record.labels > 22
 
 

@@ -29,7 +29,7 @@ def test_detections_are_kept_exactly_until_the_model_the_crs_or_a_sidecar_change
     store.save(task, store.fingerprint(task), found)
     kept = load(store, scan)
     assert np.array_equal(kept.rows, found.rows)
-    assert (kept.ground, kept.smallest_m) == (found.ground, found.smallest_m)
+    assert (kept.coverage, kept.smallest_m) == (found.coverage, found.smallest_m)
     assert load(Store(tmp_path, "second model"), scan) is None
     assert load(store, scan, "EPSG:25833") is None
     scan.with_suffix(".pgw").write_text("1\n0\n0\n-1\n500030\n5400000\n")

@@ -72,7 +72,7 @@ def test_beyond_the_budget_the_windows_with_labels_are_kept(overlapping, monkeyp
     cells = (truths[0].get_coordinates() // 200).apply(tuple, axis=1)
     labels = truths[0][cells == cells.mode()[0]].assign(photo="a.tif")
     (scene,) = scenes_of(photos[:1], labels)
-    assert scene.ground.area == pytest.approx(200**2)
+    assert scene.coverage.area == pytest.approx(200**2)
     assert len(scene.labels.craters) == len(labels) > 0
 
 

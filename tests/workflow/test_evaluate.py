@@ -1,10 +1,13 @@
 import geopandas as gpd
+import pandas as pd
 import pytest
 import shapely
 
 import geoboost
 from geoboost.errors import InputError
-from geoboost.geo import CraterSet
+from geoboost.geo import CraterSet, write_layers
+from geoboost.simulator.camera import Shot, photograph
+from geoboost.simulator.landscape import Landscape
 
 
 def points(xs, **columns):
@@ -45,3 +48,28 @@ def test_nothing_outside_the_labelled_area_counts():
 def test_labels_of_other_ground_are_an_error_not_a_score():
     with pytest.raises(InputError, match="searched ground"):
         geoboost.evaluate(FOUND, LABELS.iloc[4:])
+
+
+def test_a_claim_on_an_unsure_label_neither_earns_nor_costs():
+    scores = geoboost.evaluate(FOUND, LABELS.assign(sure=["true", "FALSE", "", "0", "yes"]))
+    assert (scores.detections, scores.labels, scores.recall) == (3, 2, 1)
+    with pytest.raises(InputError, match=r"row 2: sure is 'maybe'"):
+        geoboost.evaluate(FOUND, LABELS.assign(sure=["1", "maybe", "1", "1", "1"]))
+
+
+def test_detections_on_skipped_ground_cost_nothing(tmp_path):
+    write_layers(tmp_path / "labels.gpkg", {"craters": LABELS, "skip": strip(40, 60)})
+    assert geoboost.evaluate(FOUND, tmp_path / "labels.gpkg").precision == 1
+
+
+def test_labels_of_one_photo_score_a_survey_as_they_score_that_photo(sample_model, tmp_path):
+    landscape = Landscape(5, craters_per_ha=5)
+    first = photograph(landscape, Shot((0, 0, 400, 400)), tmp_path / "a.tif").assign(photo="a")
+    second = photograph(landscape, Shot((150, 0, 550, 400), shift_m=(25, 0)), tmp_path / "b.tif").assign(photo="b.tif")
+    alone = geoboost.evaluate(geoboost.detect(tmp_path / "a.tif", sample_model), first)
+    survey = geoboost.detect(tmp_path, sample_model)
+    assert alone.f1 > 0.85
+    assert geoboost.evaluate(survey, first).f1 == pytest.approx(alone.f1, abs=0.04)
+    both = geoboost.evaluate(survey, pd.concat([first, second]))
+    assert both.labels == pytest.approx(len(landscape.craters((0, 0, 550, 400))), abs=2)
+    assert both.f1 > 0.85

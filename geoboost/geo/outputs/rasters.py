@@ -12,6 +12,7 @@ from rasterio.control import GroundControlPoint
 from rasterio.windows import Window
 
 from geoboost.geo.gdal import RESULT_TAG
+from geoboost.geo.host_settings import small_gdal_cache
 from geoboost.geo.outputs.files import atomic
 from geoboost.geo.outputs.layers import as_json
 from geoboost.geo.photos.georeferencing import Placement
@@ -33,7 +34,7 @@ def write_view_raster(
     profile = {"driver": "GTiff", "count": 1, "dtype": "float32", "nodata": np.nan, "height": height, "width": width}
     profile |= {"tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
     profile |= _georeferencing(view.placement.on_grid(Affine.scale(factor)), height, width)
-    with atomic(path) as temporary, rasterio.Env():
+    with atomic(path) as temporary, small_gdal_cache, rasterio.Env():
         with rasterio.open(temporary, "w", **profile) as raster:
             raster.update_tags(**{RESULT_TAG: as_json(metadata or {})})
             for row, col, values in blocks:

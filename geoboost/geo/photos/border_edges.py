@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from skimage.transform import hough_line
 
 DEPTH_SHARE = 0.2
 """How far into the photo a border may reach."""
@@ -58,24 +59,25 @@ def find_edges(grey: np.ndarray, blank: np.ndarray) -> list[Edge]:
     steps = grey[2:] - grey[:-2]
     edges = []
     for sign, votes in ((1, steps > _LEAST_STEP), (-1, (steps < -_LEAST_STEP) & (grey[:-2] > 1))):
-        for middle, slope, support in _lines(votes, segment):
+        for middle, slope, support in _lines(votes):
             rows = np.rint(middle + slope * (np.arange(width) - width / 2)).astype(int) + 1
             edges.append(_measured(grey, blank, rows, strip[1], sign, support))
     return sorted(edges, key=lambda edge: edge.depth)
 
 
-def _lines(votes: np.ndarray, segment: int) -> list[tuple[int, float, float]]:
-    """A Hough transform for nearly level lines: the row in the middle, the slope, and the share of votes."""
-    shares = cv2.resize(votes.astype(np.float32), (_SEGMENTS, len(votes)), interpolation=cv2.INTER_AREA)
+def _lines(votes: np.ndarray) -> list[tuple[int, float, float]]:
+    """Nearly level lines: the row in the middle, the slope, and the share of the columns that vote for it."""
+    height, width = votes.shape
+    shares = cv2.resize(votes.astype(np.float32), (_SEGMENTS, height), interpolation=cv2.INTER_AREA)
     if shares.max(axis=0).mean() < _LEAST_SUPPORT:
         return []
-    reach = min(int(_STEEPEST * votes.shape[1] / 2), len(votes))
-    slopes = np.arange(-reach, reach + 0.25, 0.5) / (votes.shape[1] / 2)
-    shifts = np.rint(slopes[:, None] * (np.arange(_SEGMENTS) + 0.5 - _SEGMENTS / 2) * segment).astype(int)
-    padded = np.zeros((_SEGMENTS, len(votes) + 2 * reach), np.float32)
-    padded[:, reach : reach + len(votes)] = shares.T
-    shifted = np.lib.stride_tricks.sliding_window_view(padded, len(votes), axis=1)
-    support = shifted[np.arange(_SEGMENTS), shifts + reach].sum(axis=1) / _SEGMENTS
+    reach = min(int(_STEEPEST * width / 2), height)
+    slopes = np.arange(-reach, reach + 1) / ((width - 1) / 2)  # whole rows at the ends, so that rounding is even
+    angles = np.pi / 2 + np.arctan(slopes)
+    counts, _, distances = hough_line(votes, angles)
+    # The transform measures from the corner. Here each line is known by its row in the middle.
+    distance = np.cos(angles)[:, None] * (width - 1) / 2 + np.sin(angles)[:, None] * np.arange(height)
+    support = np.take_along_axis(counts.T, np.rint(distance - distances[0]).astype(int), axis=1) / width
     best = support.max(axis=0)
     lines: list[tuple[int, float, float]] = []
     while best.max() >= _LEAST_SUPPORT and len(lines) < 6:

@@ -6,15 +6,16 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import rasterio
-from rasterio.env import set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.io import DatasetReader
 
 from geoboost.errors import PhotoError
 from geoboost.geo.gdal import OFFLINE, check_spelling
+from geoboost.geo.host_settings import small_gdal_cache
 
 _SETTINGS = {
     **OFFLINE,
@@ -26,24 +27,28 @@ _SETTINGS = {
 }
 _DRIVERS = ["GTiff", "JP2OpenJPEG", "JPEG", "PNG", "HFA"]
 
-# The cache is the whole process's. In an Env, the first photo to finish would lift the bound for those still open.
-set_gdal_config("GDAL_CACHEMAX", 64 * 2**20)
 
 # A scan without georeferencing gets a message of our own. A filter around each call would not be thread-safe.
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=r"geoboost\.|rasterio")
 
 
-class _Damage(logging.Handler):
-    """libtiff only warns of damaged JPEG or PackBits data, and carries on. This keeps the word for each thread."""
+class _Damage(logging.LoggerAdapter):
+    """libtiff only warns of damaged JPEG or PackBits data, and carries on. This keeps the word for each thread.
+
+    It stands before rasterio's logger, because a handler hears nothing when the caller has turned logging down.
+    """
 
     seen = threading.local()
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if any(sign in record.getMessage() for sign in ("Corrupt JPEG", "Premature end", "avoid buffer overrun")):
-            self.seen.warning = record.getMessage().rpartition(":")[2].strip()
+    def log(self, level: int, msg: object, *args: object, **kwargs: Any) -> None:
+        for text in map(str, (msg, *args)):
+            if any(sign in text for sign in ("Corrupt JPEG", "Premature end", "avoid buffer overrun")):
+                self.seen.warning = text.rpartition(":")[2].strip()
+        super().log(level, msg, *args, **kwargs)
 
 
-logging.getLogger("rasterio").addHandler(_Damage(logging.WARNING))
+for _module in (rasterio._env, rasterio._err):
+    _module.log = _Damage(_module.log)
 
 
 @contextmanager
@@ -55,7 +60,7 @@ def open_raster(path: Path) -> Iterator[DatasetReader]:
     is_vrt = path.suffix.lower() == ".vrt"
     _Damage.seen.warning = ""
     try:
-        with rasterio.Env(**_SETTINGS):
+        with small_gdal_cache, rasterio.Env(**_SETTINGS):
             if is_vrt:
                 vrt_sources(path)
             with DatasetReader(path.absolute(), driver=["VRT"] if is_vrt else _DRIVERS, sharing=False) as dataset:

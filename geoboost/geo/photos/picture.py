@@ -10,6 +10,7 @@ from pyproj import CRS
 from rasterio.enums import Resampling
 from rasterio.windows import Window
 
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.photos.bands import Bands
 from geoboost.geo.photos.georeferencing import Placement
 from geoboost.geo.photos.opening import open_raster
@@ -19,6 +20,7 @@ _KNOT_PX = 16
 _SAMPLE_PX = 128
 
 
+@one_opencv_thread
 def read_picture(
     path: Path, placement: Placement, bounds: tuple[float, float, float, float], crs: CRS, size: int | tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -10,18 +10,17 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
-from rasterio.features import rasterize
+from rasterio.features import rasterize, shapes
 
 from geoboost.errors import PhotoError
 from geoboost.geo.gdal import RASTERIZING
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.photos.border import find_border
 from geoboost.geo.photos.collar import declared_blank, find_collar
 from geoboost.geo.photos.decoding import Decoded, PixelStore, decode
 from geoboost.geo.photos.georeferencing import Coordinates, Placement
 from geoboost.geo.photos.view_grid import ViewGrid
 from geoboost.threads import ordered_map
-
-cv2.setNumThreads(1)  # `jobs` is the whole budget
 
 _TILE_PX = 128
 
@@ -73,7 +72,8 @@ class View:
         whole = shapely.box(0, 0, *self.grid.extent_px[::-1])
         if self._shown.all():
             return whole
-        outline = shapely.transform(_outline(self._shown), lambda corners: corners * self.grid.cell_px)
+        traced = shapes(self._shown.view(np.uint8), self._shown, transform=Affine.scale(self.grid.cell_px))
+        outline = shapely.MultiPolygon([shapely.geometry.shape(polygon) for polygon, _ in traced])
         return outline if outline.is_empty or whole.covers(outline.envelope) else outline & whole
 
     def _grey(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
@@ -94,21 +94,11 @@ class View:
         return valid
 
 
-def _outline(cells: np.ndarray) -> shapely.Geometry:
-    """The cells' exact outline. OpenCV traces pixel centres; at double size these round to the cells' corners."""
-    doubled = cv2.resize(cells.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    contours, tree = cv2.findContours(doubled, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    polygons: dict[int, list[np.ndarray]] = {}
-    for index, contour in enumerate(contours):  # each shell comes before its holes
-        shell = tree[0, index, 3]
-        polygons.setdefault(index if shell < 0 else shell, []).append((contour[:, 0] + 1) // 2)
-    return _valid(shapely.MultiPolygon([shapely.Polygon(rings[0], rings[1:]) for rings in polygons.values()]))
-
-
 def _valid(shape: shapely.Geometry) -> shapely.Geometry:
     return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
 
 
+@one_opencv_thread
 def make_view(
     path: Path, placement: Placement, grid: ViewGrid, mask_px: shapely.Geometry | None, jobs: int | None
 ) -> View:

@@ -11,6 +11,7 @@ import pandas as pd
 import shapely
 
 from geoboost.errors import InputError
+from geoboost.geo.circles import same_crater
 from geoboost.geo.crs import reproject, result_crs
 from geoboost.geo.vectors.areas import Placed, read_polygons
 from geoboost.geo.vectors.reading import Source, has_shape, in_crs, layer_names, name_of, read_vector, split_layer
@@ -19,6 +20,8 @@ from geoboost.geo.vectors.tables import find_column, numbers, place_of, plain_na
 CRATER_LAYERS = ("craters", "labels", "crater")
 _DIAMETER = ("diameter_m", "diameter", "diam_m", "diam", "durchmesser_m", "durchmesser")
 _RADIUS = ("radius_m", "radius")
+_YES = ("", "true", "t", "yes", "y", "1", "wahr", "ja")
+_NO = ("false", "f", "no", "n", "0", "falsch", "nein")
 _DOUBLE_CLICK_M = 1.0
 _log = logging.getLogger("geoboost")
 
@@ -27,13 +30,20 @@ _log = logging.getLogger("geoboost")
 class Labels:
     name: str
     craters: gpd.GeoDataFrame
-    """Points with `diameter_m` (NaN if unknown), and `photo` if the file has it."""
+    """Points with `diameter_m` (NaN if unknown), and `photo` and `sure` if the file has them."""
     areas: gpd.GeoDataFrame | None
     """The squares that were labelled in full, if the file records them."""
     file_crs: Any
     empty: int = 0
     double_clicks: int = 0
     off_photos: int = 0
+    skip: shapely.Geometry | None = None
+    """Ground on which the craters could not be told apart."""
+
+    @property
+    def sure(self) -> np.ndarray:
+        """False for the labels that may or may not be craters."""
+        return self.craters["sure"].to_numpy(bool) if "sure" in self.craters else np.ones(len(self.craters), bool)
 
     @property
     def area(self) -> shapely.Geometry | None:
@@ -70,17 +80,37 @@ def read_labels(source: Source, crs: Any = None, *, assumed_crs: Any = None) -> 
     """Labels in `crs`, which must be in true metres; by default one that suits them."""
     name = name_of(source)
     frame = read_vector(source, CRATER_LAYERS, assumed_crs)
+    if column := find_column(frame, "sure"):
+        frame = frame.assign(sure=_yes_or_no(frame, column, name))
     craters, empty = as_craters(frame, crs or result_crs(frame), name)
     craters = craters.rename(columns={find_column(craters, "photo"): "photo"})
-    craters = craters[[column for column in ("diameter_m", "photo", "geometry") if column in craters]]
+    craters = craters[[column for column in ("diameter_m", "photo", "sure", "geometry") if column in craters]]
     repeats = _double_clicks(craters)
     if repeats.any():
         _log.warning(f"{name}: left out {repeats.sum()} double clicks, each within {_DOUBLE_CLICK_M:g} m of a label.")
-    areas = None
-    if len(layers := layer_names(source)) > 1 and "area" in layers:
-        squares = read_polygons(split_layer(source)[0], ("area",), assumed_crs)
-        areas = None if squares.empty else in_crs(squares, craters.crs, name)
-    return Labels(name, craters[~repeats].reset_index(drop=True), areas, frame.crs, empty, int(repeats.sum()))
+    areas, skipped = (_polygon_layer(source, layer, craters.crs, assumed_crs) for layer in ("area", "skip"))
+    skip = None if skipped is None else skipped.union_all()
+    return Labels(
+        name, craters[~repeats].reset_index(drop=True), areas, frame.crs, empty, int(repeats.sum()), skip=skip
+    )
+
+
+def _polygon_layer(source: Source, layer: str, crs: Any, assumed_crs: Any) -> gpd.GeoDataFrame | None:
+    layers = layer_names(source)
+    if len(layers) < 2 or layer not in layers:
+        return None
+    polygons = read_polygons(split_layer(source)[0], (layer,), assumed_crs)
+    return None if polygons.empty else in_crs(polygons, crs, name_of(source))
+
+
+def _yes_or_no(frame: pd.DataFrame, column: str, name: str) -> np.ndarray:
+    """An empty cell means yes."""
+    words = frame[column].astype("string").fillna("").str.strip().str.casefold().str.removesuffix(".0")
+    if len(faults := np.flatnonzero(~words.isin([*_YES, *_NO]))):
+        raise InputError(
+            f"{name}, {place_of(frame, faults[0])}: {column} is {frame[column].iloc[faults[0]]!r}. Write true or false."
+        )
+    return words.isin(_YES).to_numpy(bool)
 
 
 def as_craters(frame: gpd.GeoDataFrame, crs: Any, name: str) -> tuple[gpd.GeoDataFrame, int]:
@@ -128,7 +158,7 @@ def _drawn_diameters_m(hulls: np.ndarray) -> np.ndarray:
 
 
 def _double_clicks(craters: gpd.GeoDataFrame) -> np.ndarray:
-    """Labels that repeat an earlier one: same photo, same spot and, where known, about the same size."""
+    """Labels that repeat an earlier one: the same crater, clicked at the same spot of the same photo."""
     points = craters.geometry.to_numpy()
     sizes = craters["diameter_m"].to_numpy()
     photos = craters["photo"].fillna("").to_numpy() if "photo" in craters else np.zeros(len(craters))
@@ -136,6 +166,6 @@ def _double_clicks(craters: gpd.GeoDataFrame) -> np.ndarray:
     repeats = craters.get_coordinates().assign(size=sizes, photo=photos).duplicated().to_numpy(copy=True)
     rest = np.flatnonzero(~repeats)
     later, earlier = rest[shapely.STRtree(points[rest]).query(points[rest], "dwithin", _DOUBLE_CLICK_M)]
-    differ = np.maximum(sizes[later], sizes[earlier]) > 1.5 * np.minimum(sizes[later], sizes[earlier])
-    repeats[later[(later > earlier) & (photos[later] == photos[earlier]) & ~differ]] = True
+    same = same_crater(shapely.distance(points[later], points[earlier]), sizes[later], sizes[earlier])
+    repeats[later[(later > earlier) & (photos[later] == photos[earlier]) & same]] = True
     return repeats
