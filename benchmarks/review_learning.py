@@ -17,7 +17,7 @@ CHIPS = 200
 
 
 def answer_chips(result: Path, truth: gpd.GeoDataFrame) -> tuple[int, int]:
-    """Classifier the first chips of the review page without fault, and count the confirmed and the rejected."""
+    """Answer the first chips of the review page without fault, and count the confirmed and the rejected."""
     queue = Queue(read_craters(result / "craters.gpkg"), result)
     chips = queue.describe(0, CHIPS)
     found = np.array([(chip["views"][0]["x"], chip["views"][0]["y"], chip["diameter_m"]) for chip in chips])

@@ -5,7 +5,7 @@ from pathlib import Path
 import geoboost
 
 PACKAGE = Path(geoboost.__file__).parent
-BASE = {"errors", "progress", "threads", "compiled", "learners", "__version__"}
+BASE = {"errors", "progress", "threads", "compiled", "learners", "wording", "__version__"}
 MAY_IMPORT = {
     "boosting": set(),
     "features": set(),
@@ -13,7 +13,7 @@ MAY_IMPORT = {
     "simulator": {"geo"},
     "detection": {"boosting", "features", "geo"},
     "labels": {"features", "geo", "detection"},
-    "training": {"boosting", "features", "geo", "detection", "labels"},
+    "training": {"boosting", "features", "geo", "detection", "labels", "simulator"},
     "risk": {"geo"},
     "survey": {"geo", "detection"},
     "report": {"geo", "risk"},

@@ -15,7 +15,9 @@ INCOMPLETE = 3
 
 _OPTIONS = (
     options.photos,
-    click.option("--model", "-m", required=True, type=options.PATH, help="A model from `geoboost train`."),
+    click.option(
+        "--model", "-m", type=options.PATH, help="A model from `geoboost train`.  [default: learn from the photos]"
+    ),
     click.option(
         "--min-probability",
         type=click.FloatRange(0, 1),

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -13,13 +14,15 @@ jobs = click.option(
 )
 crs = click.option("--crs", metavar="CRS", help="The CRS of input files that state none, such as EPSG:25832.")
 mask = click.option("--mask", type=PATH, help="Polygons of ground that can hide craters: cloud, water, forest.")
-labels = click.option("--labels", type=PATH, required=True, help="Craters as points, circles, boxes or outlines.")
+_labels = partial(click.option, "--labels", type=PATH, help="Craters as points, circles, boxes or outlines.")
+labels = _labels(required=True)
+optional_labels = _labels()
 area = click.option("--area", type=PATH, help="Polygons of the ground that was labelled in full.")
 diameters = click.option(
     "--diameters",
     type=float,
     nargs=2,
     metavar="MIN MAX",
-    help="Crater sizes in metres.  [default: those of the labels]",
+    help="Crater sizes in metres.  [default: 5 to 30, and any others labelled]",
 )
 seed = click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Of the random draws.")

@@ -23,6 +23,8 @@ from geoboost.cli.risk import risk_options
 def run(console: Console, **settings: Any) -> None:
     """Find craters, map the risk and write the report.
 
+    Without --model, it first learns from the photos themselves.
+
     Run it again after a crash, or with more photos, and only what is missing is searched. If some photos are
     broken, the others are still mapped and the exit status is 3.
     """

@@ -12,11 +12,17 @@ from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 
 @click.command()
 @options.photos
-@options.labels
+@options.optional_labels
 @click.option("--output", "-o", type=options.PATH, required=True, metavar="MODEL", help="The model file to write.")
 @options.area
 @options.diameters
-@click.option("--reviewed", type=options.PATH, metavar="DIR", help="Also learn from the verdicts in this folder.")
+@click.option(
+    "--reviewed",
+    type=options.PATH,
+    metavar="DIR",
+    multiple=True,
+    help="Also learn from this folder's verdicts. Repeatable.",
+)
 @click.option("--learner", type=click.Choice(list(LEARNERS)), default=DEFAULT_LEARNER, show_default=True)
 @options.mask
 @options.crs
@@ -25,10 +31,10 @@ from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 @options.overwrite
 @with_console
 def train(console: Console, **given: Any) -> None:
-    """Learn a crater detector from photos and labels.
+    """Learn a crater detector from photos, with or without labels.
 
-    An audit of the labels is written beside the model: those dropped as likely wrong, those moved, and likely
-    craters that have none.
+    Simulated craters are planted on the photos, and any labels and verdicts are added to those. An audit of the
+    labels is written beside the model: those dropped as likely wrong, those moved, and likely craters that have none.
     """
     training = geoboost.train(**given, progress=console.progress)
     console.result(training.summary(), training.text())

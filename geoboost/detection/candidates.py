@@ -27,7 +27,7 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.scores)
 
-    def patches(self, rows: slice = slice(None)) -> np.ndarray:
+    def patches(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return self.packed[rows].astype(np.float32)
 
     @classmethod

@@ -1,5 +1,6 @@
 """Searching one photo."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -62,8 +63,7 @@ def find_craters(
         if box is None:
             return Candidates.none()
         pyramid = read_pyramid(view, box, model.scale.pixel_m, model.scale.largest_m)
-        peaks = model.cascade.peaks(pyramid, box, levels_m)
-        return model.prefilter.passing(pyramid, peaks[_on_ground(view, peaks), :3])
+        return model.candidates(pyramid, box, levels_m, partial(_on_ground, view))
 
     boxes = list(windows(view, window_px))
     parts = []
@@ -72,7 +72,7 @@ def find_craters(
         progress("Detecting", len(parts), len(boxes))
     candidates = Candidates.joined(parts)
     parts.clear()
-    craters = model.classifier.craters(candidates, jobs)
+    craters = model.craters(candidates, jobs)
     return craters[_on_ground(view, craters)]
 
 

@@ -1,14 +1,18 @@
 """A trained detector, and what is known about how well it does."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from geoboost.detection.candidates import Prefilter
+from geoboost.detection.candidates import Candidates, Prefilter
 from geoboost.detection.cascade import Cascade
 from geoboost.detection.classifier import Classifier
-from geoboost.features.pyramid import level_diameters
+from geoboost.detection.context import Context, craters_of
+from geoboost.features.pyramid import Pyramid, level_diameters
+from geoboost.features.raster import Box
+from geoboost.wording import counted
 
 LEAST_CRATER_PX = 4.0
 """No crater is learnt or sought that is narrower than this."""
@@ -48,7 +52,7 @@ class Scale:
 
 @dataclass(frozen=True)
 class Record:
-    """How a model was trained, and how it did against the labels on ground that it had not seen."""
+    """How a model was trained, and how it did on ground that it had not seen."""
 
     cut: float
     """The probability from which detections are reported by default."""
@@ -56,7 +60,7 @@ class Record:
     recall: float | None
     average_precision: float | None
     recall_curve: list[list[float]]
-    """Pairs of a cut, and the share of the labels found at or above it."""
+    """Pairs of a cut, and the share of the craters found at or above it."""
     trained_on: list[str]
     simulated: bool
     labels: int
@@ -64,6 +68,13 @@ class Record:
     learner: str
     seed: int
     version: str
+    verdicts: int = 0
+    planted: int = 0
+    """How many simulated craters were planted on the photos to learn from."""
+    measured_on: str = "labels"
+    """Whose craters precision and recall count: the user's `labels`, or those `planted`."""
+    labelled_photos: list[dict[str, Any]] | None = None
+    """The `name`, `lon` and `lat` of the photos with labels. None if that was not recorded."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +83,7 @@ class Model:
     cascade: Cascade
     prefilter: Prefilter
     classifier: Classifier
+    context: Context
     record: Record
     name: str = "unsaved"
     sha256: str = ""
@@ -85,6 +97,17 @@ class Model:
     def diameters_m(self) -> tuple[float, float]:
         return self.scale.smallest_m, self.scale.largest_m
 
+    def candidates(
+        self, pyramid: Pyramid, box: Box, levels_m: np.ndarray, is_shown: Callable[[np.ndarray], np.ndarray]
+    ) -> Candidates:
+        """The first two stages, for one window. `is_shown` says which circles lie on ground."""
+        peaks = self.cascade.peaks(pyramid, box, levels_m)
+        return self.prefilter.passing(pyramid, peaks[is_shown(peaks), :3])
+
+    def craters(self, candidates: Candidates, jobs: int | None) -> np.ndarray:
+        """From all candidates of a photo, rows of x, y, diameter and probability, the most probable first."""
+        return craters_of(self.classifier.spots(candidates, jobs), self.context, jobs)
+
     def describe(self) -> dict[str, Any]:
         """What results record about the model that made them."""
         sizes = {"diameters_m": list(self.diameters_m), "pixel_m": self.scale.pixel_m}
@@ -92,15 +115,22 @@ class Model:
 
     def text(self) -> str:
         record = self.record
-        photos = f"{len(record.trained_on)} {'simulated ' * record.simulated}photo{'s' * (len(record.trained_on) != 1)}"
-        figures = (
-            "too few labels lie far enough apart to measure precision and recall"
-            if record.precision is None
-            else f"precision {record.precision:.2f} and recall {record.recall:.2f} against labels on held-out ground"
-        )
+        photos = counted(len(record.trained_on), "simulated photo" if record.simulated else "photo")
+        sources = [counted(record.labels, "label"), counted(record.verdicts, "verdict")]
+        sources += [counted(record.planted, "planted (simulated) crater")]
+        labelled = f", with {record.labelled_ha:.1f} ha taken as labelled" if record.labelled_ha else ""
         return (
-            f"Learnt from {record.labels} labels on {photos}, with {record.labelled_ha:.1f} ha taken as labelled.\n"
+            f"Learnt from {', '.join(sources[:-1])} and {sources[-1]} on {photos}{labelled}.\n"
             f"Finds craters of {self.scale.smallest_m:.1f} to {self.scale.largest_m:.1f} m; "
             f"the smallest need {self.scale.coarsest_pixel_m:.2f} m a pixel or finer.\n"
-            f"At the default cut of {record.cut:.2f}: {figures}."
+            f"At the default cut of {record.cut:.2f}: {self._figures()}."
         )
+
+    def _figures(self) -> str:
+        record = self.record
+        if record.precision is None:
+            return "too few labels lie far enough apart to measure precision and recall"
+        figures = f"precision {record.precision:.2f} and recall {record.recall:.2f}"
+        if record.measured_on == "planted":
+            return f"{figures}, measured on planted craters. Real ones are harder to find"
+        return f"{figures} against labels on held-out ground of those photos. On other film it may do worse"

@@ -6,7 +6,7 @@ import json
 import math
 import zipfile
 import zlib
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,15 @@ import numpy as np
 from geoboost.boosting import Forest
 from geoboost.detection import cascade
 from geoboost.detection.candidates import Prefilter
-from geoboost.detection.classifier import APPEARANCE_TERMS, CONTEXT_TERMS, Classifier
+from geoboost.detection.classifier import APPEARANCE_TERMS, Classifier
+from geoboost.detection.context import CONTEXT_TERMS, OWN_TERMS, Context, FittedContext, RaidContext
 from geoboost.detection.model import LEAST_CRATER_PX, MOST_SIZE_RATIO, Model, Record, Scale
 from geoboost.errors import ModelError
 from geoboost.features.channels import CHANNEL_COUNT
 from geoboost.features.texture import FEATURE_NAMES
 
 FORMAT = "geoboost model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 64 * 2**20
 """Packed or unpacked. A trained model has less than one megabyte."""
 _HEADER = "model.json"
@@ -56,6 +57,7 @@ def _starts_as_model(content: bytes) -> bool:
 def model_to_bytes(model: Model) -> bytes:
     prefilter = model.prefilter
     classifier = model.classifier
+    context = model.context
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -65,13 +67,16 @@ def model_to_bytes(model: Model) -> bytes:
         "gate_scores": model.cascade.gate_scores.tolist(),
         "sifter": [prefilter.early_trees, prefilter.early_score, prefilter.least_score],
         "look_weights": classifier.appearance_weights.tolist(),
-        "context_weights": classifier.context_weights.tolist(),
-        "typical_m": classifier.typical_m,
+        "vote_weights": classifier.vote_weights.tolist(),
+        "context_weights": context.weights.tolist(),
+        "typical_m": context.typical_m,
+        "raid": [context.lone_per_km2, context.companions] if isinstance(context, RaidContext) else None,
     }
     forests = {
         "cascade": model.cascade.forest,
         "sifter": prefilter.forest,
         "sunlit": classifier.sunlit,
+        "sunless": classifier.sunless,
         "sizer": classifier.sizer,
     }
     packed = io.BytesIO()
@@ -100,9 +105,11 @@ def model_from_bytes(content: bytes, path: Path) -> Model:
                 raise ModelError(
                     f"{path} has format {header['version']}, and this geoboost reads up to {VERSION}. Upgrade geoboost."
                 )
+            if header["version"] == 1:
+                header = _upgraded(header)
             stages = _read_cascade(archive, header), _read_prefilter(archive, header), _read_classifier(archive, header)
             digest = hashlib.sha256(content).hexdigest()
-            return Model(_read_scale(header), *stages, _read_record(header), path.name, digest)
+            return Model(_read_scale(header), *stages, _read_context(header), _read_record(header), path.name, digest)
     except (*_DAMAGE, MemoryError, OverflowError) as error:
         raise ModelError(f"The model {path} is damaged ({error}). Copy it again, or train it again.") from None
 
@@ -140,11 +147,26 @@ def _read_prefilter(archive: zipfile.ZipFile, header: dict[str, Any]) -> Prefilt
     return Prefilter(_read_forest(archive, "sifter", len(FEATURE_NAMES)), int(early_trees), early_score, least_score)
 
 
+def _upgraded(header: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had no forest for an unknown sun, and one set of weights both for the vote and for the appearance."""
+    weights = [*header["look_weights"], 0.0]
+    return header | {"look_weights": weights, "vote_weights": weights, "raid": None}
+
+
 def _read_classifier(archive: zipfile.ZipFile, header: dict[str, Any]) -> Classifier:
     sunlit, sizer = (_read_forest(archive, name, len(FEATURE_NAMES)) for name in ("sunlit", "sizer"))
-    weights = _numbers(header["look_weights"], APPEARANCE_TERMS), _numbers(header["context_weights"], CONTEXT_TERMS)
+    sunless = _read_forest(archive, "sunless", len(FEATURE_NAMES)) if header["version"] > 1 else sunlit[:0]
+    weights = (_numbers(header[name], APPEARANCE_TERMS) for name in ("vote_weights", "look_weights"))
+    return Classifier(sunlit, sunless, sizer, *weights)
+
+
+def _read_context(header: dict[str, Any]) -> Context:
     _require(0 < header["typical_m"] < math.inf, "its typical diameter is impossible")
-    return Classifier(sunlit, sizer, *weights, header["typical_m"])
+    if header["raid"] is None:
+        return FittedContext(_numbers(header["context_weights"], CONTEXT_TERMS), header["typical_m"])
+    raid = _numbers(header["raid"], 2)
+    _require((raid > 0).all(), "its density of craters is impossible")
+    return RaidContext(_numbers(header["context_weights"], OWN_TERMS), header["typical_m"], *raid.tolist())
 
 
 def _read_scale(header: dict[str, Any]) -> Scale:
@@ -155,7 +177,7 @@ def _read_scale(header: dict[str, Any]) -> Scale:
 
 
 def _read_record(header: dict[str, Any]) -> Record:
-    record = Record(**{field.name: header["record"][field.name] for field in fields(Record)})
+    record = Record(**header["record"])
     shares = np.array([record.cut, record.precision or 0, record.recall or 0, *np.ravel(record.recall_curve)], float)
     _require(((shares >= 0) & (shares <= 1)).all(), "its cut, precision or recall is not between 0 and 1")
     return record

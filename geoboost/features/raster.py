@@ -63,6 +63,14 @@ class Raster:
         _resample(self.values, rows, row_weights, cols, col_weights, values)
         return Raster(values, pixel_m, row, col)
 
+    def cropped(self, box: Box) -> "Raster":
+        """The values that `box` touches."""
+        row, col, height, width = box.pixels(self.pixel_m)
+        top = max(row - self.row, 0)
+        left = max(col - self.col, 0)
+        values = self.values[top : row + height - self.row, left : col + width - self.col]
+        return Raster(np.ascontiguousarray(values), self.pixel_m, self.row + top, self.col + left)
+
     def to_pixels(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Row and column in `values` of the pixels under the points."""
         return np.floor(y / self.pixel_m).astype(int) - self.row, np.floor(x / self.pixel_m).astype(int) - self.col

@@ -1,5 +1,6 @@
 """The one rule for whether two circles are the same crater."""
 
+import geopandas as gpd
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -26,3 +27,8 @@ def same_crater(
     `tolerance` is a further difference in size that is allowed, in octaves.
     """
     return misfit_of(distances_m, diameters_m, reference_m, tolerance) <= 1
+
+
+def circles_of(points: gpd.GeoDataFrame) -> np.ndarray:
+    """Rows of x, y and diameter."""
+    return np.column_stack([points.geometry.x, points.geometry.y, points["diameter_m"]])

@@ -8,8 +8,10 @@ import numpy as np
 from geoboost.detection.matching import Ranking
 from geoboost.detection.model import Scale
 from geoboost.errors import InputError
+from geoboost.labels.photo_labels import Role
 from geoboost.labels.scene import Scene
 from geoboost.labels.sizing import apparent_size_ratio
+from geoboost.labels.table import LabelTable
 
 LEAST_LABELS = 10
 _LEAST_GROUND_CRATERS = 40  # the labelled ground must have room for so many
@@ -17,28 +19,32 @@ _USELESS_F1 = 0.2
 _WEAK_F1 = 0.5
 _LEAST_LOOK_ALIKES = 10
 _TOO_LITTLE_GROUND = (
-    "The labelled area holds too little of the photos' ground to learn what is not a crater. "
-    "Check that it lies on the photos, and draw it around whole groups of craters, with trees and houses too."
+    "There is too little ground, or too little to see on it, to learn what is not a crater. "
+    "Give more photos, or a model. Draw any labelled area around whole groups of craters, with trees and houses too."
 )
 _log = logging.getLogger("geoboost")
 
 
 def count_labels(scenes: Sequence[Scene]) -> int:
-    return len({number for scene in scenes for number in scene.labels.craters.number})
+    return len({number for scene in scenes for number in scene.labels.craters.number} - {-1})
 
 
-def require_labels(count: int, where: str) -> None:
-    if count < LEAST_LABELS:
+def has_enough_labels(scenes: Sequence[Scene], typical_m: float) -> bool:
+    """Whether a detector can be learnt from the labels and their ground alone."""
+    room = sum(scene.labelled.area for scene in scenes) / typical_m**2
+    return count_labels(scenes) >= LEAST_LABELS and room >= _LEAST_GROUND_CRATERS
+
+
+def require_usable_labels(scenes: Sequence[Scene], table: LabelTable, scale: Scale) -> None:
+    """Labels or an area that cannot be used at all are a mistake. Learning without them would hide it."""
+    clicked = table.points[~table.points["reviewed"] & (table.points["role"] == Role.CRATER)]
+    if len(clicked) and not count_labels(scenes):
         raise InputError(
-            f"Training needs at least {LEAST_LABELS} labelled craters, and there are {count} {where}. "
-            "Mark more, for example with `geoboost label`; a hundred or so make a good model."
+            f"Of the {len(clicked)} labels, there are 0 of {scale.smallest_m:.3g} to {scale.largest_m:.3g} m on the "
+            "photos' ground. Check their sizes, and --diameters."
         )
-
-
-def require_samples(scenes: Sequence[Scene], scale: Scale) -> None:
-    require_labels(count_labels(scenes), f"of {scale.smallest_m:.3g} to {scale.largest_m:.3g} m on the photos' ground")
-    if sum(scene.labelled.area for scene in scenes) < _LEAST_GROUND_CRATERS * scale.smallest_m * scale.largest_m:
-        raise InputError(_TOO_LITTLE_GROUND)
+    if table.areas is not None and not any(scene.labelled.area for scene in scenes):
+        raise InputError("The labelled area holds none of the photos' ground. Check that it lies on the photos.")
 
 
 def require_look_alikes(scenes: Sequence[Scene], peaks: Sequence[np.ndarray]) -> None:

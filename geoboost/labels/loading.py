@@ -1,4 +1,4 @@
-"""Reading the photos that have labels into scenes, within a budget of memory."""
+"""Reading photos into scenes, within a budget of memory."""
 
 import logging
 from collections.abc import Sequence
@@ -9,21 +9,25 @@ import shapely
 
 from geoboost.detection.model import Scale
 from geoboost.detection.neighbours import nearest
+from geoboost.errors import PhotoError
 from geoboost.features.raster import Box
 from geoboost.features.windows import WINDOW_PX, read_pyramid, windows
 from geoboost.geo import Photo, View
 from geoboost.labels.alignment import REACH_M, align_by_slopes
 from geoboost.labels.photo_labels import PhotoLabels, Role
 from geoboost.labels.scene import PhotoMetres, Scene, Tile, as_shape, within
-from geoboost.labels.sizing import TRIED_M, likeliest_sizes, rim_evidence, sizes_to_try
+from geoboost.labels.sizing import TRIED_M, TYPICAL_M, likeliest_sizes, rim_evidence, sizes_to_try
 from geoboost.labels.table import LabelTable, with_verdicts_ruling
 from geoboost.progress import Progress
 from geoboost.threads import ordered_map
 
 MOST_PIXELS = 48_000_000
 """At the model's resolution. Of more labelled ground than this, the windows with the most labels are used."""
+SAMPLED_SQUARES = 320_000
+"""The ground without labels that is learnt from, in squares of the smallest crater: 8 km² at 5 m."""
+_SLIVER = 0.02
 _SMALLEST_WINDOW_PX = 256
-_BOMB_CRATER_M = 10.0  # only sets the resolution at which bare points are aligned
+_LARGEST_WINDOW_DIAMETERS = 110
 _log = logging.getLogger("geoboost")
 
 
@@ -34,7 +38,7 @@ def size_bare_points(
     jobs: int | None,
     progress: Progress,
 ) -> LabelTable:
-    """The catalogue with a diameter, estimated from the photos, for each point that had none."""
+    """The table with a diameter, estimated from the photos, for each point that had none."""
     diameters_m = table.diameters_m.copy()
     sizes_m = sizes_to_try(range_m or TRIED_M)
     bare = np.isnan(diameters_m)
@@ -44,7 +48,7 @@ def size_bare_points(
     photos = [p for p in photos if bare[table.rows_on(p)].any()]
     for done, photo in enumerate(photos, 1):
         view = photo.view(sizes_m[0] / 6, jobs)
-        labels = _aligned(view, table.labels_on(photo, PhotoMetres.of(view, table.crs), 0), _BOMB_CRATER_M)[0]
+        labels = _aligned(view, table.labels_on(photo, PhotoMetres.of(view, table.crs), 0), TYPICAL_M)[0]
         labels = labels[bare[labels.number]]
         evidence[labels.number] = np.maximum(evidence[labels.number], rim_evidence(view, labels.circles, sizes_m))
         progress("Measuring the craters", done, len(photos))
@@ -56,46 +60,70 @@ def size_bare_points(
 
 def load_scenes(
     photos: Sequence[Photo], table: LabelTable, scale: Scale, jobs: int | None, progress: Progress
-) -> list[Scene]:
-    scenes = []
-    pixels = np.array([_labelled_m2(photo, table) for photo in photos]) / scale.pixel_m**2
-    # Small photos leave what they do not need to the large ones.
-    ordered = np.sort(pixels)
-    most_pixels = ((MOST_PIXELS - ordered.cumsum() + ordered) / np.arange(len(photos), 0, -1)).max()
-    for scene in ordered_map(lambda photo: _load(photo, table, scale, most_pixels), photos, jobs):
-        scenes.append(scene)
-        progress("Reading the photos", len(scenes), len(photos))
-    ruled = with_verdicts_ruling([scene.labels for scene in scenes])
-    return [replace(scene, labels=labels) for scene, labels in zip(scenes, ruled, strict=True)]
+) -> list[Scene | PhotoError]:
+    """A scene for each photo. A broken photo gives its error, unless it has labels."""
+    labelled_m2 = _fair_share([_labelled_m2(photo, table) for photo in photos], MOST_PIXELS * scale.pixel_m**2)
+    whole_m2 = [photo.footprint(table.crs).area for photo in photos]
+    sampled_m2 = _fair_share(whole_m2, SAMPLED_SQUARES * scale.smallest_m**2)
+
+    def load(photo: Photo) -> Scene | PhotoError:
+        try:
+            return _load(photo, table, scale, labelled_m2 * max(1, photo.pixel_m / scale.pixel_m) ** 2, sampled_m2)
+        except PhotoError as error:
+            if table.speaks_of(photo):
+                raise
+            return PhotoError(str(error))
+
+    loaded = []
+    for scene in ordered_map(load, photos, jobs):
+        loaded.append(scene)
+        progress("Reading the photos", len(loaded), len(photos))
+    ruled = iter(with_verdicts_ruling([scene.labels for scene in loaded if isinstance(scene, Scene)]))
+    return [replace(scene, labels=next(ruled)) if isinstance(scene, Scene) else scene for scene in loaded]
+
+
+def _fair_share(wanted: list[float], total: float) -> float:
+    """The most that one photo gets. Small photos leave what they do not need to the large ones."""
+    ordered = np.sort(wanted)
+    return float(((total - ordered.cumsum() + ordered) / np.arange(len(ordered), 0, -1)).max())
 
 
 def _labelled_m2(photo: Photo, table: LabelTable) -> float:
     area = table.area_on(photo)
-    return (area if area is not None and area.area else photo.footprint(table.crs)).area
+    if area is not None and area.area:
+        return area.area
+    return photo.footprint(table.crs).area * table.speaks_of(photo)
 
 
-def _load(photo: Photo, table: LabelTable, scale: Scale, most_pixels: float) -> Scene:
+def _load(photo: Photo, table: LabelTable, scale: Scale, labelled_m2: float, sampled_m2: float) -> Scene:
     view = photo.view(scale.pixel_m)
     metres = PhotoMetres.of(view, table.crs)
     labels = table.labels_on(photo, metres, REACH_M)
     in_range = (labels.circles[:, 2] >= scale.smallest_on(photo.pixel_m)) & (labels.circles[:, 2] <= scale.largest_m)
     labels = labels.keeping(in_range | (labels.role != Role.CRATER))
-    labels, shift_m, confirmed = _aligned(view, labels, float(np.median(table.diameters_m)))
+    labels, shift_m, confirmed = _aligned(view, labels, table.typical_m)
     shown = metres.shape_from_ground(view.coverage(table.crs))
     area = table.area_on(photo, REACH_M)
     if area is not None:
         area = shapely.transform(metres.shape_from_ground(area), lambda points: points + shift_m) & shown
-    elif labels.reviewed.all():
-        area = shapely.Polygon()  # the ground around verdicts was not looked at
+    elif labels.reviewed.all() or not table.speaks_of(photo):
+        area = shapely.Polygon()  # nobody looked at this ground, or only at single detections on it
     spots = shapely.buffer(shapely.points(labels.circles[:, :2]), 3 * scale.largest_m, quad_segs=1)
     wanted = shown if area is None else shapely.union_all([area, *spots]) & shown
-    boxes = _chosen_boxes(photo.name, view, wanted, labels, most_pixels * max(scale.pixel_m, view.pixel_m) ** 2)
-    coverage = wanted & shapely.union_all([as_shape(box) for box in boxes])
+
+    window_m = min(np.sqrt(min(labelled_m2, sampled_m2 / 4)), _LARGEST_WINDOW_DIAMETERS * scale.smallest_m)
+    window_px = int(np.clip(window_m / view.pixel_m, _SMALLEST_WINDOW_PX, WINDOW_PX))
+    squares = np.array([as_shape(box) for box in windows(view, window_px)])
+    parts = _labelled_parts(photo.name, shapely.intersection(squares, wanted), labels, labelled_m2)
+    if area is not None:
+        parts |= _sampled_parts(shapely.intersection(squares, shown), sampled_m2)
+    boxes = [Box(*parts[index].bounds) for index in sorted(parts)]
+    coverage = shown & shapely.union_all([as_shape(box) for box in boxes])
     labels = labels.keeping(within(coverage, labels.circles))
     tiles = [Tile(box, read_pyramid(view, box, scale.pixel_m, scale.largest_m)) for box in boxes]
-    if area is not None and area.area == 0 and not labels.reviewed.all():
-        _log.info(f"{photo.name} has no fully labelled ground, so only its craters are learnt from.")
     labelled = coverage if area is None else area & coverage
+    if table.skip is not None:
+        labelled -= metres.shape_from_ground(table.skip & photo.footprint(table.crs))
     levels_m = scale.levels_on(photo.pixel_m)
     moved_m = float(np.hypot(*shift_m))
     return Scene(photo, metres, tiles, levels_m, coverage, labelled, area is not None, labels, confirmed, moved_m)
@@ -112,17 +140,25 @@ def _aligned(view: View, labels: PhotoLabels, typical_m: float) -> tuple[PhotoLa
     return labels.shifted(shifts_m[guide] * labels.floating[:, None]), np.median(shifts_m, axis=0), confirmed
 
 
-def _chosen_boxes(name: str, view: View, wanted: shapely.Geometry, labels: PhotoLabels, most_m2: float) -> list[Box]:
-    window_px = int(np.clip(np.sqrt(most_m2) / view.pixel_m, _SMALLEST_WINDOW_PX, WINDOW_PX))
-    parts = [wanted & as_shape(box) for box in windows(view, window_px)]
-    boxes = [Box(*part.bounds) for part in parts if part.area > 0]
-    counts = np.array([box.holds(*labels.circles[:, :2].T).sum() for box in boxes])
+def _labelled_parts(name: str, parts: np.ndarray, labels: PhotoLabels, most_m2: float) -> dict[int, shapely.Geometry]:
+    """By the number of its window, each part to learn from: mostly those with the most labels."""
+    filled = np.flatnonzero(shapely.area(parts) > 0)
+    counts = np.array([Box(*part.bounds).holds(*labels.circles[:, :2].T).sum() for part in parts[filled]])
     # Every third is taken as it comes, so that quiet ground is learnt too.
-    order = np.argsort(-counts, kind="stable")
-    shuffled = np.random.default_rng(0).permutation(len(boxes))
+    order = filled[np.argsort(-counts, kind="stable")]
+    shuffled = np.random.default_rng(0).permutation(filled)
     queue = list(dict.fromkeys(i for n, best in enumerate(order) for i in (best, shuffled[n // 2])[: 1 + n % 2]))
-    before_m2 = np.cumsum([0, *(as_shape(boxes[i]).area for i in queue)])[:-1]
-    chosen = sorted(i for i, used_m2 in zip(queue, before_m2, strict=True) if used_m2 < most_m2)
-    if len(chosen) < len(boxes):
-        _log.info(f"{name}: learning from {len(chosen)} of its {len(boxes)} windows, to bound memory.")
-    return [boxes[i] for i in chosen]
+    chosen = _first_parts(parts, queue, most_m2)
+    if len(chosen) < len(filled):
+        _log.info(f"{name}: learning from {len(chosen)} of its {len(filled)} labelled windows, to bound memory.")
+    return chosen
+
+
+def _sampled_parts(parts: np.ndarray, most_m2: float) -> dict[int, shapely.Geometry]:
+    filled = np.flatnonzero(shapely.area(parts) > _SLIVER * shapely.area(parts).max())
+    return _first_parts(parts, np.random.default_rng(0).permutation(filled).tolist(), most_m2)
+
+
+def _first_parts(parts: np.ndarray, queue: list[int], most_m2: float) -> dict[int, shapely.Geometry]:
+    before_m2 = np.cumsum([0, *(parts[index].envelope.area for index in queue)])[:-1]
+    return {index: parts[index] for index, used_m2 in zip(queue, before_m2, strict=True) if used_m2 < most_m2}

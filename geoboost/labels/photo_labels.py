@@ -39,9 +39,10 @@ class PhotoLabels:
         return PhotoLabels(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
 
     @classmethod
-    def neutral(cls, circles: np.ndarray) -> "PhotoLabels":
+    def added(cls, circles: np.ndarray, role: np.ndarray | Role) -> "PhotoLabels":
+        """Labels that come from training, not from the user."""
         no = np.zeros(len(circles), bool)
-        return cls(circles[:, :3], np.full(len(circles), Role.NEUTRAL), np.full(len(circles), -1), no, no)
+        return cls(circles[:, :3], np.full(len(circles), role), np.full(len(circles), -1), no, no)
 
     @property
     def craters(self) -> "PhotoLabels":

@@ -62,6 +62,9 @@ class Scene:
     """Whether the labels are known to show on this photo."""
     shift_m: float
     """How far the catalogue was moved to fit."""
+    planted: bool = False
+    """A copy whose craters are simulated."""
+    crater_weight: float = 1.0
 
     def by_tile(self, circles: np.ndarray) -> Iterator[tuple[Tile, np.ndarray]]:
         """Each tile with the rows of `circles` that are nearest to it, which for most means inside it."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from geoboost.detection.classifier import weighted
+from geoboost.detection.log_odds import weighted
 from geoboost.detection.model import LEAST_CRATER_PX, MOST_SIZE_RATIO, Scale
 from geoboost.errors import InputError
 from geoboost.features.polar import polar_patches
@@ -14,6 +14,9 @@ from geoboost.features.windows import Grey, read_pyramid
 from geoboost.labels.scene import Scene
 
 _FINEST_CRATER_PX = 10  # the smallest crater is looked at with no more pixels than this
+BOMB_CRATERS_M = (5.0, 30.0)
+TYPICAL_M = 9.5
+"""Of a bomb crater: about that of a 500 lb bomb in soft ground."""
 TRIED_M = (3.0, 50.0)
 """The diameters tried for bare points, unless the user gives a range."""
 _LARGEST_USUAL_M = 200.0
@@ -24,22 +27,28 @@ _LOG_ODDS_PER_UNIT = 4.0
 
 
 def choose_scale(diameters_m: np.ndarray, wanted_m: tuple[float, float] | None, photo_pixel_m: float) -> Scale:
-    """`wanted_m`, or the range of the labels less their outliers, as far as such pixels can show it."""
-    smallest_m, largest_m = wanted_m or _usual_range(diameters_m)
-    if np.median(diameters_m) > _LARGEST_USUAL_M or largest_m > 10 * _LARGEST_USUAL_M:
+    """`wanted_m`, or else the sizes of bomb craters and of the labels, as far as such pixels can show them."""
+    smallest_m, largest_m = wanted_m or (_usual_range(diameters_m) if len(diameters_m) else BOMB_CRATERS_M)
+    median_m = np.median(diameters_m) if len(diameters_m) else np.nan
+    if median_m > _LARGEST_USUAL_M or largest_m > 10 * _LARGEST_USUAL_M:
         raise InputError(
             f"Craters of {smallest_m:.0f} to {largest_m:.0f} m are beyond the limits of {_LARGEST_USUAL_M:g} m for the "
             f"median and {10 * _LARGEST_USUAL_M:g} m for the largest. Check that the diameters are in metres."
         )
     least_m = LEAST_CRATER_PX * photo_pixel_m
-    if largest_m <= least_m or (wanted_m is None and np.median(diameters_m) < least_m):
+    if largest_m <= least_m or (wanted_m is None and median_m < least_m):
         raise InputError(
             f"The photos are too coarse: at {photo_pixel_m:.3g} m a pixel they show craters from {least_m:.3g} m, "
-            f"and these measure {smallest_m:.3g} to {largest_m:.3g} m. "
+            f"and those sought measure {smallest_m:.3g} to {largest_m:.3g} m. "
             "Check that the diameters are in metres, or use finer scans."
         )
     smallest_m = max(smallest_m, least_m)
-    return Scale(float(smallest_m), float(largest_m), float(max(photo_pixel_m, smallest_m / _FINEST_CRATER_PX)))
+    if wanted_m is None:
+        # The range stays whole on coarse photos, so that their ground is marked as partly observed.
+        largest_m = min(max(largest_m, BOMB_CRATERS_M[1]), MOST_SIZE_RATIO * smallest_m)
+        smallest_m = max(min(smallest_m, BOMB_CRATERS_M[0]), largest_m / MOST_SIZE_RATIO)
+    pixel_m = np.clip(photo_pixel_m, smallest_m / _FINEST_CRATER_PX, smallest_m / LEAST_CRATER_PX)
+    return Scale(float(smallest_m), float(largest_m), float(pixel_m))
 
 
 def check_range(diameters_m: tuple[float, float]) -> None:

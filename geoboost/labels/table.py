@@ -12,7 +12,9 @@ import shapely
 from geoboost.geo import Photo, names_photo
 from geoboost.labels.photo_labels import PhotoLabels, Role, closest
 from geoboost.labels.scene import PhotoMetres
+from geoboost.labels.sizing import TYPICAL_M
 
+_USUAL_VOTES = 3
 _ROLES = {"crater": Role.CRATER, "not_crater": Role.REJECTED, "unsure": Role.NEUTRAL}
 
 
@@ -22,13 +24,16 @@ class LabelTable:
     """With `diameter_m` (NaN if unknown), `role`, `reviewed`, and `photo`, which is empty for every photo."""
     areas: gpd.GeoDataFrame | None
     """The ground that was labelled in full, with `photo` likewise. None if the user has not said."""
+    skip: shapely.Geometry | None = None
+    """Ground that was not labelled, wherever it lies."""
 
     @classmethod
     def of(
         cls, labels: gpd.GeoDataFrame, areas: gpd.GeoDataFrame | None, verdicts: gpd.GeoDataFrame | None
     ) -> "LabelTable":
         """`verdicts` name their photo by its `path`."""
-        parts = [_with_photo(labels).assign(role=int(Role.CRATER), reviewed=False)]
+        roles = np.where(labels.get("sure", True), Role.CRATER, Role.NEUTRAL)
+        parts = [_with_photo(labels).assign(role=np.broadcast_to(roles, len(labels)), reviewed=False)]
         if verdicts is not None:
             roles = verdicts["verdict"].map(_ROLES).astype(int)
             parts.append(verdicts.to_crs(labels.crs).assign(photo=verdicts["path"], role=roles, reviewed=True))
@@ -44,15 +49,28 @@ class LabelTable:
     def diameters_m(self) -> np.ndarray:
         return self.points["diameter_m"].to_numpy(float)
 
+    @property
+    def crater_diameters_m(self) -> np.ndarray:
+        return self.diameters_m[self.points["role"] == Role.CRATER]
+
+    @property
+    def typical_m(self) -> float:
+        """A few labels say little about the other craters, so the usual size counts as some more."""
+        return float(np.median(np.append(self.crater_diameters_m, np.full(_USUAL_VOTES, TYPICAL_M))))
+
     def with_diameters(self, diameters_m: np.ndarray) -> "LabelTable":
         return replace(self, points=self.points.assign(diameter_m=diameters_m))
+
+    def speaks_of(self, photo: Photo) -> bool:
+        area = self.area_on(photo)
+        return len(self.rows_on(photo)) > 0 or (area is not None and area.area > 0)
 
     def rows_on(self, photo: Photo, margin_m: float = 0.0) -> np.ndarray:
         near = self.points.sindex.query(photo.footprint(self.crs).buffer(margin_m), "intersects", sort=True)
         return near[_meant_for(self.points["photo"].iloc[near], photo)]
 
     def area_on(self, photo: Photo, margin_m: float = 0.0) -> shapely.Geometry | None:
-        """In the catalogue's CRS. Squares drawn on other photos say nothing about this one."""
+        """In the table's CRS. Squares drawn on other photos say nothing about this one."""
         if self.areas is None:
             return None
         own = self.areas[_meant_for(self.areas["photo"], photo)]
@@ -91,3 +109,7 @@ def _with_photo(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 def _meant_for(names: pd.Series, photo: Photo) -> np.ndarray:
     fitting = [name for name in names.unique() if not name or names_photo(name, photo.path)]
     return names.isin(fitting).to_numpy(bool)
+
+
+def no_labels(crs: Any) -> gpd.GeoDataFrame:
+    return gpd.GeoDataFrame({"diameter_m": np.empty(0)}, geometry=[], crs=crs)

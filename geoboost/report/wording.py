@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from geoboost.wording import counted
+
 NO_FIGURE = "–"
 
 
@@ -35,13 +37,9 @@ def share(value: float | None) -> str:
     return "< 1 %" if 0 < value < 0.01 else "> 99 %" if 0.99 < value < 1 else f"{100 * value:.0f} %"
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def listing(names: Sequence[str], most: int = 6) -> str:
     shown = ", ".join(map(str, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
-FILTERS = {function.__name__: function for function in (amount, count, chance, share, plural, listing)}
+FILTERS = {function.__name__: function for function in (amount, count, chance, share, listing)} | {"plural": counted}

@@ -55,14 +55,18 @@ def photograph(landscape: Landscape, shot: Shot, path: str | Path) -> gpd.GeoDat
     west, south, east, north = np.add(shot.bounds, landscape.origin * 2)
     error = Affine.translation(*shot.shift_m) @ Affine.rotation(shot.turn_deg, ((west + east) / 2, (south + north) / 2))
     transform = error @ Affine(shot.pixel_m, 0, west, 0, -shot.pixel_m, north)
-    profile = {"count": 1, "dtype": "uint8", "tiled": True, "compress": "deflate", "predictor": 2}
-    profile |= {"crs": landscape.crs, "transform": transform}
-    with atomic(path) as staged, rasterio.open(staged, "w", "GTiff", *grey.shape[::-1], **profile) as file:
-        file.write(grey, 1)
-        file.update_tags(SIMULATED="yes")
+    write_photo(grey, landscape.crs, transform, path)
     craters = landscape.craters(shot.shown)
     craters.geometry = craters.affine_transform(error.to_shapely())
     return craters if shot.after_raid else craters.iloc[:0]
+
+
+def write_photo(grey: np.ndarray, crs: str, transform: Affine, path: str | Path) -> None:
+    profile = {"count": 1, "dtype": "uint8", "tiled": True, "compress": "deflate", "predictor": 2}
+    profile |= {"crs": crs, "transform": transform}
+    with atomic(path) as staged, rasterio.open(staged, "w", "GTiff", *grey.shape[::-1], **profile) as file:
+        file.write(grey, 1)
+        file.update_tags(SIMULATED="yes")
 
 
 def _brightness(landscape: Landscape, shot: Shot) -> np.ndarray:

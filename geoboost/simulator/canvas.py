@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from geoboost.simulator.landscape import Bounds, Landscape
+from geoboost.simulator.sunlight import sunlight
 
 _SUBPIXEL_BITS = 4
 _NOISE_CELLS = 251
@@ -55,22 +56,9 @@ class Canvas:
 
     def lit(self, azimuth_deg: float, elevation_deg: float) -> np.ndarray:
         """The brightness under a sun at this compass bearing and height, with shading and cast shadows."""
-        east = float(np.sin(np.radians(azimuth_deg)))
-        south = -float(np.cos(np.radians(azimuth_deg)))
-        rise = float(np.tan(np.radians(elevation_deg)))
-        surface_m = self.relief_m + self.standing_m
-        slope_south, slope_east = (np.clip(slope, -1.2, 1.2) for slope in np.gradient(surface_m, self.pixel_m))
-        facing = (1 - (slope_east * east + slope_south * south) / rise) / np.sqrt(1 + slope_east**2 + slope_south**2)
-        # The height below which a pixel is shaded; each pass doubles the distance looked towards the sun.
-        shade_m = surface_m
-        step_px = 1
-        while step_px * self.pixel_m * rise < self.standing_m.max(initial=4.0):
-            towards_sun = np.array([[1, 0, -east * step_px], [0, 1, -south * step_px]])
-            moved_m = cv2.warpAffine(shade_m, towards_sun, surface_m.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-            shade_m = np.maximum(shade_m, moved_m - step_px * self.pixel_m * rise)
-            step_px *= 2
-        sunny = np.clip(1 - (shade_m - surface_m) / 0.4, 0, 1)
-        return self.tone * (_SKYLIGHT + (1 - _SKYLIGHT) * sunny * np.maximum(facing, 0))
+        highest_m = self.standing_m.max(initial=4.0)
+        direct = sunlight(self.relief_m + self.standing_m, self.pixel_m, azimuth_deg, elevation_deg, highest_m)
+        return self.tone * (_SKYLIGHT + (1 - _SKYLIGHT) * direct)
 
     def _pixels(self, points: np.ndarray) -> np.ndarray:
         """Column and row, counted from the centre of the first pixel."""

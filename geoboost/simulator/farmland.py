@@ -75,16 +75,16 @@ def _plant(canvas: Canvas, corners: np.ndarray, random: Random) -> None:
     use = random.choice(["crop", "wood", "orchard", "hay", "pasture"], p=[0.68, 0.05, 0.05, 0.08, 0.14])
     if use == "wood":
         for centre in _rows(corners, 7.0, 2.0, random):
-            _draw_tree(canvas, centre, random.uniform(3, 5.5), random)
+            draw_tree(canvas, centre, random.uniform(3, 5.5), random)
     elif use == "orchard":
         for centre in _rows(corners, 13.0, 0.6, random):
-            _draw_tree(canvas, centre, random.uniform(2, 3.6), random)
+            draw_tree(canvas, centre, random.uniform(2, 3.6), random)
     elif use == "hay":
         for centre in _rows(corners, 22.0, 1.5, random):
-            _draw_dome(canvas, centre, random.uniform(1.6, 3), random.uniform(2.5, 4), random.uniform(0.5, 0.68))
+            draw_dome(canvas, centre, random.uniform(1.6, 3), random.uniform(2.5, 4), random.uniform(0.5, 0.68))
     elif use == "pasture":
         for centre in _within(corners, *random.random((2, random.integers(1, 4)))):
-            _draw_tree(canvas, centre, random.uniform(2.5, 6), random)
+            draw_tree(canvas, centre, random.uniform(2.5, 6), random)
         window, east_m, north_m = canvas.around(_within(corners, *random.random((2, 1)))[0], 14)
         bare_patch = np.exp(-(((east_m / random.uniform(3, 8)) ** 2 + (north_m / random.uniform(3, 8)) ** 2) ** 2))
         canvas.tone[window] *= 1 + random.uniform(-0.4, 0.5) * bare_patch
@@ -111,26 +111,26 @@ def _draw_block_edges(canvas: Canvas, place: tuple[int, int]) -> None:
             canvas.stroke(line, 4.5, 0.72)
             for share in _cuts(random, 8)[1:-1] if random.random() < 0.4 else ():
                 centre = start + share * (end - start) + aside * random.choice([-1, 1]) * random.uniform(11, 17)
-                _draw_house(canvas, centre, along if random.random() < 0.6 else aside, random)
+                draw_house(canvas, centre, along if random.random() < 0.6 else aside, random)
         else:
             canvas.stroke(line, 2, random.choice([0.24, 0.6]))
         for share in random.random(random.choice([0, 3, 16])):
-            _draw_tree(canvas, start + share * (end - start) + 6 * aside, random.uniform(2, 5), random)
+            draw_tree(canvas, start + share * (end - start) + 6 * aside, random.uniform(2, 5), random)
 
 
-def _draw_tree(canvas: Canvas, centre: np.ndarray, radius_m: float, random: Random) -> None:
+def draw_tree(canvas: Canvas, centre: np.ndarray, radius_m: float, random: Random) -> None:
     tone = random.uniform(0.15, 0.24)
     height_m = radius_m * random.uniform(1.3, 2.0)
     for bough in random.normal(0, 0.22 * radius_m, (2, 2)):
-        _draw_dome(canvas, centre + bough, 0.85 * radius_m, height_m, tone)
+        draw_dome(canvas, centre + bough, 0.85 * radius_m, height_m, tone)
 
 
-def _draw_dome(canvas: Canvas, centre: np.ndarray, radius_m: float, height_m: float, tone: float) -> None:
+def draw_dome(canvas: Canvas, centre: np.ndarray, radius_m: float, height_m: float, tone: float) -> None:
     window, east_m, north_m = canvas.around(centre, radius_m)
     _stand(canvas, window, height_m * np.maximum(1 - (east_m**2 + north_m**2) / radius_m**2, 0) ** 0.3, tone)
 
 
-def _draw_house(canvas: Canvas, centre: np.ndarray, ridge: np.ndarray, random: Random) -> None:
+def draw_house(canvas: Canvas, centre: np.ndarray, ridge: np.ndarray, random: Random) -> None:
     half_length_m = random.uniform(5, 10)
     half_width_m = random.uniform(3.5, 5)
     window, east_m, north_m = canvas.around(centre, 16)

@@ -23,7 +23,6 @@ class Job:
     """`min_probability` None is the model's own cut."""
 
     plan: Plan
-    model: Model
     min_probability: float | None
     probability_map: Path | None
 
@@ -31,9 +30,8 @@ class Job:
         if self.min_probability is not None and not 0 <= self.min_probability <= 1:
             raise InputError(f"The lowest probability must be from 0 to 1, not {self.min_probability}.")
 
-    @property
-    def cut(self) -> float:
-        return max(self.model.cut if self.min_probability is None else self.min_probability, LOWEST_PROBABILITY)
+    def cut(self, model: Model) -> float:
+        return max(model.cut if self.min_probability is None else self.min_probability, LOWEST_PROBABILITY)
 
     @property
     def tasks(self) -> list[PhotoTask]:
@@ -55,13 +53,15 @@ class Job:
         return path.with_name(f"{path.stem}{own}".removesuffix(path.suffix) + path.suffix).absolute()
 
 
-def run_survey(job: Job, workers: Workers, store: Store | None, progress: Progress) -> Survey:
-    found, reused = search_all(job.tasks, job.model, workers, store, progress)
+def run_survey(job: Job, model: Model, workers: Workers, store: Store | None, progress: Progress) -> Survey:
+    found, reused = search_all(job.tasks, model, workers, store, progress)
     in_order = iter(found)
     outcomes = [next(in_order) if isinstance(entry.photo, Photo) else entry.photo for entry in job.plan.entries]
     require_one(outcomes)
     _check_ground(job.plan, outcomes)
-    return replace(assemble(job.plan, outcomes, job.model.describe(), job.cut, workers.jobs, progress), reused=reused)
+    return replace(
+        assemble(job.plan, outcomes, model.describe(), job.cut(model), workers.jobs, progress), reused=reused
+    )
 
 
 def _check_ground(plan: Plan, outcomes: Sequence[Outcome]) -> None:

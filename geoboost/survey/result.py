@@ -8,6 +8,7 @@ import geopandas as gpd
 
 from geoboost.geo import CraterSet, write_craters
 from geoboost.survey.plan import some
+from geoboost.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Survey(CraterSet):
         summary = self.summary()
         searched = summary["photos"] - len(self.broken)
         lines = [
-            f"Searched {_counted(searched, 'photo')} and found {_counted(summary['craters'], 'crater')} "
+            f"Searched {counted(searched, 'photo')} and found {counted(summary['craters'], 'crater')} "
             f"of probability {summary['min_probability']:g} or more."
         ]
         if shifts := summary["shifts"]:
@@ -66,7 +67,3 @@ class Survey(CraterSet):
                 f"INCOMPLETE: the ground of {some([fault['photo'] for fault in self.broken])} was not searched."
             )
         return "\n".join(lines)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -5,32 +5,59 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
-from geoboost.detection.classifier import appearance_terms, sigmoid, weighted
+from geoboost.detection.classifier import appearance_terms
+from geoboost.detection.context import FittedContext, RaidContext, Spots, context_terms
+from geoboost.detection.log_odds import sigmoid, weighted
 from geoboost.labels.scene import Scene
 from geoboost.labels.scoring import outcomes
 
 _LEAST_LABELLED_SHARE = 0.4
+# Both are above what real ground has, because real craters look less perfect than planted ones and score lower.
+_LONE_PER_KM2 = 15.0
+_COMPANIONS = 3.0
 
 
-def fit_appearance(prefiltered: np.ndarray, sunlit: np.ndarray, trust: np.ndarray, crater: np.ndarray) -> np.ndarray:
+def fit_appearance(scores: Sequence[np.ndarray], trust: np.ndarray, crater: np.ndarray) -> np.ndarray:
     """The weights of `appearance_terms`. Every candidate also stands in for one on a photo whose sun is unknown."""
-    terms = np.vstack([appearance_terms(prefiltered, sunlit, trust), appearance_terms(prefiltered, sunlit, 0 * trust)])
-    prior = np.array([0, 1, 0, 0.5, 0.5])
-    pull = np.array([0.01, 1, 0.01, 10, 10])
+    prefiltered, sunlit, sunless = scores
+    terms = np.vstack([appearance_terms(prefiltered, sunlit, sunless, own) for own in (trust, 0 * trust)])
+    prior = np.array([0, 0.5, 0, 0.5, 0.5, 0.5])
+    pull = np.array([0.01, 10, 0.01, 10, 10, 10])
     return fit_log_odds(terms, np.tile(crater, 2), np.full(len(terms), 0.5), prior, pull)[0]
 
 
-def fit_context(scenes: Sequence[Scene], merged: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, float]:
-    """The weights of `context_terms`, from what it gave for each scene, and the share of craters that were labelled."""
+def fit_to_labels(scenes: Sequence[Scene], spots: Sequence[Spots], typical_m: float) -> tuple[FittedContext, float]:
+    """Probabilities that hold on the labelled ground, and the share of its craters that were labelled."""
     terms = []
     hits = []
-    for scene, (circles, own) in zip(scenes, merged, strict=True):
-        counted, hit = outcomes(scene, circles)
-        terms.append(own[counted])
-        hits.append(hit[counted])
+    for scene, own in zip(scenes, spots, strict=True):
+        counts, hit = outcomes(scene, own.circles)
+        terms.append(context_terms(own, typical_m)[counts])
+        hits.append(hit[counts])
     prior = np.array([0.0, 1, 0, 0, 0])
     pull = np.array([0.01, 1, 2, 5, 5])
-    return fit_log_odds(np.vstack(terms), np.concatenate(hits), np.ones(sum(map(len, hits))), prior, pull)
+    weights, share = fit_log_odds(np.vstack(terms), np.concatenate(hits), np.ones(sum(map(len, hits))), prior, pull)
+    return FittedContext(weights, typical_m), share
+
+
+def fit_to_planted(scenes: Sequence[Scene], spots: Sequence[Spots], typical_m: float) -> RaidContext:
+    """The likelihood ratio of planted craters against the ground's own look-alikes.
+
+    The labels of the scenes that are not planted mark their likely craters. Any others are the fit's unlabelled ones.
+    """
+    terms = []
+    hits = []
+    for scene, own in zip(scenes, spots, strict=True):
+        counts = outcomes(scene, own.circles)[1] if scene.planted else scene.is_background(own.circles)
+        terms.append(own.terms[counts])
+        hits.append(np.full(counts.sum(), scene.planted))
+    prior = np.array([0.0, 1, 0])
+    pull = np.array([0.01, 1, 2])
+    weights, share = fit_log_odds(np.vstack(terms), np.concatenate(hits), np.ones(sum(map(len, hits))), prior, pull)
+    craters = sum(len(scene.labels.craters) for scene in scenes if scene.planted) / share
+    area_km2 = sum(scene.labelled.area for scene in scenes if not scene.planted) / 1e6
+    weights[0] -= np.log(craters / area_km2)
+    return RaidContext(weights, typical_m, _LONE_PER_KM2, _COMPANIONS)
 
 
 def fit_log_odds(

@@ -42,12 +42,14 @@ def fit_cascades(
     ]
     for scene, excluded in zip(scenes, folds.crater_excluded, strict=True):
         circles = scene.labels.craters.circles
-        craters += [
-            _crater_pixels(t, scene.levels_m, circles[r], excluded[r], random) for t, r in scene.by_tile(circles)
-        ]
+        for tile, own in scene.by_tile(circles):
+            pixels = _crater_pixels(tile, scene.levels_m, circles[own], excluded[own], random)
+            craters.append(replace(pixels, weights=pixels.weights * scene.crater_weight))
     positives = Rows.joined(craters)
     background = _background_pixels(scenes, folds, seed, jobs)
-    positives = replace(positives, weights=positives.weights * len(background) / len(positives) / _BACKGROUND_WEIGHT)
+    positives = replace(
+        positives, weights=positives.weights * len(background) / positives.weights.sum() / _BACKGROUND_WEIGHT
+    )
     # A first rough forest says which of the background is worth a place in the real fit.
     first = Rows.joined([positives, _drawn(background, np.ones(len(background)), random)])
     rough: Forest = boost(bin_features(first.vectors), first.targets, replace(settings, trees=16), first.weights).forest

@@ -11,14 +11,17 @@ from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 
 from geoboost.boosting import bin_features, boost
 from geoboost.detection.matching import Ranking
+from geoboost.errors import InputError
+from geoboost.labels.checks import LEAST_LABELS
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.threads import thread_count
-from geoboost.training.folds import FOLDS, allowed, make_folds
+from geoboost.training.folds import allowed, make_folds
+from geoboost.training.preparation import Prepared
 from geoboost.training.samples import Rows
 from geoboost.training.shaving import LabelSamples, label_samples, shave_labels
-from geoboost.training.stages import SUNLIT
-from geoboost.training.trainer import Prepared
+from geoboost.training.stages import CLASSIFIER
 
+_FOLDS = 5
 _MOST_LABELS = 1000
 NAMES = (*LEARNERS, "bagging", "random-forest")
 Scorer = Callable[[np.ndarray], np.ndarray]
@@ -27,8 +30,13 @@ Scorer = Callable[[np.ndarray], np.ndarray]
 
 def compare_learners(prepared: Prepared, seed: int, jobs: int | None) -> Iterator[dict[str, float | str]]:
     """One row of figures for each of `NAMES`. The held-out labels are never shaved."""
-    folds = make_folds(prepared.scenes, FOLDS, seed)
-    samples = label_samples(prepared.scenes, prepared.first.found, folds, seed, copies=1)
+    if prepared.found is None:
+        raise InputError(
+            f"Comparing learners needs at least {LEAST_LABELS} labelled craters, with the ground around them. "
+            "Mark more, for example with `geoboost label`."
+        )
+    folds = make_folds(prepared.scenes, _FOLDS, seed)
+    samples = label_samples(prepared.scenes, prepared.found, folds, seed, copies=1)
     # Plain ground is easy, and scikit-learn's trees are slow.
     chance = np.where(samples.label == samples.PLAIN, 0.2, min(1, _MOST_LABELS / (samples.label >= 0).sum()))
     samples = samples[np.random.default_rng(seed).random(len(chance)) < chance]
@@ -60,10 +68,10 @@ def _fit(name: str, samples: LabelSamples, seed: int, jobs: int | None) -> Score
         weights = rows.weights.copy()
         if name == DEFAULT_LEARNER:
             weights[samples.label >= 0] *= ~shave_labels(samples, seed, jobs).dropped
-        settings = replace(SUNLIT, rule=LEARNERS[name], trees=200, seed=seed)
+        settings = replace(CLASSIFIER, rule=LEARNERS[name], trees=200, seed=seed)
         return boost(bin_features(rows.vectors, 32), rows.targets, settings, weights).forest.score
     # Bagged trees that each read every feature take minutes; these read the same share as the boosted ones.
-    bagging = partial(BaggingClassifier, n_estimators=20, max_features=SUNLIT.feature_share)
+    bagging = partial(BaggingClassifier, n_estimators=20, max_features=CLASSIFIER.feature_share)
     kind = bagging if name == "bagging" else partial(RandomForestClassifier, n_estimators=60)
     with parallel_config(backend="threading"):
         fitted = kind(random_state=seed, n_jobs=thread_count(jobs)).fit(rows.vectors, rows.targets).set_params(n_jobs=1)

@@ -47,7 +47,7 @@ class Examples:
             share = _PEAKS_AS_NEGATIVES * len(own) // total + 1
             drawn, weights = thinned(np.exp(own[background, 3]), share, self.random)
             chosen = np.append(np.flatnonzero(crater), np.flatnonzero(background)[drawn])
-            weights = np.append(np.ones(crater.sum()), weights)
+            weights = np.append(np.full(crater.sum(), scene.crater_weight), weights)
             parts.append(
                 Rows.of(scene.vectors(own[chosen, :3], sunlit=False), crater[chosen], weights, excluded[chosen])
             )
@@ -56,13 +56,15 @@ class Examples:
     def of_labels(self, sunlit: bool) -> list[Rows]:
         """Samples that do not wait for a peak: pasted craters, and copies of labels and of rejected detections."""
         parts = []
-        copies = self._copies(_COPIES, most=8)
+        copies = self._copies(_COPIES, planted=False, most=8)
         for pasted in self.pasted_tiles:
             circles = jittered(pasted.circles, self.random, *_JITTER)
             patches = polar_patches(pasted.tile.pyramid, circles)
             light = pasted.light if sunlit else None
             parts.append(Rows.of(texture_vectors(patches, circles[:, 2], light), 1, _PASTED_WEIGHT, pasted.excluded))
         for scene, crater_excluded in zip(self.scenes, self.folds.crater_excluded, strict=True):
+            if scene.planted:
+                continue
             rejected = scene.labels.circles[scene.labels.role == Role.REJECTED]
             for circles, target, weight, excluded in (
                 (scene.labels.craters.circles, 1, _COPY_WEIGHT, crater_excluded),
@@ -75,14 +77,17 @@ class Examples:
     def of_sizes(self) -> Rows:
         """Labels looked at too large or too small, with the logarithm of the factor that puts it right."""
         parts = []
-        copies = self._copies(3 * _COPIES, most=40)
         for scene, excluded in zip(self.scenes, self.folds.crater_excluded, strict=True):
+            copies = self._copies(3 * _COPIES, scene.planted, most=40)
             labels = scene.labels.craters.circles.repeat(copies, axis=0)
             circles = jittered(labels, self.random, 0.06, 0.27)
             vectors = scene.vectors(circles, sunlit=True)
             vectors[:, FEATURE_NAMES.index("diameter_m")] = 0  # or sizes are drawn towards the commonest one
-            parts.append(Rows.of(vectors, np.log(labels[:, 2] / circles[:, 2]), 1, excluded.repeat(copies)))
+            parts.append(
+                Rows.of(vectors, np.log(labels[:, 2] / circles[:, 2]), scene.crater_weight, excluded.repeat(copies))
+            )
         return Rows.joined(parts)
 
-    def _copies(self, rows: int, most: int) -> int:
-        return max(1, min(most, rows // self.folds.craters))
+    def _copies(self, rows: int, planted: bool, most: int) -> int:
+        craters = sum(len(scene.labels.craters) for scene in self.scenes if scene.planted == planted)
+        return max(1, min(most, rows // max(craters, 1)))

@@ -8,10 +8,10 @@ from scipy.spatial import cKDTree
 
 from geoboost.boosting.samples import Samples, assign_folds
 from geoboost.features.raster import Box
+from geoboost.labels.checks import LEAST_LABELS
 from geoboost.labels.scene import Scene
 
-FIRST_FOLDS = 3
-FOLDS = 5
+FOLDS = 3
 _LARGEST_BLOCK_M = 400.0
 _SMALLEST_BLOCK_M = 25.0
 _WORTH_CUTTING_M = 120.0  # smaller blocks cost more to search one by one than all ground for each fold
@@ -78,23 +78,26 @@ def allowed(excluded: np.ndarray, fold: int | None) -> np.ndarray:
 def make_folds(scenes: Sequence[Scene], count: int, seed: int) -> Folds:
     craters = [scene.labels.craters for scene in scenes]
     points = np.vstack([scene.metres.to_ground(own.circles) for scene, own in zip(scenes, craters, strict=True)])
+    numbers, floating = (np.concatenate([getattr(own, name) for own in craters]) for name in ("number", "floating"))
+    # The user's labels are spread evenly if they are enough to measure with. Planted craters lie everywhere.
+    guides = numbers >= 0 if (numbers >= 0).sum() >= LEAST_LABELS else np.ones(len(points), bool)
     block_m = _LARGEST_BLOCK_M
     while True:
-        blocks, block = np.unique(_block_numbers(points, block_m), return_inverse=True)
-        spread = len(blocks) >= _BLOCKS_PER_FOLD * count and np.bincount(block).max() <= len(points) / count
+        blocks, block = np.unique(_block_numbers(points[guides], block_m), return_inverse=True)
+        spread = len(blocks) >= _BLOCKS_PER_FOLD * count and np.bincount(block).max() <= len(block) / count
         if spread or block_m <= _SMALLEST_BLOCK_M:
             break
         block_m /= np.sqrt(2)
-    folds = assign_folds(Samples(np.zeros(len(points), int), groups=block), count, seed)
+    folds = assign_folds(Samples(np.zeros(len(block), int), groups=block), count, seed)
     block_folds = np.empty(len(blocks), int)
     block_folds[block] = folds
     photo = np.repeat(np.arange(len(scenes)), [len(own) for own in craters])
-    numbers, floating = (np.concatenate([getattr(own, name) for own in craters]) for name in ("number", "floating"))
     dealt = Folds(count, block_m, blocks, block_folds, [], True)
     straddled = np.concatenate([_straddled(dealt, scene) for scene in scenes])
     excluded = _shared_exclusions(straddled, points, photo, numbers, floating)
-    independent = all(allowed(excluded, fold).sum() >= _LEAST_TO_LEARN_FROM for fold in range(count))
-    excluded = excluded if independent else 1 << folds
+    independent = all(allowed(excluded[guides], fold).sum() >= _LEAST_TO_LEARN_FROM for fold in range(count))
+    if not independent:
+        excluded[guides] = 1 << folds
     return replace(dealt, crater_excluded=[excluded[photo == i] for i in range(len(scenes))], independent=independent)
 
 
@@ -108,10 +111,11 @@ def _straddled(folds: Folds, scene: Scene) -> np.ndarray:
 def _shared_exclusions(
     own: np.ndarray, points: np.ndarray, photo: np.ndarray, numbers: np.ndarray, floating: np.ndarray
 ) -> np.ndarray:
-    by_number = np.zeros(numbers.max() + 1, int)
+    given = numbers >= 0
+    by_number = np.zeros(numbers.max() + 2, int)
     np.bitwise_or.at(by_number, numbers, own)
-    excluded = by_number[numbers]
-    a, b = cKDTree(points).query_pairs(_PHOTOS_APART_M, output_type="ndarray").T
+    excluded = np.where(given, by_number[numbers], own)
+    a, b = np.flatnonzero(given)[cKDTree(points[given]).query_pairs(_PHOTOS_APART_M, output_type="ndarray")].T
     perhaps_one = (photo[a] != photo[b]) & ~(floating[a] & floating[b])
     np.bitwise_or.at(
         excluded, np.append(a[perhaps_one], b[perhaps_one]), own[np.append(b[perhaps_one], a[perhaps_one])]

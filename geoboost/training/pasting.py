@@ -40,13 +40,12 @@ class _Donor:
 
 
 def paste_craters(scenes: Sequence[Scene], folds: Folds, random: np.random.Generator) -> list[PastedTile]:
-    donors = [
-        donor
-        for scene, excluded in zip(scenes, folds.crater_excluded, strict=True)
-        for donor in _donors(scene, excluded)
-    ]
+    real = [pair for pair in zip(scenes, folds.crater_excluded, strict=True) if not pair[0].planted]
+    donors = [donor for pair in real for donor in _donors(*pair)]
+    if not donors:
+        return []
     wanted = min(PASTED - len(donors), _MOST_COPIES * len(donors))
-    hosts = [(scene, tile) for scene in scenes for tile in scene.tiles]
+    hosts = [(scene, tile) for scene, _ in real for tile in scene.tiles]
     areas = np.array([(scene.labelled & as_shape(tile.box)).area for scene, tile in hosts])
     chosen = np.sort(
         random.choice(len(hosts), min(_MOST_TILES, int(np.count_nonzero(areas))), False, areas / areas.sum())

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from geoboost.boosting import Samples, Settings, Shaving, bin_features, cross_validate, shave
-from geoboost.detection.classifier import sigmoid
+from geoboost.detection.log_odds import sigmoid
 from geoboost.labels.audit import Correction, moved_onto, unlabelled_craters
-from geoboost.labels.photo_labels import PhotoLabels
+from geoboost.labels.photo_labels import PhotoLabels, Role
 from geoboost.labels.scene import Scene
-from geoboost.training.folds import FIRST_FOLDS, Folds, make_folds
+from geoboost.training.folds import FOLDS, Folds, make_folds
 from geoboost.training.samples import Rows, jittered
 
 GENTLE = Settings(trees=120, depth=2, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=4000)
@@ -118,8 +118,11 @@ def correct_labels(
 ) -> list[Correction]:
     """Move labels onto a first detector's craters, spare the craters that have none, and shave the rest."""
     moved = list(map(moved_onto, scenes, found))
-    spared = [PhotoLabels.neutral(unlabelled_craters(*pair, labelled_share)) for pair in zip(moved, found, strict=True)]
+    spared = [
+        PhotoLabels.added(unlabelled_craters(*pair, labelled_share), Role.NEUTRAL)
+        for pair in zip(moved, found, strict=True)
+    ]
     wary = [replace(scene, labels=scene.labels + own) for scene, own in zip(moved, spared, strict=True)]
-    shaved = shave_labels(label_samples(wary, found, make_folds(wary, FIRST_FOLDS, seed), seed), seed, jobs)
+    shaved = shave_labels(label_samples(wary, found, make_folds(wary, FOLDS, seed), seed), seed, jobs)
     ends = np.cumsum([len(scene.labels.craters) for scene in moved])[:-1]
     return list(map(Correction, scenes, moved, np.split(shaved.hardness, ends), np.split(shaved.dropped, ends), spared))

@@ -8,13 +8,15 @@ import numpy as np
 from geoboost.boosting import Forest, Settings
 from geoboost.detection.candidates import Candidates, Prefilter
 from geoboost.detection.cascade import Cascade
-from geoboost.detection.classifier import Classifier, appearance_terms, context_terms, growth, light_on, weighted
+from geoboost.detection.classifier import Classifier, appearance_terms, growth, light_on
+from geoboost.detection.context import Spots, merge_candidates
+from geoboost.detection.log_odds import weighted
 from geoboost.features.texture import texture_vectors
 from geoboost.labels.checks import require_look_alikes
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.scene import Scene, Tile, within
 from geoboost.threads import ordered_map
-from geoboost.training.calibration import fit_appearance, fit_context
+from geoboost.training.calibration import fit_appearance
 from geoboost.training.cascade import fit_cascades
 from geoboost.training.examples import Examples
 from geoboost.training.folds import Folds
@@ -22,7 +24,7 @@ from geoboost.training.pasting import paste_craters
 from geoboost.training.samples import Held, Rows, fit_forests
 
 PREFILTER = Settings(trees=300, depth=4, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=8000)
-SUNLIT = Settings(trees=600, depth=4, shrinkage=0.1, feature_share=0.125, l2=5.0, split_rows=5000)
+CLASSIFIER = Settings(trees=600, depth=4, shrinkage=0.1, feature_share=0.125, l2=5.0, split_rows=5000)
 SIZER = Settings("squared", trees=150, depth=4, shrinkage=0.1, feature_share=0.125, l2=20.0, split_rows=3000)
 STEPS = 4
 _EARLY_TREES = 40
@@ -34,12 +36,8 @@ _BATCH = 4096
 @dataclass(frozen=True, eq=False)
 class Fitted:
     stages: tuple[Cascade, Prefilter, Classifier]
-    found: list[np.ndarray]
-    """For each scene, rows of x, y, diameter and probability, each from models that had not seen its ground."""
-    labelled_share: float
-    """Of the clear craters on labelled ground, the share that has a label."""
-    independent: bool
-    """Whether no crater of the held-out ground was learnt through another photo."""
+    spots: list[Spots]
+    """For each scene, from models that had not seen their ground."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,8 +55,7 @@ class Fitting:
     def models(self) -> list[Held]:
         return [*range(self.folds.count), *([None] if self.final else [])]
 
-    def run(self, truth: Sequence[Scene], step_done: Callable[[], None]) -> Fitted:
-        """`truth` holds the same scenes with their labels unshaved, for calibration."""
+    def run(self, step_done: Callable[[], None]) -> Fitted:
         random = np.random.default_rng(self.seed)
         examples = Examples(self.scenes, self.folds, paste_craters(self.scenes, self.folds, random), random)
         cascades = fit_cascades(self.scenes, examples.pasted_tiles, self.folds, self.models, self.seed, self.jobs)
@@ -71,9 +68,9 @@ class Fitting:
         )
         prefilter, candidates = self._prefilter(peaks, prefilters)
         step_done()
-        classifier, found, labelled_share = self._classify(candidates, examples, truth)
+        classifier, spots = self._classify(candidates, examples)
         step_done()
-        return Fitted((cascades[self.models[-1]], prefilter, classifier), found, labelled_share, self.folds.independent)
+        return Fitted((cascades[self.models[-1]], prefilter, classifier), spots)
 
     def _forests(self, rows: Rows, settings: Settings) -> dict[Held, Forest]:
         rule = settings.rule if settings.rule == "squared" else self.rule
@@ -118,40 +115,40 @@ class Fitting:
 
         return np.concatenate(list(ordered_map(score, np.array_split(circles, 1 + len(circles) // _BATCH), self.jobs)))
 
-    def _classify(
-        self, each: list[Candidates], examples: Examples, truth: Sequence[Scene]
-    ) -> tuple[Classifier, list[np.ndarray], float]:
+    def _classify(self, each: list[Candidates], examples: Examples) -> tuple[Classifier, list[Spots]]:
         classes = [examples.classify(index, own.circles) for index, own in enumerate(each)]
         crater, background, excluded = map(np.concatenate, zip(*classes, strict=True))
+        known = crater | background
+        counts = list(map(len, each))
+        weights = np.where(crater, np.repeat([scene.crater_weight for scene in self.scenes], counts), 1)
         fold = np.concatenate([self.folds.at(scene, own.circles) for scene, own in zip(self.scenes, each, strict=True)])
         candidates = Candidates.joined(each)
-        known = crater | background
-        prefiltered = candidates.scores
         circles = candidates.circles
-        no_sun = np.zeros(known.sum())
 
-        sunless_weights = fit_appearance(prefiltered[known], no_sun, no_sun, crater[known])
-        light, trust = map(np.concatenate, zip(*(light_on(own, sunless_weights) for own in each), strict=True))
-        vectors = texture_vectors(candidates.patches(), circles[:, 2], light)
-        rows = Rows.joined([Rows.of(vectors, crater, 1, excluded)[known], *examples.of_labels(sunlit=True)])
-        sunlit = self._forests(rows, SUNLIT)
+        def fit_in(light: np.ndarray, sunlit: bool) -> tuple[dict[Held, Forest], np.ndarray]:
+            vectors = texture_vectors(candidates.patches(), circles[:, 2], light)
+            rows = Rows.joined([Rows.of(vectors, crater, weights, excluded)[known], *examples.of_labels(sunlit)])
+            forests = self._forests(rows, CLASSIFIER)
+            return forests, _by_fold(forests, fold, vectors)
+
+        nothing = np.zeros(known.sum())
+        vote_weights = fit_appearance([candidates.scores[known], nothing, nothing], nothing, crater[known])
+        light, trust = map(np.concatenate, zip(*(light_on(own, vote_weights) for own in each), strict=True))
+        # Quiet ground shows no sun, yet must teach what look-alikes are like under one.
+        unlit = (trust == 0) & ~crater
+        any_light = np.where(unlit, np.exp(2j * np.pi * examples.random.random(len(light))), light)
+        sunlit, sunlit_scores = fit_in(any_light, sunlit=True)
+        sunless, sunless_scores = fit_in(candidates.light, sunlit=False)
         sizers = self._forests(examples.of_sizes(), SIZER)
+        circles[:, 2] *= growth(_by_fold(sizers, fold, texture_vectors(candidates.patches(), circles[:, 2], light)))
 
-        lit = _by_fold(sunlit, fold, vectors)
-        circles[:, 2] *= growth(_by_fold(sizers, fold, vectors))
-        appearance_weights = fit_appearance(prefiltered[known], lit[known], trust[known], crater[known])
-        appearance = weighted(appearance_terms(prefiltered, lit, trust), appearance_weights)
-        ends = np.cumsum(list(map(len, each)))[:-1]
-        typical_m = float(np.median(np.concatenate([scene.labels.craters.circles[:, 2] for scene in self.scenes])))
-        merged = [
-            context_terms(*own, typical_m)
-            for own in zip(np.split(circles, ends), np.split(appearance, ends), strict=True)
-        ]
-
-        context_weights, labelled_share = fit_context(truth, merged)
+        scores = [own[known] for own in (candidates.scores, sunlit_scores, sunless_scores)]
+        appearance_weights = fit_appearance(scores, (trust + unlit)[known], crater[known])
+        terms = appearance_terms(candidates.scores, sunlit_scores, sunless_scores, trust)
+        ends = np.cumsum(counts)[:-1]
+        spots = map(merge_candidates, np.split(circles, ends), np.split(weighted(terms, appearance_weights), ends))
         last = self.models[-1]
-        classifier = Classifier(sunlit[last], sizers[last], appearance_weights, context_weights, typical_m)
-        return classifier, [classifier.conclude(*own) for own in merged], labelled_share
+        return Classifier(sunlit[last], sunless[last], sizers[last], vote_weights, appearance_weights), list(spots)
 
 
 def _best_of_each_label(scene: Scene, circles: np.ndarray, scores: np.ndarray) -> np.ndarray:

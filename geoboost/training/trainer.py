@@ -1,162 +1,138 @@
-"""The course of a training: a first detector to learn about the labels, then a second from the corrected ones."""
+"""The course of a training: correct the labels, sort out the unlabelled ground, plant craters, fit and calibrate."""
 
-import itertools
-import logging
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import geopandas as gpd
 import numpy as np
 
 from geoboost import __version__
+from geoboost.detection.context import Context, craters_of
 from geoboost.detection.matching import Ranking
-from geoboost.detection.model import Model, Record, Scale
-from geoboost.errors import InputError
+from geoboost.detection.model import Model, Record
 from geoboost.geo import Photo
 from geoboost.labels.audit import audit_layer, empty_audit
-from geoboost.labels.checks import LEAST_LABELS, check_sizes, check_skill, count_labels, require_labels, require_samples
-from geoboost.labels.labelled_area import aligned_to, near_labels, set_aside, shown_labels, without_unlabelled_ground
-from geoboost.labels.loading import load_scenes, size_bare_points
-from geoboost.labels.photo_labels import Role
-from geoboost.labels.scene import Scene
+from geoboost.labels.checks import LEAST_LABELS, check_skill, count_labels
+from geoboost.labels.photo_labels import PhotoLabels, Role, closest
+from geoboost.labels.scene import Scene, within
 from geoboost.labels.scoring import ranking
-from geoboost.labels.sizing import check_range, choose_scale
-from geoboost.labels.table import LabelTable
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
-from geoboost.progress import Progress
-from geoboost.training.folds import FIRST_FOLDS, FOLDS, make_folds
+from geoboost.threads import ordered_map
+from geoboost.training.calibration import fit_to_labels, fit_to_planted
+from geoboost.training.effort import Effort
+from geoboost.training.folds import FOLDS, make_folds
+from geoboost.training.planting import Planter
+from geoboost.training.preparation import Prepared
 from geoboost.training.shaving import correct_labels
-from geoboost.training.stages import STEPS, Fitted, Fitting
+from geoboost.training.stages import STEPS, Fitting
+from geoboost.training.starter import load_starter
+from geoboost.training.unlabelled import shave_negatives, starter_craters, with_craters_marked, with_likely_craters
 
+PLANTED = 6000
+_LABELS_TO_CALIBRATE = 50
+_PLANTED_CUT = 0.4
 _RECALL_CUTS = (0.0, 0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9).round(1).tolist(), 0.95, 0.99)
-_log = logging.getLogger("geoboost")
+_SPARED = 0.1  # the first detector's probability from which unlabelled ground is no negative
+
+
+def train_model(prepared: Prepared, learner: str, effort: Effort) -> tuple[Model, gpd.GeoDataFrame]:
+    """The model, and the audit of its labels."""
+    truth = prepared.scenes
+    shaves = learner == DEFAULT_LEARNER
+    corrections = []
+    if shaves and prepared.found is not None:
+        corrections = correct_labels(truth, prepared.found, prepared.labelled_share, effort.seed, effort.jobs)
+    scenes = [own.corrected for own in corrections] or truth
+
+    step_done = effort.counter("Looking at the unlabelled ground", 3)
+    starter = load_starter()
+    suspects = list(ordered_map(lambda scene: starter_craters(starter, scene), scenes, effort.jobs))
+    marked = list(map(with_craters_marked, scenes, suspects))
+    if prepared.found is not None:
+        marked = list(map(_sparing, marked, truth, prepared.found))
+    step_done()
+    planter = Planter(prepared.typical_m, prepared.scale.largest_m, effort.seed)
+    planted = planter.planted_scenes(marked, PLANTED, effort.jobs)
+    step_done()
+    if shaves:
+        marked = shave_negatives(marked, suspects, planted, effort.seed, effort.jobs)
+    step_done()
+
+    likely = list(map(with_likely_craters, scenes, suspects))
+    model, found, labelled_share = fit_model(prepared, Material(marked, likely, planted), learner, effort)
+    audit = audit_layer(corrections, found, labelled_share) if corrections else empty_audit(truth[0].metres.crs)
+    return model, audit
 
 
 @dataclass(frozen=True, eq=False)
-class Prepared:
-    """The photos that show their labels, aligned, with the ground that counts as labelled."""
+class Material:
+    """The prepared scenes as they are learnt from, as calibration takes them, and with craters planted."""
 
-    scale: Scale
-    scenes: list[Scene]
-    first: Fitted
-    left_out: dict[str, str]
-    """The reason for each photo that is not learnt from."""
+    marked: Sequence[Scene]
+    likely: Sequence[Scene]
+    planted: Sequence[Scene]
 
 
-@dataclass(frozen=True, eq=False)
-class Trainer:
-    seed: int
-    jobs: int | None
-    progress: Progress
-
-    def prepare(self, photos: Sequence[Photo], table: LabelTable, diameters_m: tuple[float, float] | None) -> Prepared:
-        left_out: dict[str, str] = {}
-
-        def sort_out(photos: Sequence[Photo], useful: Iterable[bool], reason: str) -> list[Photo]:
-            for photo in itertools.compress(photos, [not own for own in useful]):
-                left_out[photo.name] = reason
-                _log.warning(f"Left out {photo.name}: {reason}.")
-            return [photo for photo in photos if photo.name not in left_out]
-
-        self._check_options(diameters_m)
-        photos = sort_out(photos, (_is_labelled(photo, table) for photo in photos), "it holds no label")
-        is_crater = table.points["role"] == Role.CRATER
-        require_labels(int(is_crater.sum()) if photos else 0, "on these photos")
-        table = size_bare_points(photos, table, diameters_m, self.jobs, self.progress)
-        pixel_m = float(np.quantile([photo.pixel_m for photo in photos], 0.5, method="lower"))
-        scale = choose_scale(table.diameters_m[is_crater], diameters_m, pixel_m)
-        photos = sort_out(
-            photos, (len(scale.levels_on(p.pixel_m)) > 0 for p in photos), "it is too coarse for these craters"
-        )
-        scenes = load_scenes(photos, table, scale, self.jobs, self.progress)
-        photos = sort_out(photos, (bool(scene.tiles) for scene in scenes), "none of its ground is labelled")
-        scenes = [scene for scene in scenes if scene.tiles]
-        require_samples(scenes, scale)
-        check_sizes(scenes)
-
-        label_count = count_labels(scenes)
-        first = self._first_round(scenes, scale)
-        scenes = list(map(aligned_to, scenes, first.found))
-        shown = _showing_their_labels(scenes, first.found)
-        sort_out(photos, shown, "its craters are not where the labels are")
-        pairs = list(itertools.compress(zip(scenes, first.found, strict=True), shown))
-        scenes = [without_unlabelled_ground(scene, found, label_count) for scene, found in pairs]
-        require_samples(scenes, scale)
-        return Prepared(scale, scenes, replace(first, found=[found for _, found in pairs]), left_out)
-
-    def train(self, prepared: Prepared, learner: str) -> tuple[Model, gpd.GeoDataFrame]:
-        """The model, and the audit of its labels."""
-        truth = prepared.scenes
-        if learner == DEFAULT_LEARNER:
-            corrections = correct_labels(
-                truth, prepared.first.found, prepared.first.labelled_share, self.seed, self.jobs
-            )
-            fitted = self._fit([own.corrected for own in corrections], truth, LEARNERS[learner], final=True)
-            findings = audit_layer(corrections, fitted.found, fitted.labelled_share)
-        else:
-            fitted = self._fit(truth, truth, LEARNERS[learner], final=True)
-            findings = empty_audit(truth[0].metres.crs)
-        held_out = ranking(truth, fitted.found)
-        record = self._record(truth, held_out, fitted, learner)
-        check_skill(held_out, record.cut)
-        return Model(prepared.scale, *fitted.stages, record), findings
-
-    def _check_options(self, diameters_m: tuple[float, float] | None) -> None:
-        if diameters_m is not None:
-            check_range(diameters_m)
-        if self.seed < 0:
-            raise InputError(f"The seed must be 0 or more, not {self.seed}.")
-
-    def _first_round(self, scenes: Sequence[Scene], scale: Scale) -> Fitted:
-        """Learns only from photos that clearly show their labels, if those hold enough."""
-        label_count = count_labels(scenes)
-        sure = count_labels([scene for scene in scenes if scene.confirmed])
-        choosy = sure >= max(LEAST_LABELS, 0.25 * label_count)
-        cautious = [set_aside(s) if choosy and not s.confirmed else near_labels(s, label_count) for s in scenes]
-        require_samples(cautious, scale)
-        return self._fit(cautious, cautious, "real", final=False)
-
-    def _fit(self, scenes: Sequence[Scene], truth: Sequence[Scene], rule: str, final: bool) -> Fitted:
-        folds = make_folds(scenes, FOLDS if final else FIRST_FOLDS, self.seed)
-        fitting = Fitting(scenes, folds, rule, final, self.seed, self.jobs)
-        return fitting.run(truth, self._counter("Training" if final else "Checking the labels"))
-
-    def _counter(self, stage: str) -> Callable[[], None]:
-        steps = itertools.count(1)
-        self.progress(stage, 0, STEPS)
-        return lambda: self.progress(stage, next(steps), STEPS)
-
-    def _record(self, scenes: Sequence[Scene], held_out: Ranking, fitted: Fitted, learner: str) -> Record:
-        # With calibrated probabilities, F1 is highest at a cut of half that F1 (Lipton, Elkan and Naryanaswamy, 2014).
-        cut = round(float(np.clip(held_out.best_f1 / 2 / np.sqrt(fitted.labelled_share), 0.2, 0.5)), 2)
-        precision, recall = held_out.at(cut)
-        measured = fitted.independent and held_out.craters >= LEAST_LABELS
-        return Record(
-            cut=cut,
-            precision=precision if measured else None,
-            recall=recall if measured else None,
-            average_precision=held_out.average_precision if measured else None,
-            recall_curve=[[at, held_out.at(at)[1]] for at in sorted({*_RECALL_CUTS, cut}) if measured],
-            trained_on=[scene.photo.name for scene in scenes],
-            simulated=any(scene.photo.tags.get("SIMULATED") == "yes" for scene in scenes),
-            labels=count_labels(scenes),
-            labelled_ha=sum(scene.labelled.area for scene in scenes) / 1e4,
-            learner=learner,
-            seed=self.seed,
-            version=__version__,
-        )
+def fit_model(
+    prepared: Prepared, material: Material, learner: str, effort: Effort
+) -> tuple[Model, list[np.ndarray], float]:
+    """The model, what it finds on held-out ground of each prepared scene, and the share of craters with a label."""
+    truth = prepared.scenes
+    scenes = [*material.marked, *material.planted]
+    folds = make_folds(scenes, FOLDS, effort.seed)
+    fitting = Fitting(scenes, folds, LEARNERS[learner], True, effort.seed, effort.jobs)
+    fitted = fitting.run(effort.counter("Training", STEPS))
+    spots = fitted.spots[: len(truth)]
+    context: Context
+    by_labels = prepared.found is not None and count_labels(truth) >= _LABELS_TO_CALIBRATE
+    if by_labels:
+        context, labelled_share = fit_to_labels(truth, spots, prepared.typical_m)
+    else:
+        context = fit_to_planted([*material.likely, *material.planted], fitted.spots, prepared.typical_m)
+        labelled_share = prepared.labelled_share
+    found = [craters_of(own, context) for own in fitted.spots]
+    held_out = ranking(truth, found[: len(truth)])
+    cut = _best_cut(held_out, labelled_share) if by_labels else _PLANTED_CUT
+    if prepared.found is not None:
+        check_skill(held_out, cut)
+    measured_on = "labels"
+    if prepared.found is None or not folds.independent or held_out.craters < LEAST_LABELS:
+        measured_on = "planted"
+        whole = [replace(scene, labelled=scene.coverage) for scene in material.planted]
+        held_out = ranking(whole, found[len(truth) :])
+    precision, recall = held_out.at(cut)
+    record = Record(
+        cut=cut,
+        precision=precision,
+        recall=recall,
+        average_precision=held_out.average_precision,
+        recall_curve=[[at, held_out.at(at)[1]] for at in sorted({*_RECALL_CUTS, cut})],
+        trained_on=[scene.photo.name for scene in truth],
+        simulated=any(scene.photo.tags.get("SIMULATED") == "yes" for scene in truth),
+        labels=count_labels(truth),
+        labelled_ha=sum(scene.labelled.area for scene in truth) / 1e4,
+        learner=learner,
+        seed=effort.seed,
+        version=__version__,
+        verdicts=sum(int((scene.labels.reviewed & (scene.labels.role != Role.NEUTRAL)).sum()) for scene in truth),
+        planted=sum(len(scene.labels.craters) for scene in material.planted),
+        measured_on=measured_on,
+        labelled_photos=[_place_of(scene.photo) for scene in truth if len(scene.labels.craters)],
+    )
+    return Model(prepared.scale, *fitted.stages, context, record), found[: len(truth)], labelled_share
 
 
-def _is_labelled(photo: Photo, table: LabelTable) -> bool:
-    area = table.area_on(photo)
-    return len(table.rows_on(photo)) > 0 or (area is not None and area.area > 0)
+def _sparing(scene: Scene, truth: Scene, found: np.ndarray) -> Scene:
+    """The labels know kinds of crater that the starter does not."""
+    found = found[(found[:, 3] > _SPARED) & ~within(truth.labelled, found)]
+    found = found[closest(found[:, :3], scene.labels.circles)[1] > 1]
+    return replace(scene, labels=scene.labels + PhotoLabels.added(found, Role.NEUTRAL))
 
 
-def _showing_their_labels(scenes: Sequence[Scene], found: Sequence[np.ndarray]) -> list[bool]:
-    """False for a photo on which far fewer labels show than on the others, as when it is from before the raid."""
-    counts = list(map(shown_labels, scenes, found))
-    usual = max((shown / label_count for shown, label_count in counts if label_count >= LEAST_LABELS), default=0)
-    return [
-        any(scene.labels.reviewed) or shown >= 0.25 * usual * label_count or usual * label_count < 2
-        for scene, (shown, label_count) in zip(scenes, counts, strict=True)
-    ]
+def _best_cut(held_out: Ranking, labelled_share: float) -> float:
+    """With calibrated probabilities, F1 is highest at half that F1 (Lipton, Elkan and Naryanaswamy, 2014)."""
+    return round(float(np.clip(held_out.best_f1 / 2 / np.sqrt(labelled_share), 0.2, 0.5)), 2)
+
+
+def _place_of(photo: Photo) -> dict[str, object]:
+    return {"name": photo.name, "lon": round(float(photo.lon_lat[0]), 4), "lat": round(float(photo.lon_lat[1]), 4)}

@@ -9,7 +9,8 @@ from geoboost.geo import Source
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.progress import Progress, silent
 from geoboost.training.comparison import NAMES, compare_learners
-from geoboost.training.trainer import Trainer
+from geoboost.training.effort import Effort
+from geoboost.training.preparation import prepare, warn_of_left_out
 from geoboost.workflow.inputs import open_training_data
 
 
@@ -45,7 +46,8 @@ def compare(
 ) -> Comparison:
     """Cross-validate each learner of `train`, bagging and a random forest. The arguments are those of `train`."""
     opened, table = open_training_data(photos, labels, area, None, crs, mask)
-    prepared = Trainer(seed, jobs, progress).prepare(opened, table, diameters)
+    prepared = prepare(opened, table, diameters, Effort(seed, jobs, progress))
+    warn_of_left_out(prepared)
     rows = []
     for row in compare_learners(prepared, seed, jobs):
         rows.append(row)

@@ -14,11 +14,12 @@ from geoboost.survey.job import Job, run_survey
 from geoboost.survey.plan import plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.workers import Workers
+from geoboost.workflow.learning import learn_model
 
 
 def detect(
     photos: Any,
-    model: str | Path | Model,
+    model: str | Path | Model | None = None,
     output: str | Path | None = None,
     *,
     min_probability: float | None = None,
@@ -34,6 +35,7 @@ def detect(
 ) -> Survey:
     """Search `photos` (files, folders or globs), count each crater of their overlaps once, and write `output`.
 
+    Without a `model`, one is learnt from the photos first, as `train` does without labels.
     `min_probability` defaults to the model's cut. `probability_map` is a GeoTIFF for the crater score; of several
     photos each gets its own. `crs` stands in for files that state none, and `mask` is ground not to be searched.
     `output_crs` may be any CRS for the file; the frames returned are in it only if it measures true metres.
@@ -41,14 +43,14 @@ def detect(
 
     A broken photo stops no other: see `broken` and `complete` of the result, whose `craters` are a GeoDataFrame.
     """
-    loaded = load_model(model)
+    loaded = None if model is None else load_model(model)
     plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
-    job = Job(plan, loaded, min_probability, Path(probability_map) if probability_map else None)
+    job = Job(plan, min_probability, Path(probability_map) if probability_map else None)
     inputs = [model, mask, dates, *plan.files]
     if output is not None:
         check_output(output, overwrite, inputs, VECTOR_SUFFIXES)
     job.check_maps(overwrite, inputs)
-    survey = run_survey(job, Workers(jobs), None, progress)
+    survey = run_survey(job, loaded or learn_model(plan, None, jobs, progress), Workers(jobs), None, progress)
     if output is not None:
         survey.write(output, crater_styles())
     return survey

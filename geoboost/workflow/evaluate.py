@@ -13,7 +13,7 @@ import shapely
 from geoboost.detection.matching import Ranking, match
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, Labels, Source, names_photo, read_areas, read_craters, read_labels
-from geoboost.geo.circles import BARE_POINT_M
+from geoboost.geo.circles import BARE_POINT_M, circles_of
 from geoboost.labels.scene import within
 from geoboost.review.shifts import PhotoShifts
 
@@ -83,7 +83,7 @@ def evaluate(
             f"None of the {len(seen)} labels in {truth.name} lies on the searched ground and has a size that counts. "
             "Check that they belong to these photos."
         )
-    claims = match(_circles(found), _circles(truth.craters))
+    claims = match(circles_of(found), circles_of(truth.craters))
     counts = np.where(claims >= 0, (sized & seen)[claims], _inside(labelled, found) & _inside(shown, found))
     ranking = Ranking(found["probability"].to_numpy()[counts], claims[counts] >= 0, int((sized & seen).sum()))
     figures = *ranking.at(0), ranking.f1_at(0), ranking.best_f1, ranking.average_precision
@@ -105,9 +105,9 @@ def _in_result(labels: Labels, result: CraterSet) -> tuple[Labels, shapely.Geome
         areas = _moved(areas, result.coverage, shifts)
     kept = craters.iloc[:0]
     for _, own in craters.groupby("photo"):
-        circles = _circles(own)
+        circles = circles_of(own)
         circles[:, 2] = np.nan_to_num(circles[:, 2], nan=BARE_POINT_M)
-        kept = pd.concat([kept, own[match(circles, _circles(kept)) < 0]])
+        kept = pd.concat([kept, own[match(circles, circles_of(kept)) < 0]])
     photos = result.coverage[result.coverage["photo"].isin(craters["photo"])]
     shown = None if (craters["photo"] == "").any() else photos.union_all()
     return replace(labels, craters=kept, areas=areas), shown
@@ -127,8 +127,4 @@ def _moved(drawn: gpd.GeoDataFrame, coverage: gpd.GeoDataFrame, shifts: PhotoShi
 
 
 def _inside(shape: shapely.Geometry | None, points: gpd.GeoDataFrame) -> np.ndarray:
-    return np.ones(len(points), bool) if shape is None else within(shape, _circles(points))
-
-
-def _circles(points: gpd.GeoDataFrame) -> np.ndarray:
-    return np.column_stack([points.geometry.x, points.geometry.y, points["diameter_m"]])
+    return np.ones(len(points), bool) if shape is None else within(shape, circles_of(points))

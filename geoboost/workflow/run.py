@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from geoboost.detection.model import Model
-from geoboost.detection.model_file import load_model
+from geoboost.detection.model_file import load_model, model_to_bytes
 from geoboost.errors import OutputError
-from geoboost.geo import CraterSet, Source
+from geoboost.geo import CraterSet, Source, atomic
 from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.progress import Progress, silent
 from geoboost.review.verdicts import apply_verdicts, read_verdicts
@@ -24,6 +24,7 @@ from geoboost.survey.plan import plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.store import Store
 from geoboost.survey.workers import Workers
+from geoboost.workflow.learning import LEARNT_MODEL, kept_or_learnt
 from geoboost.workflow.risk import REPORT_FILE, RISK_FILES, check_risk_options, risk_map
 
 CRATERS_FILE = "craters.gpkg"
@@ -51,8 +52,8 @@ class RunResult:
 
 def run(
     photos: Any,
-    model: str | Path | Model,
-    output: str | Path,
+    model: str | Path | Model | None = None,
+    output: str | Path | None = None,
     *,
     min_probability: float | None = None,
     probability_map: str | Path | None = None,
@@ -70,39 +71,51 @@ def run(
 ) -> RunResult:
     """`detect` and `risk_map` into the folder `output`, with the options of both.
 
+    Without a `model`, one is learnt from the photos and the folder's verdicts, and kept there as `learnt.model`.
     Run again, with the same photos or more, it searches only those that are new or changed. Another model or option
-    needs `overwrite`. With `scheduler`, the address of a Dask scheduler, its workers search the photos.
+    needs `overwrite`, which also learns anew. With `scheduler`, the address of a Dask scheduler, its workers
+    search the photos.
     """
+    if output is None:
+        raise OutputError("`run` writes a folder. Name it with `output`.")
     output = Path(output)
-    loaded = load_model(model)
+    given = None if model is None else load_model(model)
+    results = (*RESULT_FILES, LEARNT_MODEL) if given is None else RESULT_FILES
     plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
-    job = Job(plan, loaded, min_probability, Path(probability_map) if probability_map else None)
+    job = Job(plan, min_probability, Path(probability_map) if probability_map else None)
     check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
-    if curve := loaded.describe().get("recall_curve"):
-        recall_at(curve, job.cut)  # refuses now what the map would refuse after the search
-    if job.probability_map and job.probability_map.resolve() in {(output / name).resolve() for name in RESULT_FILES}:
+    if job.probability_map and job.probability_map.resolve() in {(output / name).resolve() for name in results}:
         raise OutputError(f"{probability_map} is a file of the risk map. Give the probability map another name.")
     tables = {"mask": mask, "dates": dates, "site": site}
-    request = _request(job, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
+    request = _request(job, given, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
     inputs = [model, *tables.values(), *plan.files]
-    with claim(output, RESULT_FILES) as folder:
+    with claim(output, results) as folder:
         resumes = folder.check(request, overwrite, inputs)
         job.check_maps(overwrite or resumes, inputs)
-        survey = run_survey(job, Workers(jobs, scheduler), Store(folder.store, loaded.sha256), progress)
+        loaded = given or kept_or_learnt(folder, plan, overwrite, jobs, progress)
+        if loaded.record.recall_curve:
+            recall_at(loaded.record.recall_curve, job.cut(loaded))  # refuses now what the map would refuse at the end
+        survey = run_survey(job, loaded, Workers(jobs, scheduler), Store(folder.store, loaded.sha256), progress)
         with folder.publishing(replace(request, photos=_searched(survey))) as staging:
             survey.write(staging / CRATERS_FILE, crater_styles())
+            if given is None:
+                with atomic(staging / LEARNT_MODEL) as temporary:
+                    temporary.write_bytes(model_to_bytes(loaded))
             reviewed = _with_verdicts(survey, output / VERDICTS_FILE)
             risk = risk_map(reviewed, staging, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
     return RunResult(output, survey, risk)
 
 
-def _request(job: Job, risk: RiskSettings, systems: dict[str, Any], tables: dict[str, Any]) -> Request:
+def _request(
+    job: Job, model: Model | None, risk: RiskSettings, systems: dict[str, Any], tables: dict[str, Any]
+) -> Request:
     """Tables count by name and not by content, since they grow with the survey."""
     names = {
         option: Path(table).name if isinstance(table, str | os.PathLike) else table is not None
         for option, table in tables.items()
     }
-    settings = {"model": job.model.sha256, "min_probability": job.cut, "after": job.plan.after}
+    cut = job.min_probability if model is None else job.cut(model)
+    settings = {"model": model and model.sha256, "min_probability": cut, "after": job.plan.after}
     settings |= systems | names | asdict(risk)
     by_flag = {f"--{name.removesuffix('_m').replace('_', '-')}": str(value) for name, value in settings.items()}
     return Request(by_flag, [str(entry.path.resolve()) for entry in job.plan.entries])

@@ -13,11 +13,14 @@ from geoboost.errors import InputError
 from geoboost.geo import Source, atomic, check_output, write_layers
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import audit_of
+from geoboost.labels.checks import LEAST_LABELS
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress, silent
 from geoboost.risk.styles import audit_styles
-from geoboost.training.trainer import Trainer
-from geoboost.workflow.inputs import open_training_data
+from geoboost.training.effort import Effort
+from geoboost.training.preparation import prepare, warn_of_left_out
+from geoboost.training.trainer import train_model
+from geoboost.workflow.inputs import Reviewed, open_training_data, sources_of
 
 _FINDINGS = ("dropped", "moved", "unlabelled")
 
@@ -47,7 +50,7 @@ class Training:
     def text(self) -> str:
         lines = [f"Wrote {self.model_path} and {self.audit_path}."] if self.model_path else []
         lines += [f"Moved the labels by {shift_m:.0f} m to fit {name}." for name, shift_m in self.shifts_m.items()]
-        if self.model.record.learner == DEFAULT_LEARNER:
+        if self.model.record.learner == DEFAULT_LEARNER and self.model.record.labels >= LEAST_LABELS:
             lines.append(
                 "Label audit: {dropped} dropped as likely wrong, {moved} moved, "
                 "{unlabelled} likely craters without a label.".format(**self.summary()["audit"])
@@ -58,13 +61,13 @@ class Training:
 @one_opencv_thread
 def train(
     photos: Any,
-    labels: Source,
+    labels: Source | None = None,
     output: str | Path | None = None,
     *,
     area: Source | None = None,
     diameters: tuple[float, float] | None = None,
     learner: str = DEFAULT_LEARNER,
-    reviewed: Source | None = None,
+    reviewed: Reviewed | None = None,
     crs: Any = None,
     mask: Source | None = None,
     seed: int = 0,
@@ -76,9 +79,10 @@ def train(
 
     photos: files, folders or globs.
     labels: craters, as a vector file or a GeoDataFrame. Some may be wrong, missing or without a diameter.
+        Without labels, it learns from simulated craters that it plants on the photos.
     area: the ground that was labelled in full. By default it is worked out from the labels and the photos.
-    diameters: the smallest and the largest crater to seek, in metres. By default the labels' range.
-    reviewed: a result folder whose verdicts to learn from as well.
+    diameters: the smallest and the largest crater to seek, in metres. By default 5 to 30, and any others labelled.
+    reviewed: one or more result folders whose verdicts to learn from as well.
     crs: stands in for files that state none. mask: ground to leave out.
     The same `seed` gives the same model at any number of `jobs`.
     """
@@ -87,12 +91,13 @@ def train(
     opened, table = open_training_data(photos, labels, area, reviewed, crs, mask)
     model_path = audit_path = None
     if output is not None:
-        inputs = [labels, area, mask, reviewed, *(file for photo in opened for file in photo.files)]
+        inputs = [labels, area, mask, *sources_of(reviewed), *(file for photo in opened for file in photo.files)]
         model_path = check_output(output, overwrite, inputs)
         audit_path = check_output(audit_of(model_path), overwrite, inputs)
-    trainer = Trainer(seed, jobs, progress)
-    prepared = trainer.prepare(opened, table, diameters)
-    model, audit = trainer.train(prepared, learner)
+    effort = Effort(seed, jobs, progress)
+    prepared = prepare(opened, table, diameters, effort)
+    warn_of_left_out(prepared)
+    model, audit = train_model(prepared, learner, effort)
     content = model_to_bytes(model)
     model = model_from_bytes(content, model_path or Path(model.name))  # so that it is the very model of the file
     if model_path is not None and audit_path is not None:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from geoboost.detection.classifier import sigmoid
+from geoboost.detection.log_odds import sigmoid
 from geoboost.labels.sizing import choose_scale
 from geoboost.training.calibration import fit_log_odds
 from geoboost.training.samples import thinned

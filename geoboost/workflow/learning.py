@@ -1,0 +1,66 @@
+"""The model of a `detect` or `run` that was given none."""
+
+import json
+import logging
+from pathlib import Path
+
+import geopandas as gpd
+
+from geoboost.detection.model import Model
+from geoboost.detection.model_file import load_model, model_from_bytes, model_to_bytes
+from geoboost.geo import Photo, atomic
+from geoboost.geo.host_settings import one_opencv_thread
+from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.labels.table import LabelTable, no_labels
+from geoboost.learners import DEFAULT_LEARNER
+from geoboost.progress import Progress
+from geoboost.review.verdicts import read_verdicts
+from geoboost.survey.folder import ResultFolder
+from geoboost.survey.plan import Plan, some
+from geoboost.training.effort import Effort
+from geoboost.training.preparation import prepare
+from geoboost.training.trainer import train_model
+
+LEARNT_MODEL = "learnt.model"
+_log = logging.getLogger("geoboost")
+
+
+@one_opencv_thread
+def learn_model(plan: Plan, verdicts: gpd.GeoDataFrame | None, jobs: int | None, progress: Progress) -> Model:
+    """As `train` without labels. Photos that cannot be learnt from are reported when they are searched."""
+    photos = [entry.photo for entry in plan.entries if isinstance(entry.photo, Photo)]
+    effort = Effort(0, jobs, progress)
+    table = LabelTable.of(no_labels(plan.crs), None, None if verdicts is None else _on_photos(verdicts, photos))
+    prepared = prepare(photos, table, None, effort, {entry.name: entry.day for entry in plan.entries})
+    model = train_model(prepared, DEFAULT_LEARNER, effort)[0]
+    model = model_from_bytes(model_to_bytes(model), Path(LEARNT_MODEL))
+    _log.info(model.text())
+    return model
+
+
+def kept_or_learnt(folder: ResultFolder, plan: Plan, anew: bool, jobs: int | None, progress: Progress) -> Model:
+    """The model that an earlier run learnt from these photos, or some of them. Else a new one, which is kept."""
+    path = folder.state / LEARNT_MODEL
+    listing = folder.state / "learnt-from.json"
+    photos = {str(entry.path.resolve()): entry.name for entry in plan.entries}
+    if not anew and path.exists() and listing.exists():
+        known = set(json.loads(listing.read_bytes()))
+        if known & set(photos):
+            if added := [name for file, name in photos.items() if file not in known]:
+                _log.warning(
+                    f"The model in {folder.path} was learnt before {some(added)} came, and is used as it is. "
+                    "Add --overwrite to learn from all photos anew."
+                )
+            return load_model(path)
+    verdicts = folder.path / VERDICTS_FILE
+    model = learn_model(plan, read_verdicts(verdicts) if verdicts.exists() else None, jobs, progress)
+    with atomic(path) as temporary:
+        temporary.write_bytes(model_to_bytes(model))
+        temporary.with_name(listing.name).write_text(json.dumps(list(photos), indent=1))
+    return model
+
+
+def _on_photos(verdicts: gpd.GeoDataFrame, photos: list[Photo]) -> gpd.GeoDataFrame:
+    """The verdicts on these photos, which the folder knows by name."""
+    paths = verdicts["photo"].map({photo.name: str(photo.path) for photo in photos})
+    return verdicts.assign(path=paths)[paths.notna()]
