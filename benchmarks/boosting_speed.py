@@ -66,8 +66,8 @@ def best_seconds(repeats: int, work: Callable[..., Any], *arguments: np.ndarray)
 
 
 def print_times(rows: int, jobs: int, repeats: int) -> None:
-    (X, y) = formula(rows, 0)
-    (X_test, y_test) = formula(rows, 1)
+    X, y = formula(rows, 0)
+    X_test, y_test = formula(rows, 1)
     seconds = {}
     print("| Learner | Fit, s | Predict, ms | Test error, % |")
     for name, learner in learners(jobs).items():

@@ -90,7 +90,7 @@ class Interface:
 
 def draw(folder: Path, size: str) -> None:
     """A photo with its labels, a catalogue of craters, and a table to classify."""
-    (craters, rows) = SIZES[size]
+    craters, rows = SIZES[size]
     ground = Landscape(seed=77)
     random = np.random.default_rng(0)
     if size == "tiny":

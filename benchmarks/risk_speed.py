@@ -46,8 +46,8 @@ def v_kernel_seconds(xy: np.ndarray, side_m: float, folder: Path) -> dict[int, f
     np.savetxt(folder / "points.txt", xy, "%.2f", "|")
     subprocess.run(["grass", "-c", CRS, "-e", folder / "project"], check=True, capture_output=True)
     grass = ["grass", f"{folder}/project/PERMANENT", "--exec"]
-    (west, south) = CORNER
-    (east, north) = CORNER + side_m
+    west, south = CORNER
+    east, north = CORNER + side_m
     run([*grass, "v.in.ascii", "-t", f"input={folder}/points.txt", "output=craters"])
     start_up = run([*grass, "g.region", f"w={west}", f"s={south}", f"e={east}", f"n={north}", "res=10"]).cpu_seconds
     kernel = [*grass, "v.kernel", "input=craters", "kernel=gaussian"]

@@ -56,9 +56,9 @@ def search_features(table: Arrays, share: Arrays, listing: Arrays, size: int, l2
     That is their numbers, chances (slots, tree nodes) for random cuts if any, their histograms, and room for the
     answer: for each node the feature, the cut, the score with the split and the score without.
     """
-    (codes, edges) = table
-    (features, dice, histograms, found) = share
-    (counted, listed, offsets, sums) = listing
+    codes, edges = table
+    features, dice, histograms, found = share
+    counted, listed, offsets, sums = listing
     for output in range(len(sums)):
         _fill(codes, features, listed[:size], offsets, sums[output], counted, histograms, output)
     offered = np.empty(len(features) if dice.size else 0, np.int64)
@@ -75,8 +75,8 @@ def search_features(table: Arrays, share: Arrays, listing: Arrays, size: int, l2
 @kernel
 def apply_splits(table: Arrays, found: np.ndarray, nodes: int, splits: Arrays, leaf: np.ndarray) -> None:
     """Record the best of what the threads `found` for each node, and send all rows on to the next level."""
-    (codes, edges) = table
-    (feature, threshold, gain) = splits
+    codes, edges = table
+    feature, threshold, gain = splits
     for node in range(nodes - 1, -1, -1):  # downwards, so that children never take a waiting node's number
         best = found[0, node]
         at = nodes - 1 + node

@@ -14,6 +14,8 @@ _HOPELESS = -6.0  # log-odds from which no neighbour lifts a candidate to any us
 _NEIGHBOUR_DIAMETERS = (3, 10)
 _STICK_DIAMETERS = (4, 12)  # from a bomb to the next of its stick, and to those of other aircraft
 _STICK_SHARES = (0.43, 0.57)
+_RAID_DIAMETERS = 16
+_HALF_A_RAID = 4.0
 _SIZE_SPREAD = 0.3  # of the logarithm of the diameters in one raid
 _OTHER_SIZES = 0.14
 _WITNESSES = 40
@@ -56,18 +58,28 @@ class RaidContext:
     """How many more craters are expected around each that is found."""
 
     def probabilities(self, spots: Spots, jobs: int | None = 1) -> np.ndarray:
+        return sigmoid(weighted(spots.terms, self.weights) + np.log(self.densities(spots, jobs)))
+
+    def densities(self, spots: Spots, jobs: int | None = 1) -> np.ndarray:
+        """Craters a km² that are expected at each spot, from all the other spots."""
         evidence = weighted(spots.terms, self.weights)
         witnesses = np.flatnonzero(evidence > _LEAST_WITNESS)
         distances_m, near = nearest(spots.circles, spots.circles[witnesses], _WITNESSES, jobs)
-        per_km2 = self._densities(spots.circles, distances_m, witnesses[near])
-        among_witnesses = per_km2[witnesses]
+        per_km2 = self._added_densities(spots.circles, distances_m, witnesses[near])
+        counts = (distances_m > 0) * np.exp(-0.5 * (distances_m / (_RAID_DIAMETERS * self.typical_m)) ** 2)
         likely = np.zeros(len(witnesses))
-        for _ in range(_ROUNDS):
-            density = self.lone_per_km2 + (among_witnesses * likely[near[witnesses]]).sum(axis=1)
-            likely = sigmoid(evidence[witnesses] + np.log(density))
-        return sigmoid(evidence + np.log(self.lone_per_km2 + (per_km2 * likely[near]).sum(axis=1)))
 
-    def _densities(self, circles: np.ndarray, distances_m: np.ndarray, others: np.ndarray) -> np.ndarray:
+        def density_at(rows: np.ndarray | slice) -> np.ndarray:
+            others = likely[near[rows]]
+            # Look-alikes come in twos and threes as well, so it takes several craters to make a raid.
+            around = (counts[rows] * others).sum(axis=1)
+            return self.lone_per_km2 + (per_km2[rows] * others).sum(axis=1) * around / (around + _HALF_A_RAID)
+
+        for _ in range(_ROUNDS):
+            likely = sigmoid(evidence[witnesses] + np.log(density_at(witnesses)))
+        return density_at(slice(None))
+
+    def _added_densities(self, circles: np.ndarray, distances_m: np.ndarray, others: np.ndarray) -> np.ndarray:
         """What each of the `others` adds to the density at each spot, if it is a crater."""
         per_m2 = np.zeros(distances_m.shape)
         for diameters, share in zip(_STICK_DIAMETERS, _STICK_SHARES, strict=True):

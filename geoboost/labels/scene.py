@@ -16,6 +16,8 @@ from geoboost.geo import Photo, View
 from geoboost.geo.photos.georeferencing import Placement
 from geoboost.labels.photo_labels import PhotoLabels, Role, closest
 
+_FILLER_WEIGHT = 0.15
+
 
 @dataclass(frozen=True)
 class PhotoMetres:
@@ -64,7 +66,17 @@ class Scene:
     """How far the catalogue was moved to fit."""
     planted: bool = False
     """A copy whose craters are simulated."""
+    filler: bool = False
+    """Simulated ground that makes up for too little of the user's."""
     crater_weight: float = 1.0
+
+    @property
+    def as_photographed(self) -> bool:
+        return not (self.planted or self.filler)
+
+    @property
+    def ground_weight(self) -> float:
+        return _FILLER_WEIGHT if self.filler else 1.0
 
     def by_tile(self, circles: np.ndarray) -> Iterator[tuple[Tile, np.ndarray]]:
         """Each tile with the rows of `circles` that are nearest to it, which for most means inside it."""

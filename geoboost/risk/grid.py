@@ -28,8 +28,8 @@ class Window:
     @classmethod
     def around(cls, cells: np.ndarray) -> "Window":
         """The smallest window whose outer cell centres enclose these (col, row) points."""
-        (left, top) = np.floor(cells.min(0)).astype(int)
-        (right, bottom) = np.floor(cells.max(0)).astype(int) + 2
+        left, top = np.floor(cells.min(0)).astype(int)
+        right, bottom = np.floor(cells.max(0)).astype(int) + 2
         return cls(int(top), int(left), int(bottom), int(right))
 
     @property
@@ -92,8 +92,8 @@ class Grid:
     def window_over(self, geometry: shapely.Geometry) -> Window:
         """The cells that the geometry's bounding box overlaps."""
         edges = np.round(self.to_cells(np.reshape(geometry.bounds, (2, 2))) + 0.5, 6)
-        (left, top) = np.floor(edges.min(0)).astype(int)
-        (right, bottom) = np.ceil(edges.max(0)).astype(int)
+        left, top = np.floor(edges.min(0)).astype(int)
+        right, bottom = np.ceil(edges.max(0)).astype(int)
         return Window(int(top), int(left), int(max(bottom, top + 1)), int(max(right, left + 1)))
 
     def inside(self, ground: shapely.Geometry, window: Window) -> np.ndarray:

@@ -70,7 +70,7 @@ def write_photo(grey: np.ndarray, crs: str, transform: Affine, path: str | Path)
 
 
 def _brightness(landscape: Landscape, shot: Shot) -> np.ndarray:
-    (height, width) = shot.shape
+    height, width = shot.shape
     margin = int(np.ceil(_MARGIN_M / shot.pixel_m))
     west, north = shot.bounds[0] - margin * shot.pixel_m, shot.bounds[3] + margin * shot.pixel_m
     size = width + 2 * margin, height + 2 * margin

@@ -62,11 +62,11 @@ class CraterKind:
             soil=random.uniform(-0.6, -0.2)
             if is_dark
             else (random.uniform(0.25, 1.6) if is_fresh else _log_uniform(random, 0.05, 0.9)),
-            apron=_log_uniform(random, 0.25, 1.8) if is_fresh else _log_uniform(random, 0.15, 0.7),
+            apron=_log_uniform(random, 0.2, 1.4) if is_fresh else _log_uniform(random, 0.11, 0.5),
             cover={"fresh": random.uniform(0.7, 1.3), "weathered": random.uniform(0.3, 1), "overgrown": 0.08}[age],
             rays=random.uniform(0, 0.9 if is_fresh else 0.3),
             clods=random.uniform(0.05, 0.8),
-            floor=1 - 0.75 * random.random() ** (4 if age == "overgrown" else 2.5),
+            floor=1 - 0.55 * random.random() ** (4 if age == "overgrown" else 2.5),
             crest=max(random.uniform(-0.5, 0.5), 0) * (age != "overgrown"),
             depth=random.uniform(0.3, 0.7) if is_fresh else random.uniform(0.18, 0.6),
             rough=random.random() ** 1.3,
@@ -102,7 +102,7 @@ def draw_crater(kind: CraterKind, azimuth_deg: float, random: Random) -> CraterL
     hollow = 1 - np.minimum(radii, 1) ** random.uniform(1.3, 3.2)
     relief = depth * (random.uniform(0.05, 0.3) * np.exp(-outside * random.uniform(2, 5)) - hollow)
     relief = cv2.GaussianBlur(
-        relief + (0.03 * kind.clods * clods + 0.06 * lumps) * np.exp(-1.5 * outside), (0, 0), 0.3 + 1.4 * kind.wear
+        relief + (0.03 * kind.clods * clods + 0.06 * lumps) * np.exp(-1.5 * outside), (0, 0), 0.3 + 0.8 * kind.wear
     )
     bowl = np.clip((1 - radii) * RADIUS_PX + 0.5, 0, 1)
     damp = np.clip((random.uniform(0.5, 1) - radii + 0.2 * lumps) / random.uniform(0.1, 0.6), 0, 1)

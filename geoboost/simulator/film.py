@@ -40,7 +40,7 @@ def _soil(grey: np.ndarray, random: np.random.Generator) -> None:
 
 def _frame(grey: np.ndarray, random: np.random.Generator) -> None:
     """A dark border with fiducial marks, a clock and the sortie's lettering."""
-    (height, width) = grey.shape
+    height, width = grey.shape
     edge = border_px(grey.shape)
     grey[:edge] = grey[height - edge :] = grey[:, :edge] = grey[:, width - edge :] = 0.05
     half = edge // 2

@@ -13,7 +13,7 @@ from geoboost.simulator.crater_kinds import RADIUS_PX, REACH_RADII, CraterKind, 
 _BLACK = -0.08  # a shadow can be a little darker than the photo's darkest half per cent
 _GRAIN_SIGMA_PX = 0.6
 _PROBE_SIGMA_PX = 1.5
-_LEAST_LIKENESS = 0.8
+_LEAST_LIKENESS = 0.78
 _BLANK = 1e-6  # even rounding to 8 bits leaves more variance than this
 _LEAST_CONTRAST = 0.01
 
@@ -102,7 +102,7 @@ class _Stamp:
         left, top = np.rint(centre).astype(int) - half
         middle = centre - (left, top)
         stack: np.ndarray = np.dstack([layers.thrown, layers.bowl, layers.shading]).astype(np.float32)
-        stack = cv2.GaussianBlur(stack, (0, 0), zoom * film.blur_px * random.uniform(0.6, 1.3))
+        stack = cv2.GaussianBlur(stack, (0, 0), zoom * film.blur_px * random.uniform(0.45, 1.05))
         to_layers = np.column_stack([zoom * np.eye(2), RADIUS_PX * REACH_RADII - zoom * middle])
         side = 2 * half + 1
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

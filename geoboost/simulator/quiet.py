@@ -14,7 +14,7 @@ from geoboost.simulator.landscape import Landscape
 from geoboost.simulator.terrain import draw_lettering, draw_plots, draw_town, draw_wilds, draw_woods
 
 _TERRAINS = (draw_town, draw_woods, draw_wilds, draw_plots, lambda canvas, _: draw_farmland(canvas))
-_SIDE_M = 400
+QUIET_SIDE_M = 400
 _PIXELS_M = (0.5, 0.7, 1.0, 1.0, 1.3, 1.6)
 _LETTERED = 0.3
 
@@ -24,7 +24,7 @@ def write_quiet_photo(number: int, seed: int, path: Path) -> None:
     random = np.random.default_rng([seed, number])
     landscape = Landscape(int(random.integers(2**31)))
     pixel_m = random.choice(_PIXELS_M)
-    side = int(_SIDE_M / pixel_m)
+    side = int(QUIET_SIDE_M / pixel_m)
     canvas = Canvas(landscape, (0, 0, side * pixel_m, side * pixel_m), pixel_m / np.ceil(pixel_m / 0.8))
     _TERRAINS[number % len(_TERRAINS)](canvas, random)
     lit = canvas.lit(random.uniform(0, 360), random.uniform(15, 65))
@@ -32,7 +32,7 @@ def write_quiet_photo(number: int, seed: int, path: Path) -> None:
     if random.random() < _LETTERED:
         draw_lettering(grey, random)
     west, south = landscape.origin
-    transform = Affine(pixel_m, 0, west + 3 * _SIDE_M * number, 0, -pixel_m, south + _SIDE_M)
+    transform = Affine(pixel_m, 0, west + 3 * QUIET_SIDE_M * number, 0, -pixel_m, south + QUIET_SIDE_M)
     write_photo(_reprinted(grey, random), landscape.crs, transform, path)
 
 

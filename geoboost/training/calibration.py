@@ -11,10 +11,11 @@ from geoboost.detection.log_odds import sigmoid, weighted
 from geoboost.labels.scene import Scene
 from geoboost.labels.scoring import outcomes
 
+LABELS_TO_CALIBRATE = 50
 _LEAST_LABELLED_SHARE = 0.4
 # Both are above what real ground has, because real craters look less perfect than planted ones and score lower.
-_LONE_PER_KM2 = 15.0
-_COMPANIONS = 3.0
+_LONE_PER_KM2 = 40.0
+_COMPANIONS = 2.5
 
 
 def fit_appearance(scores: Sequence[np.ndarray], trust: np.ndarray, crater: np.ndarray) -> np.ndarray:
@@ -23,7 +24,7 @@ def fit_appearance(scores: Sequence[np.ndarray], trust: np.ndarray, crater: np.n
     terms = np.vstack([appearance_terms(prefiltered, sunlit, sunless, own) for own in (trust, 0 * trust)])
     prior = np.array([0, 0.5, 0, 0.5, 0.5, 0.5])
     pull = np.array([0.01, 10, 0.01, 10, 10, 10])
-    return fit_log_odds(terms, np.tile(crater, 2), np.full(len(terms), 0.5), prior, pull)[0]
+    return fit_log_odds(terms, np.tile(crater, 2), prior, 2 * pull)[0]
 
 
 def fit_to_labels(scenes: Sequence[Scene], spots: Sequence[Spots], typical_m: float) -> tuple[FittedContext, float]:
@@ -36,7 +37,7 @@ def fit_to_labels(scenes: Sequence[Scene], spots: Sequence[Spots], typical_m: fl
         hits.append(hit[counts])
     prior = np.array([0.0, 1, 0, 0, 0])
     pull = np.array([0.01, 1, 2, 5, 5])
-    weights, share = fit_log_odds(np.vstack(terms), np.concatenate(hits), np.ones(sum(map(len, hits))), prior, pull)
+    weights, share = fit_log_odds(np.vstack(terms), np.concatenate(hits), prior, pull)
     return FittedContext(weights, typical_m), share
 
 
@@ -48,21 +49,21 @@ def fit_to_planted(scenes: Sequence[Scene], spots: Sequence[Spots], typical_m: f
     terms = []
     hits = []
     for scene, own in zip(scenes, spots, strict=True):
+        if scene.filler:
+            continue
         counts = outcomes(scene, own.circles)[1] if scene.planted else scene.is_background(own.circles)
         terms.append(own.terms[counts])
         hits.append(np.full(counts.sum(), scene.planted))
     prior = np.array([0.0, 1, 0])
     pull = np.array([0.01, 1, 2])
-    weights, share = fit_log_odds(np.vstack(terms), np.concatenate(hits), np.ones(sum(map(len, hits))), prior, pull)
-    craters = sum(len(scene.labels.craters) for scene in scenes if scene.planted) / share
-    area_km2 = sum(scene.labelled.area for scene in scenes if not scene.planted) / 1e6
+    weights, share = fit_log_odds(np.vstack(terms), np.concatenate(hits), prior, pull)
+    craters = sum(len(scene.labels.craters) for scene in scenes if scene.planted and not scene.filler) / share
+    area_km2 = sum(scene.labelled.area for scene in scenes if scene.as_photographed) / 1e6
     weights[0] -= np.log(craters / area_km2)
     return RaidContext(weights, typical_m, _LONE_PER_KM2, _COMPANIONS)
 
 
-def fit_log_odds(
-    terms: np.ndarray, hits: np.ndarray, weights: np.ndarray, prior: np.ndarray, pull: np.ndarray
-) -> tuple[np.ndarray, float]:
+def fit_log_odds(terms: np.ndarray, hits: np.ndarray, prior: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, float]:
     """The weights of a logistic model of being a crater, and the share of craters that were labelled.
 
     Even a certain crater is a hit only if someone labelled it, so P(hit) = share × P(crater) (Elkan and Noto, 2008).
@@ -74,9 +75,9 @@ def fit_log_odds(
         share = parameters[-1]
         crater = sigmoid(weighted(terms, coefficients)).clip(1e-9, 1 - 1e-9)
         hit = share * crater
-        slope = weights * np.where(hits, -1 / hit, 1 / (1 - hit))
+        slope = np.where(hits, -1 / hit, 1 / (1 - hit))
         doubt = 4.0  # as if that many certain craters had all been labelled
-        value = -(weights * np.log(np.where(hits, hit, 1 - hit))).sum() - doubt * np.log(share)
+        value = -np.log(np.where(hits, hit, 1 - hit)).sum() - doubt * np.log(share)
         gradient = (terms * (slope * hit * (1 - crater))[:, None]).sum(axis=0) + 2 * pull * (coefficients - prior)
         return value + (pull * (coefficients - prior) ** 2).sum(), np.append(
             gradient, (slope * crater).sum() - doubt / share

@@ -17,7 +17,7 @@ from geoboost.training.pasting import PastedTile
 from geoboost.training.samples import Held, Rows, fit_forests, thinned
 
 SETTINGS = Settings(trees=128, depth=DEPTH, shrinkage=0.35, feature_share=0.4, l2=5.0, split_rows=8000)
-GATES = {32: 0.06, 128: 0.01}
+GATES = {32: 0.07, 128: 0.013}
 """After so many trees, this share of the background's pixels goes on.
 
 Gates set by the training craters are too tight for new film, since the trees have learnt those very craters.
@@ -46,7 +46,8 @@ def fit_cascades(
             pixels = _crater_pixels(tile, scene.levels_m, circles[own], excluded[own], random)
             craters.append(replace(pixels, weights=pixels.weights * scene.crater_weight))
     positives = Rows.joined(craters)
-    background = _background_pixels(scenes, folds, seed, jobs)
+    background, photographed = _background_pixels(scenes, folds, seed, jobs)
+    gauge = background[np.flatnonzero(photographed)[::2]]
     positives = replace(
         positives, weights=positives.weights * len(background) / positives.weights.sum() / _BACKGROUND_WEIGHT
     )
@@ -57,7 +58,7 @@ def fit_cascades(
     forests = fit_forests(rows, settings, models, jobs)
 
     def with_gates(held: Held) -> Cascade:
-        return _gated(forests[held], background.vectors[::2][allowed(background.excluded[::2], held)], folds.looseness)
+        return _gated(forests[held], gauge.vectors[allowed(gauge.excluded, held)], folds.looseness)
 
     return dict(zip(models, ordered_map(with_gates, models, jobs), strict=True))
 
@@ -93,13 +94,14 @@ def _crater_pixels(
     return Rows.joined(parts)
 
 
-def _background_pixels(scenes: Sequence[Scene], folds: Folds, seed: int, jobs: int | None) -> Rows:
+def _background_pixels(scenes: Sequence[Scene], folds: Folds, seed: int, jobs: int | None) -> tuple[Rows, np.ndarray]:
+    """Also which of them lie on the user's ground as it is. Only those say what a gate will let through."""
     pixels = sum(scene.labelled.area * ((CRATER_PX / scene.levels_m) ** 2).sum() for scene in scenes)
     share = min(1.0, _BACKGROUND_PIXELS / pixels)
     work = [(scene, tile) for scene in scenes for tile in scene.tiles if scene.labelled.intersects(as_shape(tile.box))]
 
     def draw(index: int) -> Rows:
-        (scene, tile) = work[index]
+        scene, tile = work[index]
         random = np.random.default_rng([seed, index])
         parts = []
         left, top, right, bottom = (scene.labelled & as_shape(tile.box)).bounds
@@ -112,7 +114,8 @@ def _background_pixels(scenes: Sequence[Scene], folds: Folds, seed: int, jobs: i
             parts.append(Rows.of(_channels(tile, level_m, circles), 0, 1, folds.excluded(scene, circles)))
         return Rows.joined(parts)
 
-    return Rows.joined(list(ordered_map(draw, range(len(work)), jobs)))
+    parts = list(ordered_map(draw, range(len(work)), jobs))
+    return Rows.joined(parts), np.repeat([scene.as_photographed for scene, _ in work], list(map(len, parts)))
 
 
 def _channels(tile: Tile, level_m: float, points: np.ndarray) -> np.ndarray:

@@ -47,7 +47,7 @@ class Examples:
             share = _PEAKS_AS_NEGATIVES * len(own) // total + 1
             drawn, weights = thinned(np.exp(own[background, 3]), share, self.random)
             chosen = np.append(np.flatnonzero(crater), np.flatnonzero(background)[drawn])
-            weights = np.append(np.full(crater.sum(), scene.crater_weight), weights)
+            weights = np.append(np.full(crater.sum(), scene.crater_weight), scene.ground_weight * weights)
             parts.append(
                 Rows.of(scene.vectors(own[chosen, :3], sunlit=False), crater[chosen], weights, excluded[chosen])
             )

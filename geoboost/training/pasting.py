@@ -12,12 +12,13 @@ from geoboost.labels.photo_labels import closest
 from geoboost.labels.scene import Scene, Tile, as_shape, within
 from geoboost.training.folds import Folds
 
-PASTED = 2500
+PASTED = 3500
 """How many labels and pasted craters there are together."""
 _MOST_COPIES = 25
 _REACH_RADII = 2.2
 _MOST_TILES = 12
-_CONTRAST = (0.5, 1.1)
+_CONTRAST = (0.4, 1.1)
+_RESIZED = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +59,7 @@ def paste_craters(scenes: Sequence[Scene], folds: Folds, random: np.random.Gener
             break
         for index in chosen:
             count = round(missing * areas[index] / areas[chosen].sum())
-            (scene, tile) = hosts[index]
+            scene, tile = hosts[index]
             drawn = random.integers(len(donors), size=count)
             pasted_tiles.append(_fill_tile(scene, tile, [donors[i] for i in drawn], random))
     return [copy for copy in pasted_tiles if len(copy.circles)]
@@ -84,11 +85,14 @@ def _fill_tile(scene: Scene, tile: Tile, donors: list[_Donor], random: np.random
     copy = replace(base, values=base.values.copy())
     taken = np.zeros(base.values.shape, bool)
     sizes_m = np.array([donor.circle[2] for donor in donors]) * random.lognormal(0, 0.12, len(donors))
+    # All sizes that are sought must be learnt, also those that no label has.
+    resized = random.random(len(donors)) < _RESIZED
+    sizes_m[resized] = random.choice(scene.levels_m, resized.sum()) * random.uniform(0.9, 1.1, resized.sum())
     sizes_m = sizes_m.clip(scene.levels_m[0] / 1.15, scene.levels_m[-1] * 1.15).repeat(tries)
     places = np.column_stack([random.uniform((box.left, box.top), (box.right, box.bottom), (len(sizes_m), 2)), sizes_m])
     free = within(scene.labelled, places) & (closest(places, scene.labels.circles)[1] > 2.5)
     light = scene.light_at(places)
-    (rows, cols) = base.to_pixels(places[:, 0], places[:, 1])
+    rows, cols = base.to_pixels(places[:, 0], places[:, 1])
     pasted = []
     for number, donor in enumerate(donors):
         half = int(0.9 * sizes_m[number * tries] / base.pixel_m)

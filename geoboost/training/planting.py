@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import shapely
 
+from geoboost.detection.model import Scale
 from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Box
 from geoboost.labels.photo_labels import PhotoLabels, Role, closest
@@ -14,7 +16,7 @@ from geoboost.simulator.crater_kinds import CraterKind
 from geoboost.simulator.planting import Film, plant_craters
 from geoboost.threads import ordered_map
 
-_ROOM_DIAMETERS = 14.0  # the ground for each crater, in squares of the typical diameter
+_ROOM_DIAMETERS = 9.0  # the ground for each crater, in squares of its diameter
 _MOST_COPIES = 8
 _IN_CLUSTERS = 0.18
 _CLUSTER_SIZES = (2, 6)
@@ -25,22 +27,30 @@ _LEARNT_RADII = 4.0
 _CRATER_WEIGHT = 0.3  # real craters teach more
 
 
-@dataclass(frozen=True)
+def sizes_to_plant(count: int, scale: Scale, typical_m: float, seed: int) -> np.ndarray:
+    """Mostly near the typical size, but all that are sought."""
+    random = np.random.default_rng(seed)
+    sizes_m = typical_m * random.lognormal(0, _SIZE_SPREAD, count)
+    anew = (random.random(count) < _ANY_SIZE) | (sizes_m < scale.smallest_m) | (sizes_m > scale.largest_m)
+    sizes_m[anew] = np.exp(random.uniform(np.log(scale.smallest_m), np.log(scale.largest_m), anew.sum()))
+    return sizes_m
+
+
+@dataclass(frozen=True, eq=False)
 class Planter:
-    typical_m: float
-    largest_m: float
+    sizes_m: np.ndarray
     seed: int
 
-    @property
+    @cached_property
     def _room_m2(self) -> float:
-        return _ROOM_DIAMETERS * self.typical_m**2
+        return _ROOM_DIAMETERS * float(np.mean(self.sizes_m**2))
 
-    def planted_scenes(self, scenes: Sequence[Scene], craters: int, jobs: int | None) -> list[Scene]:
-        """About so many craters in all. Every photo gets some, and small ones are copied more than once."""
+    def planted_scenes(self, scenes: Sequence[Scene], jobs: int | None) -> list[Scene]:
+        """About as many craters as there are sizes. Every photo gets some, and small ones are copied more than once."""
         shares = np.sqrt([scene.coverage.area for scene in scenes])
         copies = []
         for scene, share in zip(scenes, shares / shares.sum(), strict=True):
-            times = min(share * craters * self._room_m2 / scene.coverage.area, _MOST_COPIES)
+            times = min(share * len(self.sizes_m) * self._room_m2 / scene.coverage.area, _MOST_COPIES)
             copies += [(scene, times / np.ceil(times))] * int(np.ceil(times))
 
         def plant(index: int) -> Scene:
@@ -56,7 +66,7 @@ class Planter:
         for tile in scene.tiles:
             box = _part_of(tile.box, share, random)
             circles, kinds = self._scattered(scene, box, random)
-            base = tile.pyramid.base.cropped(box.grown(3 * self.largest_m))
+            base = tile.pyramid.base.cropped(box.grown(3 * self.sizes_m.max()))
             film = Film.of(base.cropped(box).values)
             in_pixels = circles / base.pixel_m - (base.col, base.row, 0)
             values, visible = plant_craters(base.values, in_pixels, kinds, film, azimuth_deg, random)
@@ -72,13 +82,14 @@ class Planter:
 
     def _scattered(self, scene: Scene, box: Box, random: np.random.Generator) -> tuple[np.ndarray, list[CraterKind]]:
         """Lone craters and overlapping clusters, clear of the scene's own labels."""
-        range_m = scene.levels_m[0] / 1.15, self.largest_m
+        range_m = scene.levels_m[0] / 1.15, scene.levels_m[-1] * 1.15
+        sizes_m = self.sizes_m[self.sizes_m >= range_m[0]]
         circles = np.empty((0, 3))
         kinds = []
         mean_size = 1 + _IN_CLUSTERS * (sum(_CLUSTER_SIZES) - 3) / 2
         for _ in range(random.poisson(as_shape(box).area / self._room_m2 / mean_size)):
             kind = CraterKind.drawn(random)
-            size_m = self._size_m(range_m, random)
+            size_m = random.choice(sizes_m) if len(sizes_m) else range_m[0]
             circle = np.append(random.uniform((box.left, box.top), (box.right, box.bottom)), size_m)
             for _ in range(random.integers(*_CLUSTER_SIZES) if random.random() < _IN_CLUSTERS else 1):
                 apart = np.hypot(*(circles - circle)[:, :2].T) / (circles[:, 2] + circle[2])
@@ -91,13 +102,6 @@ class Planter:
         free = box.holds(*circles[:, :2].T) & within(scene.coverage, circles)
         free &= closest(circles, scene.labels.circles)[1] > 2
         return circles[free], [kind for kind, keep in zip(kinds, free, strict=True) if keep]
-
-    def _size_m(self, range_m: tuple[float, float], random: np.random.Generator) -> float:
-        """Mostly near the typical size, but all that are sought must be learnt."""
-        size_m = self.typical_m * random.lognormal(0, _SIZE_SPREAD)
-        if random.random() < _ANY_SIZE or not range_m[0] <= size_m <= range_m[1]:
-            return float(np.exp(random.uniform(*np.log(range_m))))
-        return size_m
 
 
 def _part_of(box: Box, share: float, random: np.random.Generator) -> Box:

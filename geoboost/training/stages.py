@@ -11,12 +11,12 @@ from geoboost.detection.cascade import Cascade
 from geoboost.detection.classifier import Classifier, appearance_terms, growth, light_on
 from geoboost.detection.context import Spots, merge_candidates
 from geoboost.detection.log_odds import weighted
-from geoboost.features.texture import texture_vectors
-from geoboost.labels.checks import require_look_alikes
+from geoboost.features.texture import FEATURE_NAMES, texture_vectors
+from geoboost.labels.checks import count_labels, require_look_alikes
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.scene import Scene, Tile, within
 from geoboost.threads import ordered_map
-from geoboost.training.calibration import fit_appearance
+from geoboost.training.calibration import LABELS_TO_CALIBRATE, fit_appearance
 from geoboost.training.cascade import fit_cascades
 from geoboost.training.examples import Examples
 from geoboost.training.folds import Folds
@@ -75,6 +75,8 @@ class Fitting:
     def _forests(self, rows: Rows, settings: Settings) -> dict[Held, Forest]:
         rule = settings.rule if settings.rule == "squared" else self.rule
         trees = settings.trees if self.final else settings.trees // 2
+        # The contrast is a share of the photo's range of grey, which differs from a crop to its frame to the next film.
+        rows.vectors[:, FEATURE_NAMES.index("contrast")] = 0
         return fit_forests(rows, replace(settings, rule=rule, trees=trees, seed=self.seed), self.models, self.jobs)
 
     def _held_out_peaks(self, scene: Scene, cascades: dict[Held, Cascade]) -> np.ndarray:
@@ -93,7 +95,9 @@ class Fitting:
             (scene, own[:, :3], self._prefilter_scores(scene, own[:, :3], forests))
             for scene, own in zip(self.scenes, peaks, strict=True)
         ]
-        background = np.concatenate([scores[scene.is_background(circles)] for scene, circles, scores in each])
+        background = np.concatenate(
+            [scores[scene.is_background(circles)] for scene, circles, scores in each if scene.as_photographed]
+        )
         craters = np.concatenate([_best_of_each_label(*own) for own in each])
         gates = [
             _gate(background[:, i], craters[:, i], share * self.folds.looseness) for i, share in enumerate(_SHARES)
@@ -120,7 +124,9 @@ class Fitting:
         crater, background, excluded = map(np.concatenate, zip(*classes, strict=True))
         known = crater | background
         counts = list(map(len, each))
-        weights = np.where(crater, np.repeat([scene.crater_weight for scene in self.scenes], counts), 1)
+        weights = np.where(
+            crater, *np.repeat([[s.crater_weight, s.ground_weight] for s in self.scenes], counts, axis=0).T
+        )
         fold = np.concatenate([self.folds.at(scene, own.circles) for scene, own in zip(self.scenes, each, strict=True)])
         candidates = Candidates.joined(each)
         circles = candidates.circles
@@ -131,8 +137,12 @@ class Fitting:
             forests = self._forests(rows, CLASSIFIER)
             return forests, _by_fold(forests, fold, vectors)
 
-        nothing = np.zeros(known.sum())
-        vote_weights = fit_appearance([candidates.scores[known], nothing, nothing], nothing, crater[known])
+        # Planted craters are more varied than those of one survey, so enough labels say better what a score means.
+        gauge = known
+        if count_labels(self.scenes) >= LABELS_TO_CALIBRATE:
+            gauge = known & np.repeat([scene.as_photographed for scene in self.scenes], counts)
+        nothing = np.zeros(gauge.sum())
+        vote_weights = fit_appearance([candidates.scores[gauge], nothing, nothing], nothing, crater[gauge])
         light, trust = map(np.concatenate, zip(*(light_on(own, vote_weights) for own in each), strict=True))
         # Quiet ground shows no sun, yet must teach what look-alikes are like under one.
         unlit = (trust == 0) & ~crater
@@ -142,8 +152,8 @@ class Fitting:
         sizers = self._forests(examples.of_sizes(), SIZER)
         circles[:, 2] *= growth(_by_fold(sizers, fold, texture_vectors(candidates.patches(), circles[:, 2], light)))
 
-        scores = [own[known] for own in (candidates.scores, sunlit_scores, sunless_scores)]
-        appearance_weights = fit_appearance(scores, (trust + unlit)[known], crater[known])
+        scores = [own[gauge] for own in (candidates.scores, sunlit_scores, sunless_scores)]
+        appearance_weights = fit_appearance(scores, (trust + unlit)[gauge], crater[gauge])
         terms = appearance_terms(candidates.scores, sunlit_scores, sunless_scores, trust)
         ends = np.cumsum(counts)[:-1]
         spots = map(merge_candidates, np.split(circles, ends), np.split(weighted(terms, appearance_weights), ends))

@@ -9,7 +9,7 @@ import numpy as np
 from geoboost import __version__
 from geoboost.detection.context import Context, craters_of
 from geoboost.detection.matching import Ranking
-from geoboost.detection.model import Model, Record
+from geoboost.detection.model import Model, Record, Scale
 from geoboost.geo import Photo
 from geoboost.labels.audit import audit_layer, empty_audit
 from geoboost.labels.checks import LEAST_LABELS, check_skill, count_labels
@@ -17,19 +17,23 @@ from geoboost.labels.photo_labels import PhotoLabels, Role, closest
 from geoboost.labels.scene import Scene, within
 from geoboost.labels.scoring import ranking
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
+from geoboost.simulator.quiet import QUIET_SIDE_M
 from geoboost.threads import ordered_map
-from geoboost.training.calibration import fit_to_labels, fit_to_planted
+from geoboost.training.calibration import LABELS_TO_CALIBRATE, fit_to_labels, fit_to_planted
 from geoboost.training.effort import Effort
 from geoboost.training.folds import FOLDS, make_folds
-from geoboost.training.planting import Planter
+from geoboost.training.planting import Planter, sizes_to_plant
 from geoboost.training.preparation import Prepared
 from geoboost.training.shaving import correct_labels
+from geoboost.training.simulated import simulated_scenes
 from geoboost.training.stages import STEPS, Fitting
 from geoboost.training.starter import load_starter
 from geoboost.training.unlabelled import shave_negatives, starter_craters, with_craters_marked, with_likely_craters
 
 PLANTED = 6000
-_LABELS_TO_CALIBRATE = 50
+_LEAST_GROUND_M2 = 2e6
+_LEAST_PLANTED = 120
+_AS_GOOD_AS_PLANTED = 110  # labels
 _PLANTED_CUT = 0.4
 _RECALL_CUTS = (0.0, 0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9).round(1).tolist(), 0.95, 0.99)
 _SPARED = 0.1  # the first detector's probability from which unlabelled ground is no negative
@@ -51,15 +55,17 @@ def train_model(prepared: Prepared, learner: str, effort: Effort) -> tuple[Model
     if prepared.found is not None:
         marked = list(map(_sparing, marked, truth, prepared.found))
     step_done()
-    planter = Planter(prepared.typical_m, prepared.scale.largest_m, effort.seed)
-    planted = planter.planted_scenes(marked, PLANTED, effort.jobs)
+    sizes_m = sizes_to_plant(_craters_to_plant(count_labels(scenes)), prepared.scale, prepared.typical_m, effort.seed)
+    simulated = simulated_scenes(_photos_to_add(scenes, prepared.scale), prepared.scale, effort)
+    simulated = [replace(scene, filler=True) for scene in simulated]
+    planted = Planter(sizes_m, effort.seed).planted_scenes([*marked, *simulated], effort.jobs)
     step_done()
     if shaves:
         marked = shave_negatives(marked, suspects, planted, effort.seed, effort.jobs)
     step_done()
 
     likely = list(map(with_likely_craters, scenes, suspects))
-    model, found, labelled_share = fit_model(prepared, Material(marked, likely, planted), learner, effort)
+    model, found, labelled_share = fit_model(prepared, Material(marked, likely, planted, simulated), learner, effort)
     audit = audit_layer(corrections, found, labelled_share) if corrections else empty_audit(truth[0].metres.crs)
     return model, audit
 
@@ -71,6 +77,8 @@ class Material:
     marked: Sequence[Scene]
     likely: Sequence[Scene]
     planted: Sequence[Scene]
+    simulated: Sequence[Scene] = ()
+    """Quiet ground that makes up for too little of the user's."""
 
 
 def fit_model(
@@ -78,17 +86,19 @@ def fit_model(
 ) -> tuple[Model, list[np.ndarray], float]:
     """The model, what it finds on held-out ground of each prepared scene, and the share of craters with a label."""
     truth = prepared.scenes
-    scenes = [*material.marked, *material.planted]
+    scenes = [*material.marked, *material.planted, *material.simulated]
     folds = make_folds(scenes, FOLDS, effort.seed)
     fitting = Fitting(scenes, folds, LEARNERS[learner], True, effort.seed, effort.jobs)
     fitted = fitting.run(effort.counter("Training", STEPS))
     spots = fitted.spots[: len(truth)]
     context: Context
-    by_labels = prepared.found is not None and count_labels(truth) >= _LABELS_TO_CALIBRATE
+    by_labels = prepared.found is not None and count_labels(truth) >= LABELS_TO_CALIBRATE
     if by_labels:
         context, labelled_share = fit_to_labels(truth, spots, prepared.typical_m)
     else:
-        context = fit_to_planted([*material.likely, *material.planted], fitted.spots, prepared.typical_m)
+        context = fit_to_planted(
+            [*material.likely, *material.planted, *material.simulated], fitted.spots, prepared.typical_m
+        )
         labelled_share = prepared.labelled_share
     found = [craters_of(own, context) for own in fitted.spots]
     held_out = ranking(truth, found[: len(truth)])
@@ -99,7 +109,7 @@ def fit_model(
     if prepared.found is None or not folds.independent or held_out.craters < LEAST_LABELS:
         measured_on = "planted"
         whole = [replace(scene, labelled=scene.coverage) for scene in material.planted]
-        held_out = ranking(whole, found[len(truth) :])
+        held_out = ranking(whole, found[len(truth) :][: len(whole)])
     precision, recall = held_out.at(cut)
     record = Record(
         cut=cut,
@@ -120,6 +130,17 @@ def fit_model(
         labelled_photos=[_place_of(scene.photo) for scene in truth if len(scene.labels.craters)],
     )
     return Model(prepared.scale, *fitted.stages, context, record), found[: len(truth)], labelled_share
+
+
+def _craters_to_plant(labels: int) -> int:
+    """Hundreds of labels teach the survey's own craters better. Other kinds would then only add false alarms."""
+    return max(round(PLANTED / (1 + (labels / _AS_GOOD_AS_PLANTED) ** 3)), _LEAST_PLANTED)
+
+
+def _photos_to_add(scenes: Sequence[Scene], scale: Scale) -> int:
+    """A few small photos show too few kinds of look-alike for a model that is to be used on others."""
+    lacking_m2 = _LEAST_GROUND_M2 - sum(scene.coverage.area for scene in scenes)
+    return max(0, round(lacking_m2 / QUIET_SIDE_M**2))
 
 
 def _sparing(scene: Scene, truth: Scene, found: np.ndarray) -> Scene:

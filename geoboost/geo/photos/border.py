@@ -180,7 +180,7 @@ def _cover_corner(
     border: np.ndarray, grey: np.ndarray, corner: tuple[int, int], interior: _Interior, base: float
 ) -> None:
     """Add the plate with which a camera covers the top left corner, and any mark or number on it."""
-    (top, left) = corner
+    top, left = corner
     side = int(_CORNER * min(grey.shape))
     square = grey[top : top + side, left : left + side]
     tip = square[: side // 3 + 1, : side // 3 + 1]

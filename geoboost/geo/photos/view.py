@@ -85,7 +85,7 @@ class View:
         return cv2.copyMakeBorder(inner, above, below, before, after, cv2.BORDER_REPLICATE)
 
     def _valid(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-        (height, width) = self.shape
+        height, width = self.shape
         side = self.grid.cell_px
         cell_rows = rows.clip(0, height - 1) // side
         band = self._shown[cell_rows[0] : cell_rows[-1] + 1].take(cols.clip(0, width - 1) // side, axis=1)

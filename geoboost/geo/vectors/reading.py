@@ -126,7 +126,7 @@ def is_whole_shapefile(path: Path) -> bool:
 
 
 def _choose_layers(spec: str, wanted: tuple[str, ...]) -> tuple[Path, list[str]]:
-    (path, named) = split_layer(spec)
+    path, named = split_layer(spec)
     present = layer_names(spec)
     if not present:
         raise InputError(f"{path} holds no layer with geometries. Export it again from your GIS.")
