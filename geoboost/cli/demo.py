@@ -25,7 +25,7 @@ from geoboost.cli.console import Console, with_console
 def demo(console: Console, **settings: Any) -> None:
     """Run the whole job on simulated photos.
 
-    Draws the sample tiles, trains on partly wrong labels, maps other ground, and scores the result.
+    Draws the sample tiles, maps them with no labels, then trains on partly wrong labels, and scores both.
     """
     result = geoboost.demo(**settings, progress=console.progress)
     console.result(result.summary(), result.text())

@@ -53,6 +53,7 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
         "listed": len(risk.craterset.craters) - risk.evidence.verdicts["added"],
         "model": metadata.get("model") or {},
         "misses_most": (risk.evidence.recall or 1) < WEAK_RECALL,
+        "doubts_recall": risk.evidence.doubt > 1,
         "survey": metadata.get("survey") or {},
         "photos": photos,
         "dates": sorted(photo["date"] for photo in photos if photo["status"] == "searched" and photo["date"]),

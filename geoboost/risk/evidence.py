@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any
 
 import geopandas as gpd
@@ -10,7 +11,8 @@ import pandas as pd
 import shapely
 
 from geoboost.errors import InputError
-from geoboost.geo import CraterSet
+from geoboost.geo import CraterSet, reproject
+from geoboost.geo.crs import WGS84
 from geoboost.risk.surface import multipolygon_of
 
 WEAK_RECALL = 0.5
@@ -27,6 +29,11 @@ class Evidence:
     craters: gpd.GeoDataFrame
     recall: float | None
     """The share of true craters that the list is taken to hold. None if nothing is known of it."""
+    measured_on: str | None
+    """Whose craters that share was measured on: `these photos`, `other photos`, `planted craters` or `nothing`.
+
+    None for a catalogue.
+    """
     verdicts: dict[str, int]
     photos: gpd.GeoDataFrame | None
     """The rows of the coverage that were searched. None if the coverage is unknown, as are the two grounds."""
@@ -46,7 +53,13 @@ class Evidence:
         # Detections also stand for the craters that the model misses; what an analyst adds stands for itself.
         weighted = craters.assign(weight=(certainty / (recall or 1)).mask(added, 1.0))[verdict != "not_crater"]
         counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {"added": int(added.sum())}
-        return cls(weighted, recall, counts, *_grounds(craterset.coverage, model))
+        measured_on = _measured_on(model, craterset.coverage) if "probability" in craters else None
+        return cls(weighted, recall, measured_on, counts, *_grounds(craterset.coverage, model))
+
+    @property
+    def doubt(self) -> float:
+        """How many times as many craters there may be, because recall was not measured on the user's own."""
+        return 1.0 if self.measured_on in (None, "these photos") else 2.0
 
     @property
     def xy(self) -> np.ndarray:
@@ -71,6 +84,26 @@ def _verdicts(craters: gpd.GeoDataFrame) -> pd.Series:
             f"Use {', '.join(_VERDICTS)} or nothing, or rename the column."
         )
     return verdict
+
+
+def _measured_on(model: dict[str, Any], coverage: gpd.GeoDataFrame | None) -> str:
+    if not model.get("recall_curve"):
+        return "nothing"
+    if model.get("measured_on") == "planted":
+        return "planted craters"
+    labelled = model.get("labelled_photos") or [{"name": name} for name in model.get("trained_on", [])]
+    is_own = coverage is not None and any(_is_among(photo, coverage) for photo in labelled)
+    return "these photos" if is_own else "other photos"
+
+
+def _is_among(photo: dict[str, Any], coverage: gpd.GeoDataFrame) -> bool:
+    """Frame numbers repeat from sortie to sortie, so the place must agree too. Models of format 1 did not record it."""
+    names = coverage["photo"].fillna("").map(lambda name: PurePosixPath(name).name)
+    namesakes = coverage[names == PurePosixPath(photo["name"]).name]
+    if "lon" not in photo:
+        return not namesakes.empty
+    centre = shapely.Point(*reproject(photo["lon"], photo["lat"], WGS84, coverage.crs))
+    return bool(namesakes.envelope.intersects(centre).any())
 
 
 def _recall(model: dict[str, Any], min_probability: float | None) -> float | None:

@@ -68,6 +68,7 @@ class RiskMap:
             "model": self.craterset.metadata.get("model"),
             "min_probability": self.craterset.metadata.get("min_probability"),
             "recall_allowed_for": self.evidence.recall,
+            "recall_measured_on": self.evidence.measured_on,
             "verdicts": self.evidence.verdicts,
         }
 
@@ -97,6 +98,8 @@ class RiskMap:
         if any((verdicts := self.evidence.verdicts).values()):
             counts = "{crater} confirmed, {not_crater} rejected, {unsure} unsure, {added} added".format(**verdicts)
             lines.append(f"Verdicts: {counts}")
+        if self.evidence.recall is not None:
+            lines.append(f"Recall allowed for: {self.evidence.recall:.2f}, measured on {self.evidence.measured_on}")
         if figures["bandwidth_m"]:
             origin = "as given" if self.settings.bandwidth_m else "median, chosen from the craters"
             lines.append(f"Bandwidth: {figures['bandwidth_m']:.0f} m ({origin})")

@@ -108,6 +108,7 @@ def _craters_on(seen: shapely.Geometry, nearest_m: float, surface: Surface, evid
 
     The estimate is treated as a Poisson count on the observed ground around the site, out to the nearest crater. With
     no crater at all the bound is the rule of three: up to three could be due there by chance and none have fallen.
+    Unless recall was measured on these photos, the bound allows for its being only half as high.
     """
 
     def part_of_one_crater(radius_m: float) -> float:
@@ -116,7 +117,7 @@ def _craters_on(seen: shapely.Geometry, nearest_m: float, surface: Surface, evid
     mapped = surface.mean_over(seen) * seen.area / 10_000
     least = 0.5 * part_of_one_crater(_QUIET_RADIUS_M)
     part = part_of_one_crater(max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M))))
-    return np.array([max(mapped, least), part * gammaincinv(1 + mapped / part, CONFIDENCE)])
+    return np.array([max(mapped, least), evidence.doubt * part * gammaincinv(1 + mapped / part, CONFIDENCE)])
 
 
 def _part_on(observed: shapely.Geometry | None, ground: shapely.Geometry) -> shapely.Geometry:

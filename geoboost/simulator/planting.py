@@ -51,7 +51,7 @@ def plant_craters(
     margin = int(REACH_RADII * circles[:, 2].max(initial=0) / 2) + 3
     before = cv2.copyMakeBorder(grey, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
     stamps = [_Stamp.of(own, kind, film, margin, azimuth_deg, random) for own, kind in zip(circles, kinds, strict=True)]
-    planted = before.copy()
+    planted: np.ndarray = before.copy()
     kept = np.ones_like(before)
     # All soil falls first, so that the bowls of a cluster stay open.
     grounds = [float(before[stamp.window][stamp.near].mean()) for stamp in stamps]

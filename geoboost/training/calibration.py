@@ -14,8 +14,8 @@ from geoboost.labels.scoring import outcomes
 LABELS_TO_CALIBRATE = 50
 _LEAST_LABELLED_SHARE = 0.4
 # Both are above what real ground has, because real craters look less perfect than planted ones and score lower.
-_LONE_PER_KM2 = 40.0
-_COMPANIONS = 2.5
+_LONE_PER_KM2 = 19.0
+_COMPANIONS = 1.7
 
 
 def fit_appearance(scores: Sequence[np.ndarray], trust: np.ndarray, crater: np.ndarray) -> np.ndarray:

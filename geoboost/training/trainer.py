@@ -34,7 +34,7 @@ PLANTED = 6000
 _LEAST_GROUND_M2 = 2e6
 _LEAST_PLANTED = 120
 _AS_GOOD_AS_PLANTED = 110  # labels
-_PLANTED_CUT = 0.4
+_PLANTED_CUT = 0.3  # under the best for F1, since a missed crater costs more than one more to review
 _RECALL_CUTS = (0.0, 0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9).round(1).tolist(), 0.95, 0.99)
 _SPARED = 0.1  # the first detector's probability from which unlabelled ground is no negative
 
@@ -119,7 +119,7 @@ def fit_model(
         recall_curve=[[at, held_out.at(at)[1]] for at in sorted({*_RECALL_CUTS, cut})],
         trained_on=[scene.photo.name for scene in truth],
         simulated=any(scene.photo.tags.get("SIMULATED") == "yes" for scene in truth),
-        labels=count_labels(truth),
+        labels=count_labels([replace(scene, labels=scene.labels[~scene.labels.reviewed]) for scene in truth]),
         labelled_ha=sum(scene.labelled.area for scene in truth) / 1e4,
         learner=learner,
         seed=effort.seed,

@@ -11,7 +11,9 @@ from geoboost.geo import check_output, read_craters
 from geoboost.progress import Progress, silent
 from geoboost.report.maps import save_picture
 from geoboost.simulator.samples import SAMPLE_FILES, write_sample_tiles
-from geoboost.workflow.evaluate import evaluate
+from geoboost.workflow.detect import detect
+from geoboost.workflow.evaluate import Evaluation, evaluate
+from geoboost.workflow.learning import LEARNT_MODEL
 from geoboost.workflow.run import RESULT_FILES, RunResult, run
 from geoboost.workflow.train import train
 
@@ -22,29 +24,39 @@ _PICTURE = "demo.png"
 
 @dataclass(frozen=True)
 class Demo:
-    """`labels` counts the training labels: `all`, `wrong`, `dropped` and `rightly_dropped`."""
+    """`run` used no labels. `labels` counts those of the second model: `all`, `wrong`, `dropped`, `rightly_dropped`."""
 
     run: RunResult
+    scores: Evaluation
     labels: dict[str, int]
-    precision: float
-    recall: float
-    f1: float
+    scores_with_labels: Evaluation
 
     @property
     def picture(self) -> Path:
         return self.run.output / _PICTURE
 
     def summary(self) -> dict[str, Any]:
-        scores = {"precision": self.precision, "recall": self.recall, "f1": self.f1}
-        return {"simulated": True, "labels": self.labels, **scores, "picture": str(self.picture), **self.run.summary()}
+        labelled = {"labels": self.labels, "with_labels": _figures(self.scores_with_labels)}
+        return {
+            "simulated": True,
+            **_figures(self.scores),
+            **labelled,
+            "picture": str(self.picture),
+            **self.run.summary(),
+        }
 
     def text(self) -> str:
+        scores = "precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}".format
+        audit = (
+            "{all} hurried labels, of which {wrong} mark no crater.\nTraining dropped {dropped}, and {rightly_dropped}"
+        )
         return (
             "The photos of this demo are simulated. Its scores say nothing about real wartime film.\n\n"
-            "Trained on {all} hurried labels, of which {wrong} mark no crater. "
-            "Training dropped {dropped}, and {rightly_dropped} of those were wrong ones.\n".format(**self.labels)
-            + f"On other ground: precision {self.precision:.2f}, recall {self.recall:.2f}, F1 {self.f1:.2f}.\n\n"
-            f"{self.run.text()}\nThe picture of craters and risk is {self.picture}."
+            f"First, with no labels and no model:\n{self.run.text()}\n"
+            f"The picture of craters and risk is {self.picture}.\n"
+            f"Against the true craters: {scores(**_figures(self.scores))}.\n\n"
+            f"Then a model from other photos with {audit.format(**self.labels)} of those were wrong ones.\n"
+            f"Against the same craters: {scores(**_figures(self.scores_with_labels))}."
         )
 
 
@@ -55,19 +67,25 @@ def demo(
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Demo:
-    """Draw the sample tiles into `output`, train on some, map the others, and score the result against the truth."""
+    """Draw the sample tiles into `output` and map some without labels. Then train on the others, and score both."""
     output = Path(output)
-    for name in (_MODEL, _PICTURE, *RESULT_FILES, *(f"{_TILES}/{name}" for name in SAMPLE_FILES)):
+    for name in (_MODEL, _PICTURE, LEARNT_MODEL, *RESULT_FILES, *(f"{_TILES}/{name}" for name in SAMPLE_FILES)):
         check_output(output / name, overwrite)
     progress("Drawing the sample tiles", 0, 1)
     write_sample_tiles(output / _TILES)
-    known, unknown = output / _TILES / "train", output / _TILES / "test"
+    known = output / _TILES / "train"
+    unknown = output / _TILES / "test"
+    truth = unknown / "truth.gpkg"
     shared: dict[str, Any] = {"overwrite": overwrite, "jobs": jobs, "progress": progress}
-    audit = train(known, known / "labels.gpkg", output / _MODEL, **shared).audit
-    result = run(unknown, output / _MODEL, output, **shared)
-    scores = evaluate(result.survey, unknown / "truth.gpkg")
+    result = run(unknown, None, output, **shared)
     save_picture(result.risk, output / _PICTURE)
-    return Demo(result, _label_counts(known, audit), scores.precision, scores.recall, scores.f1)
+    training = train(known, known / "labels.gpkg", output / _MODEL, **shared)
+    with_labels = evaluate(detect(unknown, training.model, **shared), truth)
+    return Demo(result, evaluate(result.survey, truth), _label_counts(known, training.audit), with_labels)
+
+
+def _figures(scores: Evaluation) -> dict[str, float]:
+    return {"precision": scores.precision, "recall": scores.recall, "f1": scores.f1}
 
 
 def _label_counts(tiles: Path, audit: gpd.GeoDataFrame) -> dict[str, int]:

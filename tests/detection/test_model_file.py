@@ -65,7 +65,7 @@ def test_damage_is_refused_or_harmless(place, flipped, cut_off):
     [
         (b"", "not a geoboost model"),
         (pickle.dumps({"trees": []}), "not a geoboost model"),
-        (with_header(version=2), "Upgrade geoboost"),
+        (with_header(version=3), "Upgrade geoboost"),
         (with_header(gate_trees=[10_000, 20_000]), "damaged"),
         (with_header(look_weights=[float("nan")] * 5), "damaged"),
         (with_header(scale={"smallest_m": 5, "largest_m": 1e9, "pixel_m": 1}), "damaged"),
@@ -80,3 +80,10 @@ def test_a_bad_model_is_refused_with_its_cause(content, message, tmp_path):
     (tmp_path / "bad.model").write_bytes(content)
     with pytest.raises(ModelError, match=message):
         geoboost.load_model(tmp_path / "bad.model")
+
+
+def test_a_model_of_format_1_keeps_its_detections_when_it_is_written_again(sample_tiles, tmp_path):
+    (tmp_path / "again.model").write_bytes(model_to_bytes(geoboost.load_model(FORMAT_1)))
+    old, new = (geoboost.detect(sample_tiles / "test", model).craters for model in (FORMAT_1, tmp_path / "again.model"))
+    assert len(old) == 114
+    assert old.equals(new)

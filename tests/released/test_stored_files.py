@@ -40,7 +40,7 @@ def test_labels_and_verdicts_are_learnt_from(stored, sample_tiles):
     photos = [sample_tiles / "train/train-1.tif", sample_tiles / "test"]
     record = geoboost.train(photos, stored / "labels.gpkg", reviewed=stored / "result").model.record
     assert any(name.endswith("test-1.tif") for name in record.trained_on)
-    assert record.labels > 22
+    assert (record.labels, record.verdicts) == (22, 6)
 
 
 def test_verdicts_are_all_there(stored):

@@ -102,3 +102,29 @@ def test_a_site_in_the_wrong_place_is_warned_of_and_does_not_stretch_the_map(sce
     risk = geoboost.risk_map(scene.craters([]), site=scene.frame([shapely.box(90_000, 0, 90_100, 100)]))
     assert "No usable photo shows 1 of the 1 sites" in caplog.text
     assert risk.zones["area_ha"].sum() == pytest.approx(121)
+
+
+@pytest.mark.parametrize(
+    ("record", "measured_on"),
+    [
+        ({"measured_on": "planted", "trained_on": ["a.tif"]}, "planted craters"),
+        ({"trained_on": ["b.tif"]}, "other photos"),
+        ({"labelled_photos": [{"name": "a.tif", "lon": 10.0, "lat": 48.76}]}, "other photos"),
+    ],
+    ids=["planted", "other film", "a namesake elsewhere"],
+)
+def test_the_upper_bound_allows_for_half_the_recall_until_it_is_measured_on_these_photos(scene, record, measured_on):
+    def mapped(record):
+        metadata = {"model": scene.model | record, "min_probability": 0.5}
+        craters = scene.craters(
+            [(300, 300)], scene.photos((0, 0, 1000, 1000), photo="a.tif"), metadata, probability=0.9
+        )
+        return geoboost.risk_map(craters, site=scene.frame([shapely.box(600, 600, 700, 700)]))
+
+    own = mapped({"labelled_photos": [{"name": "1945/a.tif", "lon": 9.005, "lat": 48.757}]})
+    doubted = mapped(record)
+    assert [risk.summary()["recall_measured_on"] for risk in (own, doubted)] == ["these photos", measured_on]
+    assert doubted.sites["dud_chance"].item() == own.sites["dud_chance"].item()
+    assert 1 - doubted.sites["dud_chance_upper"].item() == pytest.approx(
+        (1 - own.sites["dud_chance_upper"].item()) ** 2
+    )

@@ -10,7 +10,8 @@ def test_the_demo_shaves_wrong_labels_finds_craters_and_ends_with_a_picture(tmp_
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(main, ["demo", "--json"], catch_exceptions=False)
     summary = json.loads(result.stdout)
-    assert summary["f1"] > 0.85
+    assert summary["risk"]["recall_measured_on"] == "planted craters"
+    assert min(summary["f1"], summary["with_labels"]["f1"]) > 0.85
     labels = summary["labels"]
     assert labels["rightly_dropped"] > 0.8 * labels["wrong"]
     assert labels["dropped"] - labels["rightly_dropped"] < 0.1 * labels["all"]

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from geoboost.detection.log_odds import sigmoid
-from geoboost.labels.sizing import choose_scale
 from geoboost.training.calibration import fit_log_odds
 from geoboost.training.samples import thinned
 
@@ -13,7 +12,7 @@ def test_probabilities_are_of_being_a_crater_even_if_some_craters_have_no_label(
     scores = random.normal(0, 4, 20_000)
     hits = random.random(len(scores)) < labelled_share * sigmoid(1.5 * scores - 1)
     terms = np.column_stack([np.ones(len(scores)), scores])
-    weights, share = fit_log_odds(terms, hits, np.ones(len(hits)), np.array([0.0, 1]), np.array([0.01, 1]))
+    weights, share = fit_log_odds(terms, hits, np.array([0.0, 1]), np.array([0.01, 1]))
     np.testing.assert_allclose([*weights, share], [-1, 1.5, labelled_share], rtol=0.08)
 
 
@@ -24,8 +23,3 @@ def test_thinned_rows_stand_for_all():
     assert len(drawn) == pytest.approx(10_000, rel=0.05)
     assert weights.sum() == pytest.approx(100_000, rel=0.06)
     assert importance.argmax() in drawn
-
-
-def test_the_default_range_leaves_outliers_out():
-    scale = choose_scale(np.append(np.linspace(6, 14, 40), [0.5, 400]), None, 0.2)
-    assert (scale.smallest_m, scale.largest_m, scale.pixel_m) == pytest.approx((6, 14, 0.6))

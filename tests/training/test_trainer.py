@@ -72,8 +72,8 @@ def test_bare_points_that_lie_off_are_aligned_and_sized_and_a_photo_from_before_
     table = truth.translate(24, -18).to_frame("geometry")
     training = geoboost.train([home / f"{name}.tif" for name in ("photo", "before", "elsewhere")], table)
     assert training.shifts_m == {"photo.tif": pytest.approx(30, abs=2)}
-    assert set(training.left_out) == {"before.tif", "elsewhere.tif"}
-    assert training.model.diameters_m == pytest.approx((7, 14), rel=0.35)
+    assert set(training.left_out) == {"before.tif"}
+    assert training.model.context.typical_m == pytest.approx(truth["diameter_m"].median(), rel=0.2)
     assert skill(training) > 0.85
 
 
@@ -84,6 +84,13 @@ def test_craters_beyond_a_labelled_corner_are_not_learnt_as_background(home, ski
     found = geoboost.detect(home / "large.tif", training.model)
     assert geoboost.evaluate(found, truth).recall > 0.8
     assert skill(training) > 0.85
+
+
+def test_a_model_from_small_craters_finds_large_ones(sample_model, tmp_path):
+    landscape = Landscape(3, craters_per_ha=1, diameters_m=(20, 30))
+    truth = photograph(landscape, Shot((0, 0, 700, 700), 0.8), tmp_path / "large.tif")
+    scores = geoboost.evaluate(geoboost.detect(tmp_path / "large.tif", sample_model), truth)
+    assert min(scores.precision, scores.recall) > 0.8
 
 
 def test_a_dozen_clicks_in_one_place_make_a_model_without_an_area(home, truth, skill):
@@ -98,7 +105,8 @@ def test_verdicts_are_samples_wherever_they_lie_and_are_never_shaved(home, truth
     verdicts = confirmed.assign(verdict="crater", photo="reviewed.tif", path=str(home / "reviewed.tif"))
     labels = truth[truth.within(area.union_all())]
     training = geoboost.train(home / "photo.tif", labels, area=area, reviewed=verdicts, diameters=(6, 15))
-    assert training.model.record.labels == len(labels) + 12
+    assert training.model.record.labels == len(labels)
+    assert training.model.record.verdicts == 12
     assert training.model.record.labelled_ha == pytest.approx(9, abs=0.1)
     assert set(training.audit[training.audit["photo"] == "reviewed.tif"]["finding"]) <= {"moved"}
 
@@ -113,7 +121,6 @@ def test_other_learners_train_without_shaving(home, truth, skill, learner):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda labels: labels.iloc[:9], {}, "at least 10"),
         (lambda labels: labels, {"diameters": (20, 40)}, "there are 0 of 20 to 40 m"),
         (lambda labels: labels, {"diameters": (12, 6)}, "no usable range"),
         (lambda labels: labels.assign(diameter_m=np.float64(0.011)), {}, "in metres"),
