@@ -17,6 +17,7 @@ from benchmarks.sets import LOWEST_PROBABILITY, simulated_set
 from geoboost.detection.matching import match
 from geoboost.geo import open_photo
 from geoboost.geo.circles import circles_of
+from geoboost.learners import DEFAULT_LEARNER
 
 TURN_DEG = 17
 SURE = 0.7
@@ -29,6 +30,7 @@ class Trials:
     work: Path
     seed: int
     jobs: int | None
+    learner: str
 
     @property
     def war_photos(self) -> Path:
@@ -39,7 +41,7 @@ class Trials:
         return self.shared / "data/weinsberg/1945-03-19.tif"
 
     def learnt(self, photos, labels=None, **options):
-        return geoboost.train(photos, labels, seed=self.seed, jobs=self.jobs, **options).model
+        return geoboost.train(photos, labels, seed=self.seed, jobs=self.jobs, learner=self.learner, **options).model
 
     def scores(self, photos: Path, model, cut: float | None = None) -> dict[str, float]:
         found = self.work / "found.gpkg"
@@ -133,6 +135,7 @@ def main() -> None:
     parser.add_argument("shared", nargs="?", type=Path, help="the folder with data/ and score.py")
     parser.add_argument("--only", nargs="+", choices=TRIALS, default=TRIALS)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--learner", default=DEFAULT_LEARNER, help="adaboost is the same without shaving")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
     logging.getLogger("geoboost").setLevel(logging.ERROR)
@@ -146,7 +149,9 @@ def main() -> None:
         rows = []
         for seed in arguments.seeds:
             with tempfile.TemporaryDirectory() as work:
-                rows.append(getattr(Trials(arguments.shared, Path(work), seed, arguments.jobs), trial)())
+                rows.append(
+                    getattr(Trials(arguments.shared, Path(work), seed, arguments.jobs, arguments.learner), trial)()
+                )
         print(
             f"{trial}:",
             "; ".join(f"{name} " + " ".join(f"{row[name]:.3f}" for row in rows) for name in rows[0]),

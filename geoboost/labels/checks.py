@@ -49,7 +49,9 @@ def require_usable_labels(scenes: Sequence[Scene], table: LabelTable, scale: Sca
 
 def require_look_alikes(scenes: Sequence[Scene], peaks: Sequence[np.ndarray]) -> None:
     if (
-        sum(scene.is_background(own[:, :3]).sum() for scene, own in zip(scenes, peaks, strict=True))
+        sum(
+            scene.is_background(own[:, :3]).sum() for scene, own in zip(scenes, peaks, strict=True) if not scene.planted
+        )
         < _LEAST_LOOK_ALIKES
     ):
         raise InputError(_TOO_LITTLE_GROUND)

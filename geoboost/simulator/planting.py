@@ -13,7 +13,6 @@ from geoboost.simulator.crater_kinds import RADIUS_PX, REACH_RADII, CraterKind, 
 _BLACK = -0.08  # a shadow can be a little darker than the photo's darkest half per cent
 _GRAIN_SIGMA_PX = 0.6
 _PROBE_SIGMA_PX = 1.5
-_LEAST_LIKENESS = 0.78
 _BLANK = 1e-6  # even rounding to 8 bits leaves more variance than this
 _LEAST_CONTRAST = 0.01
 
@@ -47,7 +46,7 @@ def plant_craters(
     azimuth_deg: float,
     random: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A copy of `grey` with the craters, and which of them stand out from their ground enough to be seen."""
+    """A copy of `grey` with the craters, and how clearly each shows, from 0 to 1."""
     margin = int(REACH_RADII * circles[:, 2].max(initial=0) / 2) + 3
     before = cv2.copyMakeBorder(grey, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
     stamps = [_Stamp.of(own, kind, film, margin, azimuth_deg, random) for own, kind in zip(circles, kinds, strict=True)]
@@ -68,10 +67,10 @@ def plant_craters(
     grain = cv2.GaussianBlur(np.asarray(random.standard_normal(before.shape, np.float32)), (0, 0), _GRAIN_SIGMA_PX)
     planted += grain * np.sqrt(1 - kept**2) * np.float32(1.5 * film.grain / grain.std())
     planted.clip(film.darkest, film.brightest, out=planted)
-    visible = np.array(
-        [stamp.shows(planted, *tones) for stamp, *tones in zip(stamps, grounds, soils, strict=True)], bool
+    clearness = np.array(
+        [stamp.clearness(planted, *tones) for stamp, *tones in zip(stamps, grounds, soils, strict=True)]
     )
-    return planted[margin:-margin, margin:-margin].copy(), visible
+    return planted[margin:-margin, margin:-margin].copy(), clearness
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,12 +110,12 @@ class _Stamp:
         near = np.hypot(steps - middle[0], (steps - middle[1])[:, None]) < 0.85 * circle[2]
         return cls(np.s_[top : top + side, left : left + side], stack[..., 0], stack[..., 1], stack[..., 2], near)
 
-    def shows(self, planted: np.ndarray, ground: float, soil: float) -> bool:
-        """Whether its own shape can be seen there, not the ground's pattern, a neighbour's soil or burnt-out film."""
+    def clearness(self, planted: np.ndarray, ground: float, soil: float) -> float:
+        """How far its own shape is seen there, and not the ground's pattern, a neighbour's soil or burnt-out film."""
         alone = _BLACK + (ground + self.thrown * (soil - ground) - _BLACK) * self.shading
         expected, seen = (own[self.near] - own[self.near].mean() for own in (alone, planted[self.window]))
         likeness = (expected * seen).mean() / (expected.std() * seen.std() + 1e-9)
-        return bool(seen.std() > _LEAST_CONTRAST and likeness > _LEAST_LIKENESS)
+        return max(float(likeness), 0.0) if seen.std() > _LEAST_CONTRAST else 0.0
 
 
 def _slopes(grey: np.ndarray) -> np.ndarray:

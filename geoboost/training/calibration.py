@@ -1,5 +1,6 @@
 """From scores on held-out ground to probabilities."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +13,9 @@ from geoboost.labels.scene import Scene
 from geoboost.labels.scoring import outcomes
 
 LABELS_TO_CALIBRATE = 50
+_ENOUGH_LOOK_ALIKES = 100
 _LEAST_LABELLED_SHARE = 0.4
-# Both are above what real ground has, because real craters look less perfect than planted ones and score lower.
+# The first is above what quiet ground has, because real craters look less perfect than planted ones and score lower.
 _LONE_PER_KM2 = 19.0
 _COMPANIONS = 1.7
 
@@ -46,21 +48,32 @@ def fit_to_planted(scenes: Sequence[Scene], spots: Sequence[Spots], typical_m: f
 
     The labels of the scenes that are not planted mark their likely craters. Any others are the fit's unlabelled ones.
     """
+    look_alikes = [scene.is_background(own.circles) for scene, own in zip(scenes, spots, strict=True)]
+    chosen = gauges(scenes, [own.sum() for own in look_alikes])
+    with_filler = any(scene.filler for scene in itertools.compress(scenes, chosen))
     terms = []
     hits = []
-    for scene, own in zip(scenes, spots, strict=True):
-        if scene.filler:
-            continue
-        counts = outcomes(scene, own.circles)[1] if scene.planted else scene.is_background(own.circles)
+    craters = 0
+    for scene, own, background, is_gauge in zip(scenes, spots, look_alikes, chosen, strict=True):
+        if scene.planted and (with_filler or not scene.filler):
+            counts = outcomes(scene, own.circles)[1]
+            craters += len(scene.labels.craters)
+        else:
+            counts = background & is_gauge
         terms.append(own.terms[counts])
         hits.append(np.full(counts.sum(), scene.planted))
     prior = np.array([0.0, 1, 0])
     pull = np.array([0.01, 1, 2])
     weights, share = fit_log_odds(np.vstack(terms), np.concatenate(hits), prior, pull)
-    craters = sum(len(scene.labels.craters) for scene in scenes if scene.planted and not scene.filler) / share
-    area_km2 = sum(scene.labelled.area for scene in scenes if scene.as_photographed) / 1e6
-    weights[0] -= np.log(craters / area_km2)
+    area_km2 = sum(scene.labelled.area for scene in itertools.compress(scenes, chosen)) / 1e6
+    weights[0] -= np.log(craters / share / area_km2)
     return RaidContext(weights, typical_m, _LONE_PER_KM2, _COMPANIONS)
+
+
+def gauges(scenes: Sequence[Scene], look_alikes: Sequence[int]) -> list[bool]:
+    """The scenes that say how common look-alikes are: the user's own, and the filler too if those show too few."""
+    own = [scene.as_photographed for scene in scenes]
+    return own if sum(itertools.compress(look_alikes, own)) >= _ENOUGH_LOOK_ALIKES else [not s.planted for s in scenes]
 
 
 def fit_log_odds(terms: np.ndarray, hits: np.ndarray, prior: np.ndarray, pull: np.ndarray) -> tuple[np.ndarray, float]:

@@ -15,7 +15,7 @@ from geoboost.training.samples import Rows, jittered, thinned
 
 _PEAKS_AS_NEGATIVES = 50_000
 _COPIES = 3000
-_PASTED_WEIGHT = 0.2
+_PASTED_WEIGHT = 0.35
 _COPY_WEIGHT = 0.3
 _REJECTED_WEIGHT = 0.9
 _GOOD_FIT = 0.45  # the misfit below which a candidate is an example of its label

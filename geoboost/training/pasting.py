@@ -14,10 +14,10 @@ from geoboost.training.folds import Folds
 
 PASTED = 3500
 """How many labels and pasted craters there are together."""
-_MOST_COPIES = 25
+_MOST_COPIES = 40
 _REACH_RADII = 2.2
 _MOST_TILES = 12
-_CONTRAST = (0.4, 1.1)
+_CONTRAST = (0.3, 1.1)
 _RESIZED = 0.15
 
 

@@ -23,6 +23,7 @@ _CLUSTER_SIZES = (2, 6)
 _CLOSEST = 0.38  # of the sum of two diameters; any closer, and one crater wipes out the other
 _ANY_SIZE = 0.35
 _SIZE_SPREAD = 0.35
+_CLEAR = 0.78
 _LEARNT_RADII = 4.0
 _CRATER_WEIGHT = 0.3  # real craters teach more
 
@@ -40,6 +41,8 @@ def sizes_to_plant(count: int, scale: Scale, typical_m: float, seed: int) -> np.
 class Planter:
     sizes_m: np.ndarray
     seed: int
+    least_clearness: float = _CLEAR
+    """Craters that show less clearly are neither examples nor background."""
 
     @cached_property
     def _room_m2(self) -> float:
@@ -66,12 +69,12 @@ class Planter:
         for tile in scene.tiles:
             box = _part_of(tile.box, share, random)
             circles, kinds = self._scattered(scene, box, random)
-            base = tile.pyramid.base.cropped(box.grown(3 * self.sizes_m.max()))
+            base = tile.pyramid.base.cropped(box.grown(2 * self.sizes_m.max()))
             film = Film.of(base.cropped(box).values)
             in_pixels = circles / base.pixel_m - (base.col, base.row, 0)
-            values, visible = plant_craters(base.values, in_pixels, kinds, film, azimuth_deg, random)
+            values, clearness = plant_craters(base.values, in_pixels, kinds, film, azimuth_deg, random)
             tiles.append(Tile(box, Pyramid(replace(base, values=values))))
-            labels += PhotoLabels.added(circles, np.where(visible, Role.CRATER, Role.NEUTRAL))
+            labels += PhotoLabels.added(circles, np.where(clearness > self.least_clearness, Role.CRATER, Role.NEUTRAL))
         coverage = scene.coverage & shapely.union_all([as_shape(tile.box) for tile in tiles])
         # Only the craters' surroundings are new. The rest is learnt from the scene itself.
         craters = labels.craters.circles

@@ -1,5 +1,6 @@
 """Fitting all stages of the detector, each on what the stage before it makes of ground that it has not seen."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -16,7 +17,7 @@ from geoboost.labels.checks import count_labels, require_look_alikes
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.scene import Scene, Tile, within
 from geoboost.threads import ordered_map
-from geoboost.training.calibration import LABELS_TO_CALIBRATE, fit_appearance
+from geoboost.training.calibration import LABELS_TO_CALIBRATE, fit_appearance, gauges
 from geoboost.training.cascade import fit_cascades
 from geoboost.training.examples import Examples
 from geoboost.training.folds import Folds
@@ -95,9 +96,9 @@ class Fitting:
             (scene, own[:, :3], self._prefilter_scores(scene, own[:, :3], forests))
             for scene, own in zip(self.scenes, peaks, strict=True)
         ]
-        background = np.concatenate(
-            [scores[scene.is_background(circles)] for scene, circles, scores in each if scene.as_photographed]
-        )
+        backgrounds = [scores[scene.is_background(circles)] for scene, circles, scores in each]
+        chosen = gauges(self.scenes, list(map(len, backgrounds)))
+        background = np.concatenate(list(itertools.compress(backgrounds, chosen)))
         craters = np.concatenate([_best_of_each_label(*own) for own in each])
         gates = [
             _gate(background[:, i], craters[:, i], share * self.folds.looseness) for i, share in enumerate(_SHARES)

@@ -32,6 +32,7 @@ from geoboost.training.unlabelled import shave_negatives, starter_craters, with_
 
 PLANTED = 6000
 _LEAST_GROUND_M2 = 2e6
+_FAINT = 0.3  # only labels can keep such faint craters from becoming false alarms
 _LEAST_PLANTED = 120
 _AS_GOOD_AS_PLANTED = 110  # labels
 _PLANTED_CUT = 0.3  # under the best for F1, since a missed crater costs more than one more to review
@@ -56,16 +57,19 @@ def train_model(prepared: Prepared, learner: str, effort: Effort) -> tuple[Model
         marked = list(map(_sparing, marked, truth, prepared.found))
     step_done()
     sizes_m = sizes_to_plant(_craters_to_plant(count_labels(scenes)), prepared.scale, prepared.typical_m, effort.seed)
-    simulated = simulated_scenes(_photos_to_add(scenes, prepared.scale), prepared.scale, effort)
-    simulated = [replace(scene, filler=True) for scene in simulated]
-    planted = Planter(sizes_m, effort.seed).planted_scenes([*marked, *simulated], effort.jobs)
+    filler = simulated_scenes(_photos_to_add(scenes, prepared.scale), prepared.scale, effort)
+    filler = [replace(scene, filler=True) for scene in filler]
+    planter = Planter(sizes_m, effort.seed)
+    if prepared.found is not None:
+        planter = replace(planter, least_clearness=_FAINT)
+    planted = planter.planted_scenes([*marked, *filler], effort.jobs)
     step_done()
     if shaves:
         marked = shave_negatives(marked, suspects, planted, effort.seed, effort.jobs)
     step_done()
 
     likely = list(map(with_likely_craters, scenes, suspects))
-    model, found, labelled_share = fit_model(prepared, Material(marked, likely, planted, simulated), learner, effort)
+    model, found, labelled_share = fit_model(prepared, Material(marked, likely, planted, filler), learner, effort)
     audit = audit_layer(corrections, found, labelled_share) if corrections else empty_audit(truth[0].metres.crs)
     return model, audit
 
@@ -77,7 +81,7 @@ class Material:
     marked: Sequence[Scene]
     likely: Sequence[Scene]
     planted: Sequence[Scene]
-    simulated: Sequence[Scene] = ()
+    filler: Sequence[Scene] = ()
     """Quiet ground that makes up for too little of the user's."""
 
 
@@ -86,7 +90,7 @@ def fit_model(
 ) -> tuple[Model, list[np.ndarray], float]:
     """The model, what it finds on held-out ground of each prepared scene, and the share of craters with a label."""
     truth = prepared.scenes
-    scenes = [*material.marked, *material.planted, *material.simulated]
+    scenes = [*material.marked, *material.planted, *material.filler]
     folds = make_folds(scenes, FOLDS, effort.seed)
     fitting = Fitting(scenes, folds, LEARNERS[learner], True, effort.seed, effort.jobs)
     fitted = fitting.run(effort.counter("Training", STEPS))
@@ -97,7 +101,7 @@ def fit_model(
         context, labelled_share = fit_to_labels(truth, spots, prepared.typical_m)
     else:
         context = fit_to_planted(
-            [*material.likely, *material.planted, *material.simulated], fitted.spots, prepared.typical_m
+            [*material.likely, *material.planted, *material.filler], fitted.spots, prepared.typical_m
         )
         labelled_share = prepared.labelled_share
     found = [craters_of(own, context) for own in fitted.spots]

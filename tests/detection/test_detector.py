@@ -68,7 +68,7 @@ def test_a_coarse_photo_states_the_smallest_crater_that_it_shows(model, tmp_path
 
 
 def test_a_photo_too_coarse_for_any_crater_is_refused_with_the_resolution_needed(model, tmp_path):
-    photograph(Landscape(2), Shot((0, 0, 400, 400), 5.0), tmp_path / "coarse.tif")
+    photograph(Landscape(2), Shot((0, 0, 400, 400), 7.0), tmp_path / "coarse.tif")
     with pytest.raises(PhotoError, match=rf"too coarse.* {model.diameters_m[0] / 5:.3g} m a pixel or finer"):
         geoboost.detect(tmp_path / "coarse.tif", model)
 

@@ -12,7 +12,7 @@ from geoboost.labels.sizing import choose_scale
     [
         ([], 0.2, (5, 30, 0.5)),
         ([*np.linspace(6, 14, 40), 0.5, 400], 0.2, (5, 30, 0.5)),
-        (np.linspace(3, 40, 400), 0.5, (3.7, 40, 0.5)),
+        (np.geomspace(3, 40, 400), 0.5, (3, 40, 0.5)),
         ([], 3.0, (5, 30, 1.25)),
     ],
     ids=["no labels", "outliers", "labels beyond", "coarse"],

@@ -18,9 +18,9 @@ def planted(kind, grey=None, azimuth_deg=90, film=FILM):
 
 
 def test_the_wall_towards_the_sun_is_dark_and_far_ground_is_untouched():
-    grey, visible = planted(PLAIN)
+    grey, clearness = planted(PLAIN)
     assert grey[40, 53] < 0.3 < 0.4 < grey[40, 45]
-    assert visible.all()
+    assert clearness[0] > 0.95
     np.testing.assert_allclose(grey[:, :20], 0.4, atol=1e-6)
 
 
@@ -35,9 +35,9 @@ def test_bright_soil_burns_out_at_the_photos_white():
     assert planted(replace(PLAIN, soil=1.5, cover=1))[0].max() == 1
 
 
-def test_a_faint_crater_on_busy_ground_is_not_called_visible():
+def test_a_faint_crater_on_busy_ground_does_not_show_clearly():
     busy = cv2.resize(np.random.default_rng(1).random((20, 25), np.float32), (100, 80))
-    assert not planted(replace(PLAIN, skylight=0.95), busy)[1].any()
+    assert planted(replace(PLAIN, skylight=0.95), busy)[1][0] < 0.5
 
 
 @pytest.mark.parametrize("blur_px", [0.7, 1.5])

@@ -54,7 +54,7 @@ def test_figures_from_planted_craters_are_called_that(first_run, home):
 def test_large_craters_are_found_too(first_run, home, tmp_path):
     landscape = Landscape(3, craters_per_ha=1, diameters_m=(20, 30))
     truth = photograph(landscape, Shot((0, 0, 600, 600), 0.8), tmp_path / "large.tif")
-    assert geoboost.evaluate(geoboost.detect(tmp_path / "large.tif", home / "result/learnt.model"), truth).recall > 0.8
+    assert geoboost.evaluate(geoboost.detect(tmp_path / "large.tif", home / "result/learnt.model"), truth).f1 > 0.8
 
 
 def test_order_and_jobs_do_not_change_what_is_learnt(first_run, home):
