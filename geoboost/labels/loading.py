@@ -116,7 +116,7 @@ def _load(photo: Photo, table: LabelTable, scale: Scale, labelled_m2: float, sam
     squares = np.array([as_shape(box) for box in windows(view, window_px)])
     parts = _labelled_parts(photo.name, shapely.intersection(squares, wanted), labels, labelled_m2)
     if area is not None:
-        parts |= _sampled_parts(shapely.intersection(squares, shown), sampled_m2)
+        parts |= _sampled_parts(photo.name, shapely.intersection(squares, shown), sampled_m2)
     boxes = [Box(*parts[index].bounds) for index in sorted(parts)]
     coverage = shown & shapely.union_all([as_shape(box) for box in boxes])
     labels = labels.keeping(within(coverage, labels.circles))
@@ -154,9 +154,10 @@ def _labelled_parts(name: str, parts: np.ndarray, labels: PhotoLabels, most_m2: 
     return chosen
 
 
-def _sampled_parts(parts: np.ndarray, most_m2: float) -> dict[int, shapely.Geometry]:
+def _sampled_parts(name: str, parts: np.ndarray, most_m2: float) -> dict[int, shapely.Geometry]:
     filled = np.flatnonzero(shapely.area(parts) > _SLIVER * shapely.area(parts).max())
-    return _first_parts(parts, np.random.default_rng(0).permutation(filled).tolist(), most_m2)
+    random = np.random.default_rng(list(map(ord, name)))  # or every frame would give the same corner
+    return _first_parts(parts, random.permutation(filled).tolist(), most_m2)
 
 
 def _first_parts(parts: np.ndarray, queue: list[int], most_m2: float) -> dict[int, shapely.Geometry]:

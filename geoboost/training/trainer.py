@@ -112,8 +112,7 @@ def fit_model(
     measured_on = "labels"
     if prepared.found is None or not folds.independent or held_out.craters < LEAST_LABELS:
         measured_on = "planted"
-        whole = [replace(scene, labelled=scene.coverage) for scene in material.planted]
-        held_out = ranking(whole, found[len(truth) :][: len(whole)])
+        held_out = _ranking_of_planted(material.planted, found[len(truth) :])
     precision, recall = held_out.at(cut)
     record = Record(
         cut=cut,
@@ -129,11 +128,19 @@ def fit_model(
         seed=effort.seed,
         version=__version__,
         verdicts=sum(int((scene.labels.reviewed & (scene.labels.role != Role.NEUTRAL)).sum()) for scene in truth),
-        planted=sum(len(scene.labels.craters) for scene in material.planted),
+        planted=sum(len(scene.labels.craters) for scene in material.planted if not scene.filler),
         measured_on=measured_on,
         labelled_photos=[_place_of(scene.photo) for scene in truth if len(scene.labels.craters)],
     )
     return Model(prepared.scale, *fitted.stages, context, record), found[: len(truth)], labelled_share
+
+
+def _ranking_of_planted(planted: Sequence[Scene], found: Sequence[np.ndarray]) -> Ranking:
+    """On the user's own ground, unless hardly a crater has room there."""
+    own = [index for index, scene in enumerate(planted) if not scene.filler]
+    if sum(len(planted[index].labels.craters) for index in own) < LEAST_LABELS:
+        own = list(range(len(planted)))
+    return ranking([replace(planted[i], labelled=planted[i].coverage) for i in own], [found[i] for i in own])
 
 
 def _craters_to_plant(labels: int) -> int:
