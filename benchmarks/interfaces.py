@@ -27,6 +27,7 @@ COMMANDS = (
     "detect photo.tif -m craters.model -o found.gpkg --overwrite",
     "risk catalogue.gpkg -o risk --overwrite",
     "run photo.tif -m craters.model -o {fresh}",
+    "run photo.tif -o {fresh}",
     "evaluate catalogue.gpkg --labels catalogue.gpkg",
     "compare photo.tif --labels labels.gpkg",
     "info photo.tif",
@@ -39,6 +40,7 @@ FUNCTIONS = (
     "detect('photo.tif', 'craters.model')",
     "risk_map('catalogue.gpkg')",
     "run('photo.tif', 'craters.model', '{fresh}')",
+    "run('photo.tif', None, '{fresh}')",
     "evaluate('catalogue.gpkg', 'catalogue.gpkg')",
     "compare('photo.tif', 'labels.gpkg')",
     "info('photo.tif')",
@@ -70,7 +72,8 @@ class Interface:
 
     @property
     def title(self) -> str:
-        return {"command": "geoboost {}", "function": "geoboost.{}()", "tool": "{}"}[self.kind].format(self.name)
+        title = {"command": "geoboost {}", "function": "geoboost.{}()", "tool": "{}"}[self.kind].format(self.name)
+        return f"{title}, no model" if self.name == "run" and "craters.model" not in self.line else title
 
     @property
     def repeats_kernels(self) -> bool:

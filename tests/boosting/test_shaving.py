@@ -71,3 +71,28 @@ def test_clean_easy_data_is_left_whole():
 def test_impossible_shares_are_refused(shares):
     with pytest.raises(ValueError, match="shares to shave"):
         Shaving(shares)
+
+
+def test_only_the_class_that_is_not_protected_is_shaved(flipped):
+    X, y, truth = flipped
+    result = shaved(X, Samples(y, protected=y == 1), Shaving((0.15,)))
+    assert set(y[result.dropped]) == {0}
+    assert truth[result.dropped].mean() > 0.75
+
+
+def test_a_callers_loss_and_price_choose_the_share(flipped):
+    X, y, truth = flipped
+    binned, samples = bin_features(X), Samples(y)
+    fold_of = assign_folds(samples)
+    settings = Settings(trees=200, depth=4)
+    unshaved = cross_validate(binned, samples, settings, fold_of, loss=lambda s, rows: (s[0] > 0) != truth[rows])
+    free, dear = (
+        shave(binned, samples, unshaved, fold_of, Shaving((0, 0.1, 0.2), choose_trees=False, price=p)) for p in (0, 5)
+    )
+    assert free.share > dear.share == 0
+    assert free.errors.min() < 0.15  # fewer than the labels that are flipped, so it was measured against the truth
+
+
+def test_a_row_is_withheld_from_the_folds_that_exclude_it():
+    samples = Samples(np.zeros(4), excluded=np.array([0, 0b01, 0b10, 0]))
+    assert samples.weights_outside(0, np.array([0, 1, 1, 1])).tolist() == [0, 0, 1, 1]
