@@ -15,9 +15,9 @@ _NEIGHBOUR_DIAMETERS = (3, 10)
 _STICK_DIAMETERS = (4, 12)  # from a bomb to the next of its stick, and to those of other aircraft
 _STICK_SHARES = (0.43, 0.57)
 _RAID_DIAMETERS = 16
-_HALF_A_RAID = 4.0
+_HALF_A_RAID = 4.0  # with so many likely craters within that reach, each counts half
 _SIZE_SPREAD = 0.3  # of the logarithm of the diameters in one raid
-_OTHER_SIZES = 0.14
+_OTHER_SIZES = 0.14  # what a crater of quite another size counts for
 _WITNESSES = 40
 _LEAST_WITNESS = -9.0  # under this log likelihood ratio, a candidate stays unlikely even in a carpet of craters
 _ROUNDS = 8
@@ -58,9 +58,9 @@ class RaidContext:
     """How many more craters are expected around each that is found."""
 
     def probabilities(self, spots: Spots, jobs: int | None = 1) -> np.ndarray:
-        return sigmoid(weighted(spots.terms, self.weights) + np.log(self.densities(spots, jobs)))
+        return sigmoid(weighted(spots.terms, self.weights) + np.log(self._densities(spots, jobs)))
 
-    def densities(self, spots: Spots, jobs: int | None = 1) -> np.ndarray:
+    def _densities(self, spots: Spots, jobs: int | None = 1) -> np.ndarray:
         """Craters a km² that are expected at each spot, from all the other spots."""
         evidence = weighted(spots.terms, self.weights)
         witnesses = np.flatnonzero(evidence > _LEAST_WITNESS)

@@ -56,13 +56,9 @@ def train_model(prepared: Prepared, learner: str, effort: Effort) -> tuple[Model
     if prepared.found is not None:
         marked = list(map(_sparing, marked, truth, prepared.found))
     step_done()
-    sizes_m = sizes_to_plant(_craters_to_plant(count_labels(scenes)), prepared.scale, prepared.typical_m, effort.seed)
     filler = simulated_scenes(_photos_to_add(scenes, prepared.scale), prepared.scale, effort)
     filler = [replace(scene, filler=True) for scene in filler]
-    planter = Planter(sizes_m, effort.seed)
-    if prepared.found is not None:
-        planter = replace(planter, least_clearness=_FAINT)
-    planted = planter.planted_scenes([*marked, *filler], effort.jobs)
+    planted = _planter(prepared, count_labels(scenes), effort.seed).planted_scenes([*marked, *filler], effort.jobs)
     step_done()
     if shaves:
         marked = shave_negatives(marked, suspects, planted, effort.seed, effort.jobs)
@@ -143,9 +139,12 @@ def _ranking_of_planted(planted: Sequence[Scene], found: Sequence[np.ndarray]) -
     return ranking([replace(planted[i], labelled=planted[i].coverage) for i in own], [found[i] for i in own])
 
 
-def _craters_to_plant(labels: int) -> int:
-    """Hundreds of labels teach the survey's own craters better. Other kinds would then only add false alarms."""
-    return max(round(PLANTED / (1 + (labels / _AS_GOOD_AS_PLANTED) ** 3)), _LEAST_PLANTED)
+def _planter(prepared: Prepared, label_count: int, seed: int) -> Planter:
+    if prepared.found is None:
+        return Planter(sizes_to_plant(PLANTED, prepared.scale, prepared.typical_m, seed), seed)
+    # Hundreds of labels teach the survey's own craters better. Other kinds would then only add false alarms.
+    count = max(round(PLANTED / (1 + (label_count / _AS_GOOD_AS_PLANTED) ** 3)), _LEAST_PLANTED)
+    return Planter(sizes_to_plant(count, prepared.scale, prepared.typical_m, seed), seed, _FAINT)
 
 
 def _photos_to_add(scenes: Sequence[Scene], scale: Scale) -> int:

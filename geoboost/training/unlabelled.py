@@ -21,9 +21,9 @@ from geoboost.training.samples import jittered
 _SURE = 0.4
 _LIKELY = 0.2
 _IN_DOUBT = 0.02
-# A real crater among the negatives does more harm than a look-alike left out, so the starter is asked to be generous.
-# But on quiet ground its best detections are false, so to be an example a crater needs others around it.
-_LONE_PER_KM2 = (2.0, 1.0)
+# In a raid, real craters among the negatives would teach that craters are none, so the starter is generous there.
+# On quiet ground its best detections are false, and are the very look-alikes that must be learnt.
+_LONE_PER_KM2 = 1.5
 _COMPANIONS = 14.0
 _SHAVED_PER_KM2 = 14
 _GENTLE = Settings(trees=300, depth=3, shrinkage=0.1, feature_share=0.125, l2=5.0, split_rows=5000)
@@ -31,31 +31,27 @@ _FOLDS = 3
 
 
 def starter_craters(starter: Model, scene: Scene) -> np.ndarray:
-    """What the starter finds on the ground that nobody labelled, as rows of x, y, diameter and two probabilities.
-
-    The first says whether it is safe as a negative, and the second whether it is safe as an example.
-    """
+    """What the starter finds on the ground that nobody labelled, as rows of x, y, diameter and probability."""
     unlabelled = scene.coverage - scene.labelled
     tiles = [tile for tile in scene.tiles if (unlabelled & as_shape(tile.box)).area > 0]
     parts = [starter.candidates(t.pyramid, t.box, scene.levels_m, partial(within, scene.coverage)) for t in tiles]
     assert isinstance(starter.context, RaidContext)
-    spots = starter.classifier.spots(Candidates.joined([Candidates.none(), *parts]), 1)
-    contexts = (replace(starter.context, lone_per_km2=lone, companions=_COMPANIONS) for lone in _LONE_PER_KM2)
-    found = np.column_stack([spots.circles, *(context.probabilities(spots) for context in contexts)])
+    context = replace(starter.context, lone_per_km2=_LONE_PER_KM2, companions=_COMPANIONS)
+    found = replace(starter, context=context).craters(Candidates.joined([Candidates.none(), *parts]), 1)
     return found[within(unlabelled, found) & (closest(found[:, :3], scene.labels.circles)[1] > 1)]
 
 
 def with_craters_marked(scene: Scene, found: np.ndarray) -> Scene:
     """All its ground counts as labelled. The sure craters are examples, and the doubtful ones are no negatives."""
     marked = found[found[:, 3] > _IN_DOUBT]
-    sure = (marked[:, 4] > _SURE) & (marked[:, 2] >= scene.levels_m[0] / 1.3)
+    sure = (marked[:, 3] > _SURE) & (marked[:, 2] >= scene.levels_m[0] / 1.3)
     labels = scene.labels + PhotoLabels.added(marked, np.where(sure, Role.CRATER, Role.NEUTRAL))
     return replace(scene, labels=labels, labelled=scene.coverage)
 
 
 def with_likely_craters(scene: Scene, found: np.ndarray) -> Scene:
     """For calibration, which would be too hopeful without the hardest look-alikes."""
-    labels = scene.labels + PhotoLabels.added(found[found[:, 4] > _LIKELY], Role.NEUTRAL)
+    labels = scene.labels + PhotoLabels.added(found[found[:, 3] > _LIKELY], Role.NEUTRAL)
     return replace(scene, labels=labels, labelled=scene.coverage)
 
 
