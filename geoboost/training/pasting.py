@@ -18,7 +18,7 @@ _MOST_COPIES = 40
 _REACH_RADII = 2.2
 _MOST_TILES = 12
 _CONTRAST = (0.3, 1.1)
-_RESIZED = 0.15
+_RESIZED = 0.07
 
 
 @dataclass(frozen=True, eq=False)
