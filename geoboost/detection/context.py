@@ -20,6 +20,7 @@ _SIZE_SPREAD = 0.3  # of the logarithm of the diameters in one raid
 _OTHER_SIZES = 0.14  # what a crater of quite another size counts for
 _WITNESSES = 40
 _LEAST_WITNESS = -9.0  # under this log likelihood ratio, a candidate stays unlikely even in a carpet of craters
+_FIRST_GUESS_PER_KM2 = 30.0
 _ROUNDS = 8
 
 
@@ -67,7 +68,8 @@ class RaidContext:
         distances_m, near = nearest(spots.circles, spots.circles[witnesses], _WITNESSES, jobs)
         per_km2 = self._added_densities(spots.circles, distances_m, witnesses[near])
         counts = (distances_m > 0) * np.exp(-0.5 * (distances_m / (_RAID_DIAMETERS * self.typical_m)) ** 2)
-        likely = np.zeros(len(witnesses))
+        # A faint raid holds itself up once it is suspected, but would never rise from nothing.
+        likely = sigmoid(evidence[witnesses] + np.log(_FIRST_GUESS_PER_KM2))
 
         def density_at(rows: np.ndarray | slice) -> np.ndarray:
             others = likely[near[rows]]

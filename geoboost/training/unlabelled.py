@@ -24,7 +24,7 @@ _IN_DOUBT = 0.02
 # In a raid, real craters among the negatives would teach that craters are none, so the starter is generous there.
 # On quiet ground its best detections are false, and are the very look-alikes that must be learnt.
 _LONE_PER_KM2 = 1.5
-_COMPANIONS = 14.0
+_COMPANIONS = 20.0
 _SHAVED_PER_KM2 = 14
 _GENTLE = Settings(trees=300, depth=3, shrinkage=0.1, feature_share=0.125, l2=5.0, split_rows=5000)
 _FOLDS = 3
