@@ -119,7 +119,8 @@ class _Stamp:
 
 
 def _slopes(grey: np.ndarray) -> np.ndarray:
-    return cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))[::2, ::2]
+    # Not OpenCV's magnitude, whose last bit depends on where the array lies in memory.
+    return np.hypot(cv2.Sobel(grey, -1, 1, 0)[::2, ::2], cv2.Sobel(grey, -1, 0, 1)[::2, ::2])
 
 
 def _soil_tone(ground: float, kind: CraterKind) -> float:
