@@ -84,7 +84,9 @@ def _findings_on(correction: Correction, found: np.ndarray, labelled_share: floa
     scene = correction.moved
     dropped = correction.dropped
     old = correction.given.labels.craters.circles
-    unlabelled = unlabelled_craters(scene, found, labelled_share)
+    # What training spared as a likely crater is listed too, even if the final detector is less sure of it.
+    spared = found[(closest(found[:, :3], correction.spared.circles)[1] < 1) & (found[:, 3] > _LIKELY)]
+    unlabelled = np.unique(np.vstack([unlabelled_craters(scene, found, labelled_share), spared]), axis=0)
     new = np.where(dropped[:, None], old, scene.labels.craters.circles)
     moved_m = np.hypot(*(new - old)[:, :2].T)
     changed = dropped | (misfit_of(moved_m, new[:, 2], old[:, 2]) > _WORTH_A_LOOK)

@@ -18,7 +18,6 @@ _MOST_COPIES = 40
 _REACH_RADII = 2.2
 _MOST_TILES = 12
 _CONTRAST = (0.3, 1.1)
-_RESIZED = 0.07
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +39,9 @@ class _Donor:
     excluded: int
 
 
-def paste_craters(scenes: Sequence[Scene], folds: Folds, random: np.random.Generator) -> list[PastedTile]:
+def paste_craters(
+    scenes: Sequence[Scene], folds: Folds, resized_share: float, random: np.random.Generator
+) -> list[PastedTile]:
     real = [pair for pair in zip(scenes, folds.crater_excluded, strict=True) if not pair[0].planted]
     donors = [donor for pair in real for donor in _donors(*pair)]
     if not donors:
@@ -61,7 +62,7 @@ def paste_craters(scenes: Sequence[Scene], folds: Folds, random: np.random.Gener
             count = round(missing * areas[index] / areas[chosen].sum())
             scene, tile = hosts[index]
             drawn = random.integers(len(donors), size=count)
-            pasted_tiles.append(_fill_tile(scene, tile, [donors[i] for i in drawn], random))
+            pasted_tiles.append(_fill_tile(scene, tile, [donors[i] for i in drawn], resized_share, random))
     return [copy for copy in pasted_tiles if len(copy.circles)]
 
 
@@ -78,7 +79,9 @@ def _donors(scene: Scene, excluded: np.ndarray) -> list[_Donor]:
     ]
 
 
-def _fill_tile(scene: Scene, tile: Tile, donors: list[_Donor], random: np.random.Generator) -> PastedTile:
+def _fill_tile(
+    scene: Scene, tile: Tile, donors: list[_Donor], resized_share: float, random: np.random.Generator
+) -> PastedTile:
     base = tile.pyramid.base
     box = tile.box
     tries = 4
@@ -86,7 +89,7 @@ def _fill_tile(scene: Scene, tile: Tile, donors: list[_Donor], random: np.random
     taken = np.zeros(base.values.shape, bool)
     sizes_m = np.array([donor.circle[2] for donor in donors]) * random.lognormal(0, 0.12, len(donors))
     # All sizes that are sought must be learnt, also those that no label has.
-    resized = random.random(len(donors)) < _RESIZED
+    resized = random.random(len(donors)) < resized_share
     sizes_m[resized] = random.choice(scene.levels_m, resized.sum()) * random.uniform(0.9, 1.1, resized.sum())
     sizes_m = sizes_m.clip(scene.levels_m[0] / 1.15, scene.levels_m[-1] * 1.15).repeat(tries)
     places = np.column_stack([random.uniform((box.left, box.top), (box.right, box.bottom), (len(sizes_m), 2)), sizes_m])

@@ -58,7 +58,9 @@ class Fitting:
 
     def run(self, step_done: Callable[[], None]) -> Fitted:
         random = np.random.default_rng(self.seed)
-        examples = Examples(self.scenes, self.folds, paste_craters(self.scenes, self.folds, random), random)
+        resized_share = 0.07 if self.final else 0.15  # odd sizes cost the final model accuracy on the labelled ones
+        pasted_tiles = paste_craters(self.scenes, self.folds, resized_share, random)
+        examples = Examples(self.scenes, self.folds, pasted_tiles, random)
         cascades = fit_cascades(self.scenes, examples.pasted_tiles, self.folds, self.models, self.seed, self.jobs)
         step_done()
         peaks = [self._held_out_peaks(scene, cascades) for scene in self.scenes]
