@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -17,7 +18,12 @@ import geoboost
 from benchmarks import measure
 from benchmarks.sets import SCAN_M, draw_scan
 from geoboost.detection.searched import Searched
+from geoboost.geo import open_photos
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.progress import silent
+from geoboost.registration.alignment import Aligned, align
+from geoboost.registration.links import Matcher
+from geoboost.registration.positions import Position
 from geoboost.simulator import Landscape, Shot, photograph
 from geoboost.survey.layers import assemble
 from geoboost.survey.plan import Entry, Plan
@@ -37,14 +43,24 @@ def report(name, seconds, megabytes, detected):
     return seconds
 
 
-def draw_block(folder):
+def draw_block(folder, name, error_m):
     """200 photos of 800 × 800 pixels in rows of five, so that the first 20 overlap as the rest do."""
     random = np.random.default_rng(0)
     size_m = 480
     for row, column in product(range(40), range(5)):
         x, y = STEP * size_m * column, STEP * size_m * row
-        shot = Shot((x, y, x + size_m, y + size_m), 0.6, shift_m=tuple(random.uniform(-21, 21, 2)), border=True)
-        photograph(Landscape(seed=1), shot, folder / f"block-{row:02}-{column}.tif")
+        shot = Shot((x, y, x + size_m, y + size_m), 0.6, shift_m=tuple(error_m * random.uniform(-1, 1, 2)), border=True)
+        photograph(Landscape(seed=1), shot, folder / f"{name}-{row:02}-{column}.tif")
+
+
+def draw_stack(folder):
+    """60 photos of one spot, each under another sun."""
+    random = np.random.default_rng(0)
+    for index in range(60):
+        shot = Shot(
+            (0, 0, 480, 480), 0.6, random.uniform(100, 260), shift_m=tuple(random.uniform(-21, 21, 2)), border=True
+        )
+        photograph(Landscape(seed=1), shot, folder / f"stack-{index:02}.tif")
 
 
 def draw_scans(folder):
@@ -56,7 +72,9 @@ def draw_scans(folder):
 
 def draw(folder):
     geoboost.train(SAMPLES / "train", SAMPLES / "train" / "labels.gpkg", folder / "craters.model", overwrite=True)
-    draw_block(folder)
+    draw_block(folder, "block", 21)
+    draw_block(folder, "exact", 0)
+    draw_stack(folder)
     draw_scans(folder)
 
 
@@ -69,6 +87,24 @@ def photos(folder):
         many = report("200 photos", *run(block, model, f"{results}/200"))
         report("200 photos again", *run(block, model, f"{results}/200"))
     print(f"200 photos take {many / few:.1f} times as long as 20.")
+
+
+@one_opencv_thread
+def aligning(folder):
+    """The time of aligning alone, and of the whole run that includes it."""
+    for name, counts in (("exact", (3, 20, 200)), ("block", (20, 200)), ("stack", (15, 60)), ("scan", (4,))):
+        for count in counts:
+            paths = sorted(folder.glob(f"{name}-*.tif"))[:count]
+            opened = open_photos(paths)
+            start = time.perf_counter()
+            align(opened, [None] * count, [], opened[0].crs, Matcher(), None, silent)
+            seconds = time.perf_counter() - start
+            with tempfile.TemporaryDirectory() as results:
+                whole = run(paths, folder / "craters.model", results)[0]
+            print(
+                f"| {name} | {count} | {seconds:.1f} s | {whole:.1f} s | {whole / (whole - seconds):.2f} times |",
+                flush=True,
+            )
 
 
 def scans(folder):
@@ -95,26 +131,21 @@ def detections_of_a_block(side):
         probability = 1 / (1 + np.exp(-random.normal(clarity[shown], 1)))
         craters = np.column_stack([random.normal(truth[shown], 0.6), probability])
         faint = random.uniform((x, y, 5, 0.01), (x + SCAN_M, y + SCAN_M, 15, 0.15), craters.shape)
-        rows = np.vstack([craters, faint])
-        turn = random.normal(0, 0.004, (2, 2))
-        shift_m = random.uniform(-21, 21, 2)
-
-        def misplace(xy, centre=(x + SCAN_M / 2, y + SCAN_M / 2), turn=turn, shift_m=shift_m):
-            return xy + shift_m + (xy - centre) @ turn + Landscape.origin
-
-        rows[:, :2] = misplace(rows[:, :2])
-        found.append(Searched(rows, shapely.transform(frame, misplace), 5.0, crs))
+        found.append(Searched(np.vstack([craters, faint]), frame, 5.0, crs))
     return found, (clarity > 0).sum()
 
 
 def merging(_):
+    photo = open_photos(SAMPLES / "test")[0]  # stands in for every header
     for side in (2, 16):  # the first compiles
         found, clear = detections_of_a_block(side)
         plan = Plan(
             [Entry(f"{n}.tif", Path(f"{n}.tif"), None, None, False) for n in range(len(found))], found[0].crs, None
         )
+        position = Position(lambda xy: np.ones(len(xy)), 1.0, None, 1.0)
+        aligned = [Aligned(replace(photo, name=entry.name), position, block=0) for entry in plan.entries]
         start = time.perf_counter()
-        survey = assemble(plan, found, {"cut": 0.5}, 0.5, None, silent)
+        survey = assemble(plan, found, aligned, {"cut": 0.5}, 0.5, None)
     seconds = time.perf_counter() - start
     megabytes = measure.own_peak_mb()
     print(
@@ -124,7 +155,7 @@ def merging(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (draw, photos, scans, merging)}
+    parts = {part.__name__: part for part in (draw, photos, aligning, scans, merging)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=parts, help="only this part; `draw` makes the photos and the model")
     parser.add_argument("--folder", type=Path, help="where to keep them between parts")

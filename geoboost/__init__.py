@@ -7,6 +7,7 @@ __version__ = "0.2.0.dev0"
 
 # Imported on first use, so that `geoboost --help` and `import geoboost` cost nothing.
 _HOMES = {
+    "place": "workflow.place",
     "train": "workflow.train",
     "detect": "workflow.detect",
     "risk_map": "workflow.risk",

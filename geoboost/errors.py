@@ -13,6 +13,10 @@ class PhotoError(InputError):
     """One photo cannot be searched. A survey carries on without it."""
 
 
+class UnplacedError(PhotoError):
+    """A scan has no place on the ground."""
+
+
 class ModelError(InputError):
     """A model file is damaged, foreign or too new."""
 

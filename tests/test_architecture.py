@@ -15,7 +15,8 @@ MAY_IMPORT = {
     "labels": {"features", "geo", "detection"},
     "training": {"boosting", "features", "geo", "detection", "labels", "simulator"},
     "risk": {"geo"},
-    "survey": {"geo", "detection"},
+    "registration": {"geo"},
+    "survey": {"geo", "detection", "registration"},
     "report": {"geo", "risk"},
     "review": {"geo"},
 }

@@ -6,7 +6,7 @@ import click
 
 from geoboost import __version__
 
-COMMANDS = ("demo", "label", "train", "detect", "risk", "run", "review", "evaluate", "compare", "info")
+COMMANDS = ("demo", "place", "label", "train", "detect", "risk", "run", "review", "evaluate", "compare", "info")
 
 
 class _Commands(click.Group):

@@ -12,6 +12,9 @@ import click
 
 from geoboost.errors import GeoboostError
 
+INCOMPLETE = 3
+"""The exit status when a result was written, but a photo could not be used."""
+
 
 class Console(logging.Handler):
     """Results go to standard output; progress and notices go to standard error."""

@@ -8,10 +8,7 @@ import click
 
 import geoboost
 from geoboost.cli import options
-from geoboost.cli.console import Console, with_console
-
-INCOMPLETE = 3
-"""The exit status when a result was written, but a photo could not be searched."""
+from geoboost.cli.console import INCOMPLETE, Console, with_console
 
 _OPTIONS = (
     options.photos,
@@ -30,6 +27,7 @@ _OPTIONS = (
         metavar="FILE.tif",
         help="Also write the crater score, a raster a photo.",
     ),
+    options.reference(),
     options.crs,
     options.mask,
     click.option("--output-crs", metavar="CRS", help="The result's CRS.  [default: that of most photos]"),
@@ -56,8 +54,8 @@ def detect_options(command: Callable[..., None]) -> Callable[..., None]:
 def detect(console: Console, **settings: Any) -> None:
     """Find the craters on photos.
 
-    A crater on several photos is counted once. If some photos are broken, the others are still searched and the
-    exit status is 3.
+    A crater on several photos is counted once. If some photos are broken or misplaced, the others are still
+    searched and the exit status is 3.
     """
     survey = geoboost.detect(**settings, progress=console.progress)
     console.result({"output": settings["output"], **survey.summary()}, f"{survey.text()}\nWrote {settings['output']}.")

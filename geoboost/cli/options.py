@@ -14,6 +14,13 @@ jobs = click.option(
 )
 crs = click.option("--crs", metavar="CRS", help="The CRS of input files that state none, such as EPSG:25832.")
 mask = click.option("--mask", type=PATH, help="Polygons of ground that can hide craters: cloud, water, forest.")
+reference = partial(
+    click.option,
+    "--reference",
+    multiple=True,
+    metavar="PHOTO",
+    help="Placed imagery that does not move. Raw scans are placed on it. Repeat it for several.",
+)
 _labels = partial(click.option, "--labels", type=PATH, help="Craters as points, circles, boxes or outlines.")
 labels = _labels(required=True)
 optional_labels = _labels()

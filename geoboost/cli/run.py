@@ -7,8 +7,8 @@ import click
 
 import geoboost
 from geoboost.cli import options
-from geoboost.cli.console import Console, with_console
-from geoboost.cli.detect import INCOMPLETE, detect_options
+from geoboost.cli.console import INCOMPLETE, Console, with_console
+from geoboost.cli.detect import detect_options
 from geoboost.cli.risk import risk_options
 
 
@@ -26,7 +26,7 @@ def run(console: Console, **settings: Any) -> None:
     Without --model, it first learns from the photos themselves.
 
     Run it again after a crash, or with more photos, and only what is missing is searched. If some photos are
-    broken, the others are still mapped and the exit status is 3.
+    broken or misplaced, the others are still mapped and the exit status is 3.
     """
     result = geoboost.run(**settings, progress=console.progress)
     console.result(result.summary(), result.text())

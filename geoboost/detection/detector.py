@@ -4,6 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import shapely
 
 from geoboost import __version__
 from geoboost.detection.candidates import Candidates
@@ -16,6 +17,7 @@ from geoboost.features.raster import Box
 from geoboost.features.windows import WINDOW_PX, read_pyramid, trimmed_to_ground, windows
 from geoboost.geo import Photo, View
 from geoboost.geo.host_settings import one_opencv_thread
+from geoboost.geo.photos.cutout import Cutout
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
 
@@ -29,11 +31,15 @@ def detect_photo(
     jobs: int | None = 1,
     progress: Progress = silent,
     probability_map: Path | None = None,
+    cutout: Cutout | None = None,
     window_px: int = WINDOW_PX,
 ) -> Searched:
-    """The craters of one photo in its own CRS, with the ground searched. `jobs` and `window_px` change no result."""
+    """The craters of one photo in its own CRS, with the ground searched. `jobs` and `window_px` change no result.
+
+    With a `cutout`, a tile is searched together with the edges of its neighbours.
+    """
     check_resolution(model.scale, photo)
-    view = photo.view(model.scale.pixel_m, jobs)
+    view = photo.view(model.scale.pixel_m, jobs, cutout)
     craters = find_craters(model, view, model.scale.levels_on(photo.pixel_m), jobs, progress, window_px)
     metadata = {"version": __version__, "min_probability": min_probability, "model": model.describe()}
     if probability_map is not None:
@@ -41,7 +47,13 @@ def detect_photo(
     x, y, diameter_m, probability = craters[craters[:, 3] >= min_probability].T
     east, north = view.to_ground(x / view.pixel_m, y / view.pixel_m, photo.crs)
     rows = np.column_stack([east, north, diameter_m, probability])
-    return Searched(rows, view.coverage(photo.crs), model.scale.smallest_on(photo.pixel_m), photo.crs)
+    coverage = view.coverage(photo.crs)
+    if cutout is not None:
+        own = photo.footprint(photo.crs)
+        # Two tiles may each see a crater's centre just beyond their seam. So both keep it, and merging makes it one.
+        rows = rows[shapely.dwithin(own, shapely.points(east, north), diameter_m / 4)]
+        coverage = (coverage & own).buffer(0)  # without the lines along which a neighbour only touches
+    return Searched(rows, coverage, model.scale.smallest_on(photo.pixel_m), photo.crs)
 
 
 def check_resolution(scale: Scale, photo: Photo) -> None:

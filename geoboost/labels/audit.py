@@ -104,5 +104,6 @@ def _findings_on(correction: Correction, found: np.ndarray, labelled_share: floa
         "photo": scene.photo.name,
         "path": str(scene.photo.path.resolve()),
     }
-    points = gpd.points_from_xy(*scene.metres.to_ground(circles).T, crs=scene.metres.crs)
+    crs = scene.metres.crs
+    points = gpd.points_from_xy(*scene.photo.to_gis(scene.metres.to_ground(circles), crs).T, crs=crs)
     return gpd.GeoDataFrame(table, geometry=points).astype(_COLUMNS)

@@ -32,11 +32,10 @@ class PhotoMetres:
         return cls(view.placement, view.pixel_m, crs)
 
     def to_ground(self, points: np.ndarray) -> np.ndarray:
-        col, row = points[:, :2].T / self.pixel_m
-        return np.column_stack(self.placement.to_ground(col, row, self.crs))
+        return self.placement.points_on_ground(points[:, :2] / self.pixel_m, self.crs)
 
     def from_ground(self, points: np.ndarray) -> np.ndarray:
-        return np.column_stack(self.placement.to_pixel(points[:, 0], points[:, 1], self.crs)) * self.pixel_m
+        return self.placement.points_in_pixels(points, self.crs) * self.pixel_m
 
     def shape_from_ground(self, shape: shapely.Geometry) -> shapely.Geometry:
         return shapely.transform(shape, self.from_ground).buffer(0)

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from geoboost.geo import CraterSet, find_column
+from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.report import views, wording
 from geoboost.report.gallery import galleries
 from geoboost.report.maps import draw_map
@@ -49,6 +50,7 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
         "today": date.today().isoformat(),
         "crs": risk.crs,
         "figures": risk.summary(),
+        "largest_error_m": risk.evidence.errors_m.max(initial=0),
         "is_detected": "probability" in risk.craterset.craters,
         "listed": len(risk.craterset.craters) - risk.evidence.verdicts["added"],
         "model": metadata.get("model") or {},
@@ -78,10 +80,12 @@ def _photo_rows(craterset: CraterSet) -> list[dict[str, Any]]:
     photos = craterset.coverage[craterset.coverage["photo"].notna()]
     survey = craterset.metadata.get("survey") or {}
     photos = photos[photos["photo"] != ""].sort_values("status", key=lambda status: status == "searched", kind="stable")
+    faults = [*survey.get("broken", []), *survey.get("misplaced", [])]
     table = photos[["photo", "status", "smallest_m"]].assign(
         date=photos["date"].astype("string").str[:10],
         area_ha=photos.area / 10_000,
-        reason=photos["photo"].map({row["photo"]: row["reason"] for row in survey.get("broken", [])}),
+        reason=photos["photo"].map({row["photo"]: row["reason"] for row in faults}),
+        error_m=position_errors_m(photos),
         shift_m=photos["photo"].map({row["photo"]: row["shift_m"] for row in survey.get("shifts", [])}),
     )
     return records(table)

@@ -9,7 +9,9 @@ from affine import Affine
 from rasterio.features import geometry_mask
 
 from geoboost.errors import GeoboostError
-from geoboost.geo import CraterSet, open_photo
+from geoboost.geo import CraterSet, Photo, open_photo
+from geoboost.geo.photos.control_points import fit_points
+from geoboost.geo.photos.georeferencing import Placement
 
 Bounds = tuple[float, float, float, float]
 _MOST_BACKDROP_PHOTOS = 16
@@ -22,17 +24,21 @@ class ResultPhotos:
         self.crs = craterset.crs
         coverage = craterset.coverage
         self._paths = {} if coverage is None else dict(zip(coverage["photo"], coverage["path"].fillna(""), strict=True))
+        self._craterset = craterset
         shifts = craterset.metadata.get("survey", {}).get("shifts", [])
         self._shifts = {shift["photo"]: (shift["east_m"], shift["north_m"]) for shift in shifts}
         self._assumed_crs = craterset.metadata.get("assumed_crs") or self.crs
         self.missing: set[str] = set()
 
-    def read(self, name: str, bounds: Bounds, size: int | tuple[int, int]) -> tuple[np.ndarray, np.ndarray] | None:
-        """Grey values and where they are valid, with the ground where the photo itself places it."""
+    def read(
+        self, name: str, bounds: Bounds, size: int | tuple[int, int], corrected: bool = False
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Grey values and where they are valid. The photo lies as its sightings do, unless it is `corrected`."""
         if not self._paths.get(name) or name in self.missing:
             return None
         try:
-            return open_photo(self._paths[name], crs=self._assumed_crs).read_ground(bounds, self.crs, size)
+            photo = open_photo(self._paths[name], crs=self._assumed_crs).as_in_gis()
+            return (self._corrected(name, photo) if corrected else photo).read_ground(bounds, self.crs, size)
         except GeoboostError as error:
             if not self.missing:
                 logging.getLogger("geoboost").warning(
@@ -47,12 +53,22 @@ class ResultPhotos:
         width_m, height_m = bounds[2] - bounds[0], bounds[3] - bounds[1]
         transform = Affine(width_m / shape[1], 0, bounds[0], 0, -height_m / shape[0], bounds[3])
         for name, ground in [] if photos is None else _fewest_covering(photos, shapely.box(*bounds)):
-            west, south, east, north = np.array(bounds) - np.tile(self._shifts.get(name, (0, 0)), 2)
-            if picture := self.read(name, (west, south, east, north), shape):
+            if picture := self.read(name, bounds, shape, corrected=True):
                 grey, valid = picture
                 new = valid & np.isnan(mosaic) & geometry_mask([ground], shape, transform, invert=True)
                 mosaic[new] = grey[new] / 255
         return mosaic
+
+    def _corrected(self, name: str, photo: Photo) -> Photo:
+        """Where the result has the photo. Results of release 0.1.0 know only its shift."""
+        lines = self._craterset.corrections_of(name)
+        correction = None if lines is None else fit_points(*lines)
+
+        def to_ground(pixels: np.ndarray) -> np.ndarray:
+            points = photo.placement.points_on_ground(pixels, self.crs)
+            return correction[0](points) if correction else points + self._shifts.get(name, (0, 0))
+
+        return photo.placed(Placement.following(to_ground, self.crs, photo.shape))
 
 
 def _fewest_covering(photos: gpd.GeoDataFrame, view: shapely.Polygon) -> list[tuple[str, shapely.Geometry]]:

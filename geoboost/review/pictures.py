@@ -33,4 +33,4 @@ class Pictures:
         return cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
     def _open(self, name: str) -> Photo:
-        return open_photo(self.paths[name], crs=self._assumed_crs, name=name)
+        return open_photo(self.paths[name], crs=self._assumed_crs, name=name).as_in_gis()

@@ -28,7 +28,7 @@ class Queue:
         coverage = craterset.coverage
         self._coverage = None if coverage is None else coverage[coverage["status"] != "broken"]
         self._sightings = craterset.sightings
-        self._placement = PhotoShifts(craterset.craters, craterset.sightings)
+        self._placement = PhotoShifts(craterset)
         self.paths = _paths(craterset.craters) | _paths(self._coverage)
         craters = craterset.craters.assign(verdict=None, verdict_id=-1, added=False)
         if verdict_layer(folder).read() is not None:

@@ -77,7 +77,7 @@ def _checked(verdicts: gpd.GeoDataFrame, origin: str) -> gpd.GeoDataFrame:
 
 
 def _in_result(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    shifts = PhotoShifts(craterset.craters, craterset.sightings)
+    shifts = PhotoShifts(craterset)
     xy = shapely.get_coordinates(verdicts.geometry)
     for photo, rows in verdicts.groupby("photo").indices.items():
         xy[rows] = shifts.in_result(photo, xy[rows])

@@ -13,6 +13,7 @@ import shapely
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, reproject
 from geoboost.geo.crs import WGS84
+from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.risk.surface import multipolygon_of
 
 WEAK_RECALL = 0.5
@@ -64,6 +65,11 @@ class Evidence:
     @property
     def xy(self) -> np.ndarray:
         return shapely.get_coordinates(self.craters.geometry.to_numpy())
+
+    @property
+    def errors_m(self) -> np.ndarray:
+        """How far each crater may lie from its place on the map; 0 where that was not measured."""
+        return np.nan_to_num(position_errors_m(self.craters))
 
 
 def _check_are_craters(craters: gpd.GeoDataFrame) -> None:

@@ -10,7 +10,9 @@ import numpy as np
 import pandas as pd
 import shapely
 from scipy.special import gammaincinv
+from shapely.affinity import translate
 
+from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.risk.density import INFLUENCE_M
 from geoboost.risk.evidence import Evidence
 from geoboost.risk.settings import RiskSettings
@@ -20,6 +22,8 @@ NEAR_M = 50
 CONFIDENCE = 0.95
 # Where no crater is near, half a crater is assumed on the observed ground within this distance (Jeffreys' prior).
 _QUIET_RADIUS_M = 1000
+_NOTABLE_ERROR_M = 5  # half a cell of the map; less hardly changes a density
+_DIRECTIONS = 8
 
 
 def widened(sites: gpd.GeoDataFrame, corridor_m: float) -> gpd.GeoDataFrame:
@@ -38,11 +42,13 @@ def assess_sites(
 ) -> gpd.GeoDataFrame:
     """The `widened` rows with our columns. One of the user's that bears the same name gets an underscore."""
     grounds = sites.geometry.to_numpy()
-    shapely.prepare([evidence.observed, evidence.partly_observed])
+    shapely.prepare([evidence.observed, evidence.partly_observed, surface.ground])
     table = _crater_counts(grounds, evidence)
     rows = [
-        _figures(ground, nearest_m, surface, evidence, settings)
-        for ground, nearest_m in zip(grounds, table["nearest_crater_m"], strict=True)
+        _figures(ground, nearest_m, error_m, surface, evidence, settings)
+        for ground, nearest_m, error_m in zip(
+            grounds, table["nearest_crater_m"], table["position_error_m"], strict=True
+        )
     ]
     table = table.join(pd.DataFrame(rows))
     if unseen := int((table["observed_share"] == 0).sum()):
@@ -68,29 +74,53 @@ def assess_sites(
 
 
 def _crater_counts(grounds: np.ndarray, evidence: Evidence) -> pd.DataFrame:
-    index = shapely.STRtree(evidence.craters.geometry.to_numpy())
+    """Each crater counts as if it lay nearer by its position error."""
+    points = evidence.craters.geometry.to_numpy()
+    errors_m = evidence.errors_m
+    index = shapely.STRtree(points)
     nearest_m = np.full(len(grounds), np.nan)
     (site, _), distances_m = index.query_nearest(grounds, INFLUENCE_M, return_distance=True, all_matches=False)
     nearest_m[site] = distances_m
+    site, crater = index.query(grounds, "dwithin", np.fmax(nearest_m, NEAR_M) + errors_m.max(initial=0) + 0.001)
+    distances_m = np.maximum(shapely.distance(grounds[site], points[crater]) - errors_m[crater], 0)
+    np.fmin.at(nearest_m, site, distances_m)
+    near = distances_m <= NEAR_M
+    site_errors_m = _errors_of_photos(grounds, evidence)
+    np.fmax.at(site_errors_m, site[near], position_errors_m(evidence.craters)[crater[near]])
     return pd.DataFrame(
         {
             "area_ha": shapely.area(grounds) / 10_000,
-            "craters": np.bincount(index.query(grounds, "intersects")[0], minlength=len(grounds)),
-            "craters_within_50m": np.bincount(index.query(grounds, "dwithin", NEAR_M)[0], minlength=len(grounds)),
+            "craters": np.bincount(site[distances_m == 0], minlength=len(grounds)),
+            "craters_within_50m": np.bincount(site[near], minlength=len(grounds)),
             "nearest_crater_m": nearest_m,
+            "position_error_m": site_errors_m,
         }
     )
 
 
+def _errors_of_photos(grounds: np.ndarray, evidence: Evidence) -> np.ndarray:
+    """The position error of each site's best placed photo."""
+    errors_m = np.full(len(grounds), np.nan)
+    if evidence.photos is not None:
+        site, photo = evidence.photos.sindex.query(grounds, "intersects")
+        np.fmin.at(errors_m, site, position_errors_m(evidence.photos)[photo])
+    return errors_m
+
+
 def _figures(
-    ground: shapely.Geometry, nearest_m: float, surface: Surface, evidence: Evidence, settings: RiskSettings
+    ground: shapely.Geometry,
+    nearest_m: float,
+    error_m: float,
+    surface: Surface,
+    evidence: Evidence,
+    settings: RiskSettings,
 ) -> dict[str, Any]:
     seen = _part_on(evidence.observed, ground)
     share = coarse_share = expected = upper = math.nan
     if evidence.observed is not None:
         share, coarse_share = (_share(part, ground) for part in (seen, _part_on(evidence.partly_observed, ground)))
     if share != 0:
-        expected, upper = settings.duds_per_crater * _craters_on(seen, nearest_m, surface, evidence)
+        expected, upper = settings.duds_per_crater * _craters_on(seen, nearest_m, error_m, surface, evidence)
     dates = _dates(seen, evidence) if share != 0 else None
     return {
         "expected_duds": expected,
@@ -99,11 +129,13 @@ def _figures(
         "observed_share": share,
         "partly_observed_share": coarse_share,
         "photo_dates": dates,
-        "note": _note(share, coarse_share, dates),
+        "note": _note(share, coarse_share, error_m, dates),
     }
 
 
-def _craters_on(seen: shapely.Geometry, nearest_m: float, surface: Surface, evidence: Evidence) -> np.ndarray:
+def _craters_on(
+    seen: shapely.Geometry, nearest_m: float, error_m: float, surface: Surface, evidence: Evidence
+) -> np.ndarray:
     """The expected number of craters on the ground, and its upper bound.
 
     The estimate is treated as a Poisson count on the observed ground around the site, out to the nearest crater. With
@@ -114,10 +146,19 @@ def _craters_on(seen: shapely.Geometry, nearest_m: float, surface: Surface, evid
     def part_of_one_crater(radius_m: float) -> float:
         return seen.area / _part_on(evidence.observed, seen.buffer(radius_m)).area / (evidence.recall or 1)
 
-    mapped = surface.mean_over(seen) * seen.area / 10_000
+    mapped = _highest_density(seen, error_m, surface) * seen.area / 10_000
     least = 0.5 * part_of_one_crater(_QUIET_RADIUS_M)
     part = part_of_one_crater(max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M))))
     return np.array([max(mapped, least), evidence.doubt * part * gammaincinv(1 + mapped / part, CONFIDENCE)])
+
+
+def _highest_density(seen: shapely.Geometry, error_m: float, surface: Surface) -> float:
+    """The mean density on the site, at the worst place that the position error allows."""
+    places = [seen]
+    if error_m >= _NOTABLE_ERROR_M:
+        shifts = error_m * np.exp(2j * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS)
+        places += [_part_on(surface.ground, translate(seen, shift.real, shift.imag)) for shift in shifts]
+    return max(surface.mean_over(place) for place in places if place.area)
 
 
 def _part_on(observed: shapely.Geometry | None, ground: shapely.Geometry) -> shapely.Geometry:
@@ -142,7 +183,7 @@ def _dates(seen: shapely.Geometry, evidence: Evidence) -> str:
     return f"{span}, some unknown" if dates.isna().any() else span
 
 
-def _note(share: float, coarse_share: float, dates: str | None) -> str:
+def _note(share: float, coarse_share: float, error_m: float, dates: str | None) -> str:
     if share == 0:
         return "Not observed: no usable photo shows this site, so it gets no figure."
     notes = []
@@ -152,6 +193,8 @@ def _note(share: float, coarse_share: float, dates: str | None) -> str:
         notes.append(f"Partly unobserved: the figures leave out the {_per_cent(1 - share)} that no usable photo shows.")
     if coarse_share > 0:
         notes.append(f"Partly observed: {_per_cent(coarse_share)} shows only larger craters; figures may be too low.")
+    if error_m >= _NOTABLE_ERROR_M:
+        notes.append(f"The photos may lie {error_m:.0f} m off; the figures allow for that.")
     if dates == "unknown":
         notes.append("Photo dates unknown.")
     return " ".join(notes)

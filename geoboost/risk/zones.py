@@ -49,24 +49,27 @@ def level_zones(
     return pd.concat(zones, ignore_index=True)
 
 
-def buffer_zone(xy: np.ndarray, radius_m: float, jobs: int | None) -> gpd.GeoDataFrame:
-    """The ground within `radius_m` of a crater, true to 1 % of the radius.
+def buffer_zone(xy: np.ndarray, errors_m: np.ndarray, radius_m: float, jobs: int | None) -> gpd.GeoDataFrame:
+    """The ground within `radius_m` and its position error of a crater, true to 1 % of that distance.
 
     It is traced from distances on a grid, since the union of a million discs would take minutes.
     """
-    grid = Grid(radius_m / _CELLS_PER_RADIUS)
-    margin = _CELLS_PER_RADIUS + 2
+    radii_m = radius_m + errors_m
+    grid = Grid(radii_m.min(initial=radii_m.max(initial=radius_m)) / _CELLS_PER_RADIUS)
+    radii = radii_m / grid.cell_m
+    margin = math.ceil(radii.max(initial=0)) + 2
     index = BlockIndex(grid.to_cells(xy), _BUFFER_BLOCK)
-    steps = list(product((-1, 0, 1), repeat=2))
+    reach = math.ceil(margin / _BUFFER_BLOCK)
+    steps = list(product(range(-reach, reach + 1), repeat=2))
     keys = sorted({(row + down, col + right) for (row, col), _ in index for down, right in steps})
 
     def pieces(key: tuple[int, int]) -> np.ndarray:
         window = block_window(*key, _BUFFER_BLOCK)
-        near = index.cells[index.inside(window.grown(margin))]
+        rows = index.inside(window.grown(margin))
+        near = index.cells[rows]
         if not len(near) or min((window := window & Window.around(near).grown(margin)).shape) < 2:
             return np.empty(0, object)
-        distances = _distances(near - window.corner, *window.shape, margin)
-        return band(distances, window, grid, -1, _CELLS_PER_RADIUS)
+        return band(_beyond_rims(near - window.corner, radii[rows], *window.shape), window, grid, -np.inf, 0)
 
     polygons, _ = join(np.concatenate([np.empty(0, object), *ordered_map(pieces, keys, jobs)]))
     return _frame(polygons, radius_m=radius_m)
@@ -110,12 +113,13 @@ def _frame(polygons: np.ndarray, **columns: object) -> gpd.GeoDataFrame:
 
 
 @kernel
-def _distances(points: np.ndarray, height: int, width: int, most: int) -> np.ndarray:
-    """Each cell's distance from the nearest (col, row) point, up to `most`."""
-    squares = np.full((height, width), float(most * most))
+def _beyond_rims(points: np.ndarray, radii: np.ndarray, height: int, width: int) -> np.ndarray:
+    """How far each cell lies outside the circles around (col, row) points: negative inside, and at most 2."""
+    beyond = np.full((height, width), 2.0)
     for i in range(len(points)):
         x, y = points[i, 0], points[i, 1]
+        most = int(radii[i]) + 3
         for row in range(max(int(y) - most, 0), min(int(y) + most + 1, height)):
             for col in range(max(int(x) - most, 0), min(int(x) + most + 1, width)):
-                squares[row, col] = min(squares[row, col], (col - x) ** 2 + (row - y) ** 2)
-    return np.sqrt(squares)
+                beyond[row, col] = min(beyond[row, col], math.sqrt((col - x) ** 2 + (row - y) ** 2) - radii[i])
+    return beyond

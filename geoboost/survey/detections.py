@@ -1,13 +1,17 @@
-"""What was found on all photos of a survey, as plain arrays."""
+"""What was found on all photos of a survey, as plain arrays, at the photos' corrected places."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import shapely
 from pyproj import CRS
 
-from geoboost.detection.searched import Searched, X, Y
+from geoboost.detection.searched import DIAMETER, Searched, X, Y
+from geoboost.registration.positions import Position
+
+_LONGEST_EDGE_M = 100.0  # a straight edge bends with the correction
 
 
 @dataclass(frozen=True)
@@ -15,26 +19,44 @@ class Detections:
     """The detections of many photos in one CRS: photo after photo, each from west to east."""
 
     rows: np.ndarray
+    uncorrected: np.ndarray
+    """Where each photo's own placement puts them."""
+    errors_m: np.ndarray
     starts: np.ndarray
     coverages: np.ndarray
     smallest_m: np.ndarray
+    scatter_m: np.ndarray
+    """How far each photo still disagrees with its neighbours; 0 if that is unknown."""
 
     @classmethod
-    def gather(cls, photos: Sequence[Searched], crs: CRS) -> "Detections":
-        photos = [photo.to_crs(crs) for photo in photos]
-        rows = np.vstack([photo.rows[np.lexsort((photo.rows[:, Y], photo.rows[:, X]))] for photo in photos])
-        starts = np.cumsum([0, *(len(photo.rows) for photo in photos)])
-        coverages = np.array([photo.coverage for photo in photos], object)
-        return cls(rows, starts, coverages, np.array([photo.smallest_m for photo in photos]))
+    def gather(cls, photos: Sequence[Searched], positions: Sequence[Position], crs: CRS) -> "Detections":
+        tables = []
+        coverages = []
+        for searched, position in zip(photos, positions, strict=True):
+            photo = searched.to_crs(crs)
+            own = photo.rows[:, :DIAMETER]
+            xy, coverage = own, photo.coverage
+            if position.correct:
+                xy = position.correct(own)
+                coverage = shapely.transform(coverage.segmentize(_LONGEST_EDGE_M), position.correct)
+            table = np.column_stack([xy, photo.rows[:, DIAMETER:], own, position.errors_m(own)])
+            tables.append(table[np.lexsort((xy[:, Y], xy[:, X]))])
+            coverages.append(shapely.make_valid(coverage, method="structure", keep_collapsed=False))
+        rows, uncorrected, errors_m = np.hsplit(np.vstack(tables), [4, 6])
+        return cls(
+            rows,
+            uncorrected,
+            errors_m[:, 0],
+            np.cumsum([0, *map(len, tables)]),
+            np.array(coverages, object),
+            np.array([photo.smallest_m for photo in photos]),
+            np.nan_to_num([position.scatter_m for position in positions]),
+        )
 
     @cached_property
     def photo(self) -> np.ndarray:
         """The photo of each row."""
         return np.repeat(np.arange(len(self.coverages)), np.diff(self.starts))
 
-    def within(self, photo: int, bounds: np.ndarray) -> np.ndarray:
-        """The indices of a photo's rows within `bounds`."""
-        start, stop = self.starts[photo : photo + 2]
-        start, stop = start + self.rows[start:stop, X].searchsorted(bounds[::2])
-        y = self.rows[start:stop, Y]
-        return start + ((y >= bounds[1]) & (y <= bounds[3])).nonzero()[0]
+    def of_photo(self, photo: int) -> slice:
+        return slice(*self.starts[photo : photo + 2])

@@ -37,6 +37,15 @@ class ResultFolder:
         return self.state / "photos"
 
     @property
+    def links(self) -> Path:
+        return self.state / "links"
+
+    @property
+    def placed(self) -> Path:
+        """Where raw scans get their control points."""
+        return self.path / "placed"
+
+    @property
     def record(self) -> Path:
         """The request that the results answer."""
         return self.state / "request.json"
@@ -48,7 +57,7 @@ class ResultFolder:
             self._check_same(earlier, request)
         for name in self.results:
             check_output(self.path / name, overwrite or earlier is not None, inputs)
-        return self.store.exists()
+        return self.store.exists() or self.links.exists()
 
     @contextmanager
     def publishing(self, request: Request) -> Iterator[Path]:
@@ -78,7 +87,7 @@ class ResultFolder:
 
     def _check_same(self, earlier: Request, request: Request) -> None:
         remedy = "Add --overwrite to replace it, or choose another folder."
-        if changed := [name for name, value in request.settings.items() if earlier.settings.get(name) != value]:
+        if changed := [name for name, value in request.settings.items() if earlier.settings.get(name, "None") != value]:
             raise OutputError(f"{self.path} holds a result made with another {', '.join(changed)}. {remedy}")
         if dropped := sorted(set(earlier.photos) - set(request.photos)):
             raise OutputError(f"{self.path} holds a result that also has the photos {some(dropped)}. {remedy}")

@@ -1,27 +1,46 @@
-"""Tied detections become craters. Two that one photo shows apart never do."""
+"""Detections at one place become a crater. Two that one photo shows apart never do."""
 
 import numpy as np
 
 from geoboost.compiled import kernel
-from geoboost.survey.alignment import Link
+from geoboost.detection.neighbours import nearest
+from geoboost.detection.searched import DIAMETER, PROBABILITY
+from geoboost.geo.circles import same_crater
+from geoboost.survey.detections import Detections
+
+_NEIGHBOURS = 10  # a crater on more photos than this is still joined, through its nearest sightings
+_SCATTERS = 2.5
 
 
-def group(photo: np.ndarray, links: list[Link]) -> np.ndarray:
-    """The crater of each detection, numbered from 0. Where ties contradict each other, the surer one holds."""
-    ties = np.vstack([np.empty((0, 2), int), *(link.ties for link in links)])
-    if len(ties) == 0:
-        return np.arange(len(photo))
-    surest_first = np.argsort(-np.concatenate([link.certainty for link in links]), kind="stable")
+def group(detections: Detections, jobs: int | None) -> np.ndarray:
+    """The crater of each detection, numbered from 0."""
+    rows, photo = detections.rows, detections.photo
+    if len(detections.coverages) == 1:
+        return np.arange(len(rows))
+    distances_m, others = nearest(rows, rows, _NEIGHBOURS, jobs)
+    ours, column = np.nonzero(photo[others] != photo[:, None])
+    pairs = np.column_stack([ours, others[ours, column]])
+    distances_m = distances_m[ours, column]
+    slack_m = _SCATTERS * detections.scatter_m[photo[pairs]].max(axis=1)
+    smaller_m, larger_m = np.sort(rows[pairs, DIAMETER]).T
+    same = same_crater(np.maximum(distances_m - slack_m, 0), smaller_m, larger_m)
+    # A crater's partner is the likely detection near it, not a faint one that happens to be nearer still.
+    misfit = (2 * distances_m / (larger_m / 2 + slack_m)) ** 2 - np.log(rows[pairs, PROBABILITY] + 1e-9).sum(axis=1)
+    return joined(photo, pairs[same][np.argsort(misfit[same], kind="stable")])
+
+
+def joined(photo: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The group of each detection. Where pairs contradict each other, the earlier one holds."""
     leader = np.arange(len(photo))
-    _join(ties[surest_first], photo, leader, leader.copy())
+    _join(pairs, photo, leader, leader.copy())
     return np.unique(leader, return_inverse=True)[1]
 
 
 @kernel
-def _join(ties: np.ndarray, photo: np.ndarray, leader: np.ndarray, following: np.ndarray) -> None:
+def _join(pairs: np.ndarray, photo: np.ndarray, leader: np.ndarray, following: np.ndarray) -> None:
     """Each group is a ring through `following`, and every member knows its `leader`."""
-    for tie in range(len(ties)):
-        ours, theirs = leader[ties[tie, 0]], leader[ties[tie, 1]]
+    for pair in range(len(pairs)):
+        ours, theirs = leader[pairs[pair, 0]], leader[pairs[pair, 1]]
         if ours == theirs or _share_a_photo(ours, theirs, photo, following):
             continue
         member = theirs

@@ -1,4 +1,4 @@
-"""A whole survey: search every photo of a plan, then merge."""
+"""A whole survey: align and search every photo of a plan, then merge."""
 
 import logging
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from geoboost.detection.searched import Searched
 from geoboost.errors import InputError
 from geoboost.geo import Photo, check_output
 from geoboost.progress import Progress
+from geoboost.registration.alignment import align
+from geoboost.registration.links import Matcher
 from geoboost.survey.layers import assemble
 from geoboost.survey.plan import Plan, require_one, some
 from geoboost.survey.result import Survey
@@ -33,35 +35,36 @@ class Job:
     def cut(self, model: Model) -> float:
         return max(model.cut if self.min_probability is None else self.min_probability, LOWEST_PROBABILITY)
 
-    @property
-    def tasks(self) -> list[PhotoTask]:
-        photos = [entry.photo for entry in self.plan.entries if isinstance(entry.photo, Photo)]
-        return [PhotoTask(photo, self._map_of(photo)) for photo in photos]
-
     def check_maps(self, overwrite: bool, inputs: Sequence[object]) -> None:
-        maps = [task.probability_map for task in self.tasks if task.probability_map]
+        maps = [path for entry in self.plan.entries if (path := self.map_of(entry.name))]
         if len(set(maps)) < len(maps):
             raise InputError("Two photos have names so alike that they would share a probability map. Rename one.")
         for path in maps:
             check_output(path, overwrite, inputs, (".tif", ".tiff"))
 
-    def _map_of(self, photo: Photo) -> Path | None:
+    def map_of(self, name: str) -> Path | None:
         """Of several photos each gets a map of its own, named after it."""
         if (path := self.probability_map) is None:
             return None
-        own = f"-{photo.name.replace('/', '-')}" if len(self.plan.entries) > 1 else ""
+        own = f"-{name.replace('/', '-')}" if len(self.plan.entries) > 1 else ""
         return path.with_name(f"{path.stem}{own}".removesuffix(path.suffix) + path.suffix).absolute()
 
 
-def run_survey(job: Job, model: Model, workers: Workers, store: Store | None, progress: Progress) -> Survey:
-    found, reused = search_all(job.tasks, model, workers, store, progress)
+def run_survey(
+    job: Job, model: Model, workers: Workers, matcher: Matcher, store: Store | None, progress: Progress
+) -> Survey:
+    plan = job.plan
+    days = [entry.day for entry in plan.entries if isinstance(entry.photo, Photo)]
+    aligned = align(plan.photos, days, plan.references, plan.crs, matcher, workers.jobs, progress)
+    matcher.forget_frames()
+    tasks = [PhotoTask(item.photo, job.map_of(item.photo.name), item.cutout) for item in aligned]
+    found, reused = search_all(tasks, model, workers, store, progress)
     in_order = iter(found)
-    outcomes = [next(in_order) if isinstance(entry.photo, Photo) else entry.photo for entry in job.plan.entries]
+    outcomes = [next(in_order) if isinstance(entry.photo, Photo) else entry.photo for entry in plan.entries]
     require_one(outcomes)
-    _check_ground(job.plan, outcomes)
-    return replace(
-        assemble(job.plan, outcomes, model.describe(), job.cut(model), workers.jobs, progress), reused=reused
-    )
+    _check_ground(plan, outcomes)
+    searched = [item for item, outcome in zip(aligned, found, strict=True) if isinstance(outcome, Searched)]
+    return replace(assemble(plan, outcomes, searched, model.describe(), job.cut(model), workers.jobs), reused=reused)
 
 
 def _check_ground(plan: Plan, outcomes: Sequence[Outcome]) -> None:

@@ -6,16 +6,18 @@ import numpy as np
 import shapely
 
 from geoboost.detection.searched import DIAMETER, PROBABILITY
-from geoboost.progress import Progress, silent
-from geoboost.survey.alignment import Link, align
 from geoboost.survey.detections import Detections
 from geoboost.survey.grouping import group
 from geoboost.survey.probability import Observations, merged_probability
 
+ERROR = PROBABILITY + 1
+_UNKNOWN_ERROR_M = 30.0
+_CENTRE_ERROR_M = 3.0
+
 
 @dataclass(frozen=True)
 class Merged:
-    """`craters` has the columns of a table of detections, and `coverages` are the photos' after correction.
+    """`craters` has the columns of a table of detections, and then the position error.
 
     `sightings` are rows of the detections, crater after crater and best first; `crater` says whose they are.
     """
@@ -23,8 +25,6 @@ class Merged:
     craters: np.ndarray
     sightings: np.ndarray
     crater: np.ndarray
-    coverages: np.ndarray
-    links: list[Link]
 
     def at_least(self, probability: float) -> "Merged":
         """The craters of this probability or more, the most probable first."""
@@ -39,30 +39,24 @@ class Merged:
         )
 
 
-def merge(
-    detections: Detections,
-    too_early: np.ndarray,
-    cuts: tuple[float, ...],
-    jobs: int | None = None,
-    progress: Progress = silent,
-) -> Merged:
-    """All craters, however improbable. A photo that misses a crater never takes it below one of `cuts`."""
-    links, adjustment = align(detections, jobs, progress)
+def merge(detections: Detections, sortie: np.ndarray, jobs: int | None) -> Merged:
+    """All craters, however improbable. `sortie` is the same number for photos that may outvote each other."""
     rows = detections.rows
-    photo = detections.photo
-    crater = group(photo, links)
+    crater = group(detections, jobs)
     probability = rows[:, PROBABILITY]
-    xy = rows[:, :DIAMETER] + adjustment.correction(photo, rows[:, :DIAMETER])
-    craters = _means(crater, np.column_stack([xy, rows[:, DIAMETER]]), probability)
-    coverages = adjustment.correct_coverages(detections.coverages)
+    # The best placed photo has the most say in where a crater lies.
+    errors_m = np.nan_to_num(detections.errors_m, nan=_UNKNOWN_ERROR_M)
+    craters = _means(crater, rows[:, :PROBABILITY], probability / (errors_m**2 + _CENTRE_ERROR_M**2))
+    least_errors_m = np.full(len(craters), np.nan)
+    np.fmin.at(least_errors_m, crater, detections.errors_m)
 
-    missed, missing = _misses(craters, crater, detections, coverages) if links else np.empty((2, 0), int)
-    columns = np.append(crater, missed), np.append(photo, missing), np.append(probability, np.zeros(len(missed)))
+    missed, missing = _misses(craters, crater, detections, sortie)
+    columns = np.append(crater, missed), np.append(detections.photo, missing), np.append(probability, 0.0 * missed)
     order = np.lexsort((-columns[2], columns[0]))
     observations = Observations(*(column[order] for column in columns))
-    craters = np.column_stack([craters, merged_probability(observations, too_early, cuts)])
+    craters = np.column_stack([craters, merged_probability(observations, sortie), least_errors_m])
     shows = observations.shows
-    return Merged(craters, order[shows], observations.crater[shows], coverages, links)
+    return Merged(craters, order[shows], observations.crater[shows])
 
 
 def _means(crater: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -70,13 +64,17 @@ def _means(crater: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.nd
     return np.column_stack([np.bincount(crater, shares * column) for column in values.T])
 
 
-def _misses(craters: np.ndarray, crater: np.ndarray, detections: Detections, coverages: np.ndarray) -> np.ndarray:
-    """Crater and photo wherever a photo covers a crater, is sharp enough for it, and has no detection of it."""
-    index = shapely.STRtree(shapely.points(craters[:, :DIAMETER]))
-    misses = []
-    for photo, ground in enumerate(coverages):
-        near = np.setdiff1d(index.query(ground), crater[slice(*detections.starts[photo : photo + 2])], True)
-        x, y, diameter_m = craters[near].T
-        near = near[shapely.contains_xy(ground, x, y) & (diameter_m >= detections.smallest_m[photo])]
-        misses.append([near, np.full(len(near), photo)])
+def _misses(craters: np.ndarray, crater: np.ndarray, detections: Detections, sortie: np.ndarray) -> np.ndarray:
+    """Crater and photo wherever a photo covers a crater of its own sortie, is sharp enough for it, and lacks it."""
+    misses = [np.empty((2, 0), int)]
+    for number in np.flatnonzero(np.bincount(sortie) > 1):
+        photos = np.flatnonzero(sortie == number).tolist()
+        own = np.unique(np.concatenate([crater[detections.of_photo(photo)] for photo in photos]))
+        index = shapely.STRtree(shapely.points(craters[own, :DIAMETER]))
+        for photo in photos:
+            ground = detections.coverages[photo]
+            near = np.setdiff1d(own[index.query(ground)], crater[detections.of_photo(photo)], True)
+            x, y, diameter_m = craters[near].T
+            near = near[shapely.contains_xy(ground, x, y) & (diameter_m >= detections.smallest_m[photo])]
+            misses.append(np.array([near, np.full(len(near), photo)]))
     return np.hstack(misses)

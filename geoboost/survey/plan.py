@@ -7,12 +7,25 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 from pyproj import CRS
 
-from geoboost.errors import InputError, PhotoError
-from geoboost.geo import Photo, Source, as_crs, check_mask, find_photos, open_photo, photo_names, read_mask, result_crs
+from geoboost.errors import InputError, PhotoError, UnplacedError
+from geoboost.geo import (
+    Photo,
+    Source,
+    as_crs,
+    check_mask,
+    find_photos,
+    open_photo,
+    open_photos,
+    photo_names,
+    read_mask,
+    result_crs,
+)
 from geoboost.geo.crs import WGS84, check_datum, reproject
+from geoboost.geo.photos.stated_place import has_only_qgis_points
 from geoboost.progress import Progress
 from geoboost.survey.dates import Dates, as_date, read_dates
 
@@ -39,16 +52,25 @@ class Plan:
     """Of the files that state none."""
     file_crs: CRS | None = None
     """Of the file of craters, if the one asked for is not in true metres as `crs` is."""
+    references: Sequence[Photo] = ()
+    mask: gpd.GeoDataFrame | None = None
+
+    @property
+    def photos(self) -> list[Photo]:
+        """Those that could be opened."""
+        return [entry.photo for entry in self.entries if isinstance(entry.photo, Photo)]
 
     @property
     def files(self) -> list[Path]:
         """Every file that is read for the photos."""
-        return [file for entry in self.entries for file in getattr(entry.photo, "files", [entry.path])]
+        own = [file for entry in self.entries for file in getattr(entry.photo, "files", [entry.path])]
+        return own + [file for photo in self.references for file in photo.files]
 
 
 def plan_survey(
     photos: Any,
     *,
+    reference: Any,
     crs: Any,
     mask: Source | None,
     output_crs: Any,
@@ -60,10 +82,13 @@ def plan_survey(
     last_raid = None if after is None else as_date(after, "--after")
     days = _days(paths, dates, last_raid)
     mask = None if mask is None else read_mask(mask, assumed_crs=crs)
+    references = open_photos(reference, crs=crs) if reference else []
     entries = []
     for path, name, day in zip(paths, photo_names(paths), days, strict=True):
         photo: Photo | PhotoError
         try:
+            if references and has_only_qgis_points(path):
+                raise UnplacedError(f"{path} waits to be placed from its control points.")
             photo = open_photo(path, crs=crs, mask=mask, name=name)
         except PhotoError as error:
             photo = error
@@ -71,14 +96,15 @@ def plan_survey(
         entries.append(Entry(name, path, photo, day, bool(day and last_raid and day <= last_raid)))
         if len(paths) > 100:
             progress("Opening photos", len(entries), len(paths))
-    require_one([entry.photo for entry in entries])
     opened = [entry.photo for entry in entries if isinstance(entry.photo, Photo)]
-    if mask is not None:
-        check_mask(mask, paths, opened)
-    metric, file_crs = _systems(opened, None if output_crs is None else as_crs(output_crs))
-    for photo in {photo.placement.crs.srs: photo for photo in opened}.values():
+    if not (references and any(isinstance(entry.photo, UnplacedError) for entry in entries)):  # else after placing
+        require_one([entry.photo for entry in entries])
+        if mask is not None:
+            check_mask(mask, paths, opened)
+    metric, file_crs = _systems(opened + references, None if output_crs is None else as_crs(output_crs))
+    for photo in {photo.placement.crs.srs: photo for photo in opened + references}.values():
         check_datum(photo.placement.crs, file_crs or metric, photo.name)
-    return Plan(entries, metric, last_raid, None if crs is None else as_crs(crs), file_crs)
+    return Plan(entries, metric, last_raid, None if crs is None else as_crs(crs), file_crs, references, mask)
 
 
 def require_one(outcomes: Sequence[object]) -> None:

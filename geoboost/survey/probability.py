@@ -1,15 +1,18 @@
 """One probability for a crater from all the photos that cover it.
 
-Photos are not independent witnesses: a tree looks like a crater on every one. So log odds are averaged, not
-added, and the sum of probabilities over an area stays near one photo's. A photo that covers a crater without
-showing it lowers the odds in proportion, which keeps dust and grain from piling up, but never takes it below a cut
-that it passed where it shows. A photo that lacks the sure craters of another shows the ground at another time,
-and does not count for them.
+Each sortie gives its own, and the highest holds: on another day the crater was not yet there, or was filled in.
+
+The photos of one sortie are not independent witnesses: a tree looks like a crater on every one. So log odds are
+averaged, not added. A photo that covers a crater without showing it lowers the odds in proportion, which keeps dust
+and grain from piling up. One that lacks the sure craters of another was taken before that day's raid, or through
+smoke, and does not count for them.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from geoboost.detection.log_odds import sigmoid
 
 _PLAIN = 0.9
 _SCAR = 0.4
@@ -40,27 +43,31 @@ class Observations:
         return self.probability > np.where(best >= _PLAIN, _SCAR, 0)
 
 
-def merged_probability(observations: Observations, too_early: np.ndarray, cuts: tuple[float, ...]) -> np.ndarray:
-    """The probability of each crater. `too_early` marks the photos from before the last raid."""
-    weight = _weights(observations, too_early)
-    shows = observations.shows
-    showing = np.bincount(observations.crater, weight * shows)
-    seen = observations.probability.clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)
-    shown = 1 / (1 + np.exp(np.bincount(observations.crater, weight * shows * np.log(1 / seen - 1)) / showing))
-    lowered = shown * showing / np.bincount(observations.crater, weight)
-    merged = lowered / (lowered + (1 - shown))
-    for cut in cuts:
-        merged[(shown >= cut) & (merged < cut)] = cut
+def merged_probability(observations: Observations, sortie: np.ndarray) -> np.ndarray:
+    """The probability of each crater. `sortie` has a number for each photo."""
+    views, view = np.unique(observations.crater * len(sortie) + sortie[observations.photo], return_inverse=True)
+    order = np.argsort(view, kind="stable")
+    by_sortie = Observations(view[order], observations.photo[order], observations.probability[order])
+    merged = np.zeros(len(observations.best))
+    np.maximum.at(merged, views // len(sortie), _within_sorties(by_sortie, len(sortie)))
     return merged
 
 
-def _weights(observations: Observations, too_early: np.ndarray) -> np.ndarray:
+def _within_sorties(observations: Observations, photos: int) -> np.ndarray:
+    weight = _weights(observations, photos)
+    shows = observations.shows
+    showing = np.bincount(observations.crater, weight * shows)
+    seen = observations.probability.clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)
+    log_odds = np.bincount(observations.crater, weight * shows * np.log(seen / (1 - seen))) / showing
+    return sigmoid(log_odds + np.log(showing / np.bincount(observations.crater, weight)))
+
+
+def _weights(observations: Observations, photos: int) -> np.ndarray:
     """The weight of each observation: how far its photo shows the ground as the crater's best photo does."""
     best = observations.best[observations.crater]
-    _, pair = np.unique(observations.photo[best] * len(too_early) + observations.photo, return_inverse=True)
+    _, pair = np.unique(observations.photo[best] * photos + observations.photo, return_inverse=True)
     sure = observations.probability[best] >= _SURE
     ours, theirs = (
         1 + np.bincount(pair, sure * seen) for seen in (observations.probability[best], observations.probability)
     )
-    weight = np.clip((theirs / ours - _OTHER_TIME) / (_SAME_TIME - _OTHER_TIME), 0, 1)[pair]
-    return np.where(too_early[observations.photo] & (observations.photo != observations.photo[best]), 0.0, weight)
+    return np.clip((theirs / ours - _OTHER_TIME) / (_SAME_TIME - _OTHER_TIME), 0, 1)[pair]

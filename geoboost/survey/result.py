@@ -24,8 +24,13 @@ class Survey(CraterSet):
         return self.metadata["survey"]["broken"]
 
     @property
+    def misplaced(self) -> list[dict[str, str]]:
+        """Likewise for each one that was searched, but whose place other photos contradict."""
+        return self.metadata["survey"]["misplaced"]
+
+    @property
     def complete(self) -> bool:
-        return not self.broken
+        return not self.broken and not self.misplaced
 
     def write(self, path: str | Path, styles: dict[str, str]) -> None:
         """In the CRS that was asked for, which need not be in true metres as the frames here are."""
@@ -53,9 +58,14 @@ class Survey(CraterSet):
         ]
         if shifts := summary["shifts"]:
             largest = max(shifts, key=lambda shift: shift["shift_m"])
-            lines.append(
-                f"Aligned {len(shifts):,} photos; the largest shift is {largest['shift_m']} m ({largest['photo']})."
+            moved = (
+                f"the largest shift is {largest['shift_m']} m ({largest['photo']})"
+                if largest["shift_m"]
+                else "none had to move"
             )
+            lines.append(f"Aligned {counted(len(shifts), 'photo')}; {moved}.")
+        if self.coverage is not None and (errors_m := self.coverage["position_error_m"].dropna()).any():
+            lines.append(f"The position error of the photos is up to {errors_m.max():g} m.")
         if unaligned := summary["unaligned"]:
             lines.append(f"Could not be aligned: {some([' with '.join(pair['photos']) for pair in unaligned])}.")
         if summary["too_early"]:
@@ -66,4 +76,7 @@ class Survey(CraterSet):
             lines.append(
                 f"INCOMPLETE: the ground of {some([fault['photo'] for fault in self.broken])} was not searched."
             )
+        if self.misplaced:
+            names = some([fault["photo"] for fault in self.misplaced])
+            lines.append(f"INCOMPLETE: perhaps in the wrong place, so not counted as observed: {names}.")
         return "\n".join(lines)

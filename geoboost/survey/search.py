@@ -1,6 +1,6 @@
 """The work on one photo, which is the same on a thread here and on a worker elsewhere."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from geoboost.detection.detector import detect_photo
@@ -8,10 +8,11 @@ from geoboost.detection.model import Model
 from geoboost.detection.searched import Searched
 from geoboost.errors import PhotoError
 from geoboost.geo import Photo
+from geoboost.geo.photos.cutout import Cutout
 from geoboost.progress import Progress, silent
 
 LOWEST_PROBABILITY = 0.001
-"""Every photo is searched down to this. Faint detections help to align photos, and the cut can change for free."""
+"""Every photo is searched down to this. Faint detections count in the merging, and the cut can change for free."""
 
 Outcome = Searched | PhotoError
 
@@ -20,6 +21,8 @@ Outcome = Searched | PhotoError
 class PhotoTask:
     photo: Photo
     probability_map: Path | None = None
+    cutout: Cutout | None = None
+    """Of a tile: itself with a margin of its neighbours."""
 
 
 def search(task: PhotoTask, model: Model, jobs: int = 1, progress: Progress = silent) -> Outcome:
@@ -32,6 +35,9 @@ def search(task: PhotoTask, model: Model, jobs: int = 1, progress: Progress = si
             jobs=jobs,
             progress=progress,
             probability_map=task.probability_map,
+            cutout=task.cutout,
         )
     except PhotoError as error:
+        if task.cutout:  # the fault may be a neighbour's
+            return search(replace(task, cutout=None), model, jobs, progress)
         return PhotoError(str(error))  # without the traceback, which would keep the photo's pixels in memory

@@ -1,7 +1,9 @@
-"""Each photo's detections on disk, so that a survey computes only what is missing."""
+"""Each photo's detections and each pair's ties on disk, so that a survey computes only what is missing."""
 
 import hashlib
 import zipfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +12,11 @@ import shapely
 
 from geoboost import __version__
 from geoboost.detection.searched import Searched
-from geoboost.geo import atomic
+from geoboost.geo import Photo, atomic
+from geoboost.registration.links import Link
 from geoboost.survey.search import LOWEST_PROBABILITY, PhotoTask
+
+_DAMAGE = (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile)
 
 
 @dataclass(frozen=True)
@@ -23,10 +28,9 @@ class Store:
 
     def fingerprint(self, task: PhotoTask) -> str:
         """Take this before searching, so that a photo which changes meanwhile is searched again next time."""
-        photo = task.photo
-        shapes = shapely.to_wkb([photo.footprint(photo.crs), photo.mask], hex=True).tolist()
-        settings = [__version__, self.model_sha256, LOWEST_PROBABILITY, str(task.probability_map)]
-        return _digest(repr([settings, photo.crs.srs, shapes, [_state(file) for file in photo.files]]))
+        settings = [self.model_sha256, LOWEST_PROBABILITY, str(task.probability_map)]
+        tiles = [(tile.window, _state(tile.path)) for tile in task.cutout.tiles] if task.cutout else []
+        return _digest(repr([settings, _photo_state(task.photo), tiles]))
 
     def load(self, task: PhotoTask, fingerprint: str) -> Searched | None:
         """None if the detections are missing, out of date or damaged."""
@@ -38,7 +42,7 @@ class Store:
                     return None
                 ground = shapely.from_wkb(kept["ground"].tobytes())
                 return Searched(kept["rows"], ground, float(kept["smallest_m"]), task.photo.crs)
-        except (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile):
+        except _DAMAGE:
             return None
 
     def save(self, task: PhotoTask, fingerprint: str, found: Searched) -> None:
@@ -48,6 +52,29 @@ class Store:
 
     def _path(self, task: PhotoTask) -> Path:
         return self.folder / f"{_digest(ascii(str(task.photo.path.resolve())))}.npz"
+
+
+@dataclass(frozen=True)
+class LinkStore:
+    """One file for each pair of photos and kind of match. A match that failed is kept too."""
+
+    folder: Path
+
+    def __call__(self, photos: tuple[Photo, Photo], kind: str, compute: Callable[[], Link | None]) -> Link | None:
+        path = self.folder / f"{_digest(ascii([kind, *(str(photo.path.resolve()) for photo in photos)]))}.npz"
+        fingerprint = _digest(repr([_photo_state(photo) for photo in photos]))
+        with suppress(*_DAMAGE), path.open("rb") as file, np.load(file) as kept:
+            if kept["fingerprint"] == fingerprint:
+                return Link(kept["pixels"], kept["resolution_px"]) if "pixels" in kept else None
+        link = compute()
+        with atomic(path) as temporary:
+            np.savez(temporary, fingerprint=fingerprint, **(vars(link) if link else {}))
+        return link
+
+
+def _photo_state(photo: Photo) -> list[object]:
+    shapes = shapely.to_wkb([photo.footprint(photo.crs), photo.mask], hex=True).tolist()
+    return [__version__, photo.crs.srs, shapes, [_state(file) for file in photo.files]]
 
 
 def _state(path: Path) -> tuple[int, int, int] | None:

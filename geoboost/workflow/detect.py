@@ -1,5 +1,6 @@
 """Find the craters on one or more photos."""
 
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -7,16 +8,20 @@ from typing import Any
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model
 from geoboost.geo import VECTOR_SUFFIXES, Source, check_output
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.progress import Progress, silent
+from geoboost.registration.links import Matcher
 from geoboost.risk.styles import crater_styles
 from geoboost.survey.dates import Dates
 from geoboost.survey.job import Job, run_survey
 from geoboost.survey.plan import plan_survey
+from geoboost.survey.raw_scans import placed_paths, with_scans_placed
 from geoboost.survey.result import Survey
 from geoboost.survey.workers import Workers
 from geoboost.workflow.learning import learn_model
 
 
+@one_opencv_thread
 def detect(
     photos: Any,
     model: str | Path | Model | None = None,
@@ -24,6 +29,7 @@ def detect(
     *,
     min_probability: float | None = None,
     probability_map: str | Path | None = None,
+    reference: Any = None,
     crs: Any = None,
     mask: Source | None = None,
     output_crs: Any = None,
@@ -38,19 +44,36 @@ def detect(
     Without a `model`, one is learnt from the photos first, as `train` does without labels.
     `min_probability` defaults to the model's cut. `probability_map` is a GeoTIFF for the crater score; of several
     photos each gets its own. `crs` stands in for files that state none, and `mask` is ground not to be searched.
+    `reference` is placed imagery that does not move. Raw scans are placed on it, into a folder beside `output`.
     `output_crs` may be any CRS for the file; the frames returned are in it only if it measures true metres.
     `dates` gives each photo's date and `after` the last raid's: ground that only earlier photos show is not observed.
 
     A broken photo stops no other: see `broken` and `complete` of the result, whose `craters` are a GeoDataFrame.
     """
     loaded = None if model is None else load_model(model)
-    plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
+    plan = plan_survey(
+        photos,
+        reference=reference,
+        crs=crs,
+        mask=mask,
+        output_crs=output_crs,
+        dates=dates,
+        after=after,
+        progress=progress,
+    )
     job = Job(plan, min_probability, Path(probability_map) if probability_map else None)
     inputs = [model, mask, dates, *plan.files]
     if output is not None:
         check_output(output, overwrite, inputs, VECTOR_SUFFIXES)
     job.check_maps(overwrite, inputs)
-    survey = run_survey(job, loaded or learn_model(plan, None, jobs, progress), Workers(jobs), None, progress)
+    folder = None if output is None else Path(output).with_suffix(".placed")
+    for path in placed_paths(plan, folder).values() if folder else ():
+        check_output(path, overwrite, inputs)
+    matcher = Matcher()
+    job = replace(job, plan=with_scans_placed(plan, folder, None, matcher, jobs, progress))
+    survey = run_survey(
+        job, loaded or learn_model(job.plan, None, jobs, progress), Workers(jobs), matcher, None, progress
+    )
     if output is not None:
         survey.write(output, crater_styles())
     return survey

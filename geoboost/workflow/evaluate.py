@@ -98,7 +98,7 @@ def _in_result(labels: Labels, result: CraterSet) -> tuple[Labels, shapely.Geome
     """
     if result.coverage is None or "photo" not in labels.craters:
         return labels, None
-    shifts = PhotoShifts(result.craters, result.sightings)
+    shifts = PhotoShifts(result)
     craters = _moved(labels.craters, result.coverage, shifts)
     areas = labels.areas
     if areas is not None and "photo" in areas:

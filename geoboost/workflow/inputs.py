@@ -24,6 +24,7 @@ from geoboost.geo import (
     result_crs,
 )
 from geoboost.geo.circles import circles_of
+from geoboost.geo.vectors.drawn import on_the_ground
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.table import LabelTable, no_labels
 from geoboost.review.verdicts import read_verdicts
@@ -44,7 +45,8 @@ def open_training_data(
     craters = no_labels(result_crs(opened))
     areas = skip = None
     if labels is not None:
-        labelled = read_labels(labels, craters.crs, assumed_crs=crs).on(opened)
+        labelled = read_labels(labels, craters.crs, assumed_crs=crs)
+        labelled = replace(labelled, craters=on_the_ground(labelled.craters, opened)).on(opened)
         _check_photo_names(labelled, opened)
         craters = labelled.craters
         areas = labelled.areas
@@ -53,6 +55,8 @@ def open_training_data(
         if labels is None:
             raise InputError("--area is the ground on which --labels marks every crater. Give both, or neither.")
         areas = read_areas(area, craters.crs, assumed_crs=crs)
+    areas = None if areas is None else on_the_ground(areas, opened)
+    verdicts = None if verdicts is None else on_the_ground(verdicts, opened, "path")
     return opened, replace(LabelTable.of(craters, areas, verdicts), skip=skip)
 
 

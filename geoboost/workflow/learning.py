@@ -11,6 +11,7 @@ from geoboost.detection.model_file import load_model, model_from_bytes, model_to
 from geoboost.geo import Photo, atomic
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo.vectors.drawn import on_the_ground
 from geoboost.labels.table import LabelTable, no_labels
 from geoboost.learners import DEFAULT_LEARNER
 from geoboost.progress import Progress
@@ -28,7 +29,7 @@ _log = logging.getLogger("geoboost")
 @one_opencv_thread
 def learn_model(plan: Plan, verdicts: gpd.GeoDataFrame | None, jobs: int | None, progress: Progress) -> Model:
     """As `train` without labels. Photos that cannot be learnt from are reported when they are searched."""
-    photos = [entry.photo for entry in plan.entries if isinstance(entry.photo, Photo)]
+    photos = plan.photos
     effort = Effort(0, jobs, progress)
     table = LabelTable.of(no_labels(plan.crs), None, None if verdicts is None else _on_photos(verdicts, photos))
     prepared = prepare(photos, table, None, effort, {entry.name: entry.day for entry in plan.entries})
@@ -63,4 +64,4 @@ def kept_or_learnt(folder: ResultFolder, plan: Plan, anew: bool, jobs: int | Non
 def _on_photos(verdicts: gpd.GeoDataFrame, photos: list[Photo]) -> gpd.GeoDataFrame:
     """The verdicts on these photos, which the folder knows by name."""
     paths = verdicts["photo"].map({photo.name: str(photo.path) for photo in photos})
-    return verdicts.assign(path=paths)[paths.notna()]
+    return on_the_ground(verdicts.assign(path=paths)[paths.notna()], photos, "path")

@@ -82,7 +82,8 @@ def _read_audit(path: Path, crs: str | None) -> CraterSet:
     audit = read_vector(path, ("audit",), None)
     photos = audit[["photo", "path"]].drop_duplicates().assign(status="searched")
     outlines = [
-        open_photo(file, crs=crs).footprint(audit.crs) if Path(file).exists() else None for file in photos["path"]
+        open_photo(file, crs=crs).as_in_gis().footprint(audit.crs) if Path(file).exists() else None
+        for file in photos["path"]
     ]
     return CraterSet(audit, gpd.GeoDataFrame(photos, geometry=outlines, crs=audit.crs))
 

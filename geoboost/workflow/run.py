@@ -9,9 +9,12 @@ from typing import Any
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model, model_to_bytes
 from geoboost.errors import OutputError
-from geoboost.geo import CraterSet, Source, atomic
+from geoboost.geo import CraterSet, Source, atomic, check_output
+from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo.vectors.areas import site_ground
 from geoboost.progress import Progress, silent
+from geoboost.registration.links import Matcher
 from geoboost.review.verdicts import apply_verdicts, read_verdicts
 from geoboost.risk.evidence import recall_at
 from geoboost.risk.mapping import RiskMap
@@ -20,9 +23,10 @@ from geoboost.risk.styles import crater_styles
 from geoboost.survey.dates import Dates
 from geoboost.survey.folder import Request, claim
 from geoboost.survey.job import Job, run_survey
-from geoboost.survey.plan import plan_survey
+from geoboost.survey.plan import Plan, plan_survey
+from geoboost.survey.raw_scans import placed_paths, with_scans_placed
 from geoboost.survey.result import Survey
-from geoboost.survey.store import Store
+from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
 from geoboost.workflow.learning import LEARNT_MODEL, kept_or_learnt
 from geoboost.workflow.risk import REPORT_FILE, RISK_FILES, check_risk_options, risk_map
@@ -50,6 +54,7 @@ class RunResult:
         return f"{self.survey.text()}\n{self.risk.text()}\nThe report is {self.output / REPORT_FILE}."
 
 
+@one_opencv_thread
 def run(
     photos: Any,
     model: str | Path | Model | None = None,
@@ -57,6 +62,7 @@ def run(
     *,
     min_probability: float | None = None,
     probability_map: str | Path | None = None,
+    reference: Any = None,
     crs: Any = None,
     mask: Source | None = None,
     output_crs: Any = None,
@@ -72,6 +78,7 @@ def run(
     """`detect` and `risk_map` into the folder `output`, with the options of both.
 
     Without a `model`, one is learnt from the photos and the folder's verdicts, and kept there as `learnt.model`.
+    Raw scans are placed on the `reference`, near the `site` if that is large, and kept in the folder `placed`.
     Run again, with the same photos or more, it searches only those that are new or changed. Another model or option
     needs `overwrite`, which also learns anew. With `scheduler`, the address of a Dask scheduler, its workers
     search the photos.
@@ -81,7 +88,16 @@ def run(
     output = Path(output)
     given = None if model is None else load_model(model)
     results = (*RESULT_FILES, LEARNT_MODEL) if given is None else RESULT_FILES
-    plan = plan_survey(photos, crs=crs, mask=mask, output_crs=output_crs, dates=dates, after=after, progress=progress)
+    plan = plan_survey(
+        photos,
+        reference=reference,
+        crs=crs,
+        mask=mask,
+        output_crs=output_crs,
+        dates=dates,
+        after=after,
+        progress=progress,
+    )
     job = Job(plan, min_probability, Path(probability_map) if probability_map else None)
     check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
     if job.probability_map and job.probability_map.resolve() in {(output / name).resolve() for name in results}:
@@ -92,11 +108,18 @@ def run(
     with claim(output, results) as folder:
         resumes = folder.check(request, overwrite, inputs)
         job.check_maps(overwrite or resumes, inputs)
+        for path in placed_paths(plan, folder.placed).values():
+            check_output(path, overwrite or resumes, inputs)
+        matcher = Matcher(LinkStore(folder.links))
+        plan = with_scans_placed(plan, folder.placed, site_ground(site, plan.crs, crs), matcher, jobs, progress)
+        job = replace(job, plan=plan)
         loaded = given or kept_or_learnt(folder, plan, overwrite, jobs, progress)
         if loaded.record.recall_curve:
             recall_at(loaded.record.recall_curve, job.cut(loaded))  # refuses now what the map would refuse at the end
-        survey = run_survey(job, loaded, Workers(jobs, scheduler), Store(folder.store, loaded.sha256), progress)
-        with folder.publishing(replace(request, photos=_searched(survey))) as staging:
+        survey = run_survey(
+            job, loaded, Workers(jobs, scheduler), matcher, Store(folder.store, loaded.sha256), progress
+        )
+        with folder.publishing(replace(request, photos=_searched(plan, survey))) as staging:
             survey.write(staging / CRATERS_FILE, crater_styles())
             if given is None:
                 with atomic(staging / LEARNT_MODEL) as temporary:
@@ -115,16 +138,17 @@ def _request(
         for option, table in tables.items()
     }
     cut = job.min_probability if model is None else job.cut(model)
-    settings = {"model": model and model.sha256, "min_probability": cut, "after": job.plan.after}
+    settings: dict[str, Any] = {"model": model and model.sha256, "min_probability": cut, "after": job.plan.after}
+    settings["reference"] = [photo.name for photo in job.plan.references] or None
     settings |= systems | names | asdict(risk)
     by_flag = {f"--{name.removesuffix('_m').replace('_', '-')}": str(value) for name, value in settings.items()}
     return Request(by_flag, [str(entry.path.resolve()) for entry in job.plan.entries])
 
 
-def _searched(survey: Survey) -> list[str]:
+def _searched(plan: Plan, survey: Survey) -> list[str]:
     """Without the broken photos, which the user may well delete before running again."""
-    assert survey.coverage is not None
-    return [str(Path(path).resolve()) for path in survey.coverage.query("status != 'broken'")["path"]]
+    broken = {fault["photo"] for fault in survey.broken}
+    return [str(entry.path.resolve()) for entry in plan.entries if entry.name not in broken]
 
 
 def _with_verdicts(survey: Survey, verdicts: Path) -> CraterSet:

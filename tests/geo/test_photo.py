@@ -51,11 +51,11 @@ def test_pixels_go_to_the_ground_and_back_in_true_metres(tmp_path_factory, place
 
 
 @pytest.mark.parametrize("count", [3, 5, 6, 14])
-def test_control_points_place_a_photo_where_gdal_shows_it(count, tmp_path):
+def test_a_photo_with_control_points_knows_where_gdal_shows_it(count, tmp_path):
     row, col = np.random.default_rng(1).uniform(0, 400, (2, count))
     x, y = WEST + col + 1e-4 * row * col, NORTH - row + 5e-5 * col**2
     points = [GroundControlPoint(*point) for point in zip(row, col, x, y, strict=True)]
-    placement = open_photo(write(tmp_path / "a.tif", texture(), gcps=points)).placement
+    placement = open_photo(write(tmp_path / "a.tif", texture(), gcps=points)).in_gis
     cols, rows = np.array([0, 400, 130]), np.array([0, 400, 310])
     with GCPTransformer(points) as gdal:
         np.testing.assert_allclose(
@@ -68,7 +68,7 @@ def test_a_stray_control_point_is_reported(tmp_path, caplog):
     corners = [(0, 0, 0), (0, 90, 0), (60, 0, 0), (60, 90, 0), (30, 45, 300)]
     points = [GroundControlPoint(row, col, WEST + col + slip, NORTH - row) for row, col, slip in corners]
     open_photo(write(tmp_path / "a.tif", SMALL, gcps=points))
-    assert "disagrees with the others by 240 m" in caplog.text
+    assert "disagrees with the others by 300 m" in caplog.text
 
 
 def test_the_result_crs_is_in_true_metres_whatever_the_order(tmp_path):

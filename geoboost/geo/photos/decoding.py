@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from rasterio.io import DatasetReader
 
 from geoboost.errors import OutputError
-from geoboost.geo.photos.bands import Bands
+from geoboost.geo.photos.bands import Pixels
+from geoboost.geo.photos.cutout import Cutout
 from geoboost.geo.photos.opening import open_raster
 from geoboost.geo.photos.view_grid import Block, ViewGrid, block_sums
 from geoboost.threads import ordered_map, thread_count
@@ -58,29 +58,24 @@ class Decoded:
     doubtful_share: np.ndarray
 
 
-def decode(path: Path, grid: ViewGrid, jobs: int | None) -> Decoded:
+def decode(cutout: Cutout, grid: ViewGrid, jobs: int | None) -> Decoded:
     decoded = Decoded(PixelStore(grid.padded_shape), *(np.zeros(grid.cells_shape, np.float32) for _ in range(4)))
 
     def decode_run(blocks: list[Block]) -> None:
-        with open_raster(path) as own_handle:
+        with cutout.reader() as read:
             for block in blocks:
-                _decode_block(own_handle, bands, grid, block, decoded)
+                _decode_block(read(grid.window(block)), grid, block, decoded)
 
-    with open_raster(path) as dataset:
-        bands = Bands.of(dataset)
+    with open_raster(cutout.path) as dataset:
         blocks = grid.blocks(dataset.block_shapes[0])
-        only_from_the_start = dataset.driver in ("JPEG", "PNG")
-        threads = 1 if only_from_the_start else min(thread_count(jobs), len(blocks))
-        if threads == 1:
-            for block in blocks:
-                _decode_block(dataset, bands, grid, block, decoded)
-        else:
-            list(ordered_map(decode_run, [blocks[first::threads] for first in range(threads)], threads))
+        files = [Path(file) for file in dataset.files]
+    only_from_the_start = any(file.suffix.lower() in (".jpg", ".jpeg", ".png") for file in files)
+    threads = 1 if only_from_the_start else min(thread_count(jobs), len(blocks))
+    list(ordered_map(decode_run, [blocks[first::threads] for first in range(threads)], threads))
     return decoded
 
 
-def _decode_block(dataset: DatasetReader, bands: Bands, grid: ViewGrid, block: Block, decoded: Decoded) -> None:
-    pixels = bands.read(dataset, window=grid.window(block))
+def _decode_block(pixels: Pixels, grid: ViewGrid, block: Block, decoded: Decoded) -> None:
     cells = grid.cells_of(block)
     side = grid.cell_px
     values = grid.reduce(pixels.brightness, block)

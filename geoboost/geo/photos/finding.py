@@ -2,17 +2,17 @@
 
 import glob
 import logging
+import math
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from rasterio.io import DatasetReader
-
 from geoboost.errors import InputError, PhotoError
 from geoboost.geo.gdal import RESULT_TAG
 from geoboost.geo.photos.opening import open_raster, vrt_sources
+from geoboost.geo.photos.stated_place import is_placed
 
 PHOTO_SUFFIXES = (".tif", ".tiff", ".jp2", ".j2k", ".jpg", ".jpeg", ".png", ".vrt", ".img")
 
@@ -59,26 +59,27 @@ def _has_photo_name(path: Path) -> bool:
 def _is_placed_raster(path: Path) -> bool:
     """A photo that was named outright needs no extension. Sidecars, even overviews, have no place of their own."""
     with suppress(PhotoError), open_raster(path) as dataset:
-        return _is_placed(dataset)
+        return is_placed(dataset, path)
     return False
-
-
-def _is_placed(dataset: DatasetReader) -> bool:
-    return not dataset.transform.is_identity or bool(dataset.gcps[0])
 
 
 def _photos_among(paths: list[Path]) -> list[Path]:
     """Without sidecars, earlier results, previews of other photos, and files that a VRT among them stands for."""
     paths = [path for path in paths if _has_photo_name(path) or _is_placed_raster(path)]
     stems = Counter(path.with_suffix("") for path in paths)
+    sizes: dict[Path, dict[Path, float]] = defaultdict(dict)
     passed_over: set[Path] = set()
     for path in paths:
         with suppress(PhotoError), open_raster(path) as dataset:  # a broken photo is reported when it is opened
-            is_preview = stems[path.with_suffix("")] > 1 and not _is_placed(dataset)
-            if is_preview or any(key.lower().startswith(RESULT_TAG) for key in dataset.tags()):
+            if any(key.lower().startswith(RESULT_TAG) for key in dataset.tags()):
                 passed_over.add(path.resolve())
-            elif dataset.driver == "VRT":
+                continue
+            if dataset.driver == "VRT":
                 passed_over |= vrt_sources(path)
+            if stems[path.with_suffix("")] > 1:
+                sizes[path.with_suffix("")][path] = math.inf if is_placed(dataset, path) else dataset.width
+    for namesakes in sizes.values():  # a preview has no place, and is smaller than its scan
+        passed_over |= {path.resolve() for path, size in namesakes.items() if size < max(namesakes.values())}
     photos = [path for path in paths if path.resolve() not in passed_over]
     if photos and len(photos) < len(paths):
         names = [path.name for path in paths if path.resolve() in passed_over]

@@ -1,34 +1,49 @@
 """Where a raster's pixels lie on the ground. Pixel (0, 0) is the outer corner of the first pixel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import cv2
 import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
 from pyproj import CRS
-from rasterio.control import GroundControlPoint
 
 from geoboost.geo.crs import reproject
 
 Coordinates = tuple[np.ndarray, np.ndarray]
+PointMap = Callable[[np.ndarray], np.ndarray]
+"""From points (n, 2) to points (n, 2)."""
+
 _IDENTITY = Affine.identity()
+_BEND_CELLS = 64  # on a side; straight lines between the knots are then true to centimetres
+_MESH_CELLS = 24
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Placement:
-    """An affine map from a file's pixels to `crs`, plus the second-order bend that control points may add."""
+    """An affine map from a file's pixels to `crs`, plus the bend that control points may add."""
 
     crs: CRS
     transform: Affine
     file_shape: tuple[int, int]
-    bend: tuple[tuple[float, float], ...] | None = None
-    worst_miss_px: float = 0.0
-    """How far the fit is from the control point that it suits least."""
+    bend: np.ndarray | None = None
+    """(2, knots, knots): what to add east and north on an even lattice over the file."""
     to_file: Affine = _IDENTITY
     """From the pixels that callers count in to those of the file."""
+
+    @classmethod
+    def following(cls, to_ground: PointMap, crs: CRS, shape: tuple[int, int]) -> "Placement":
+        """The placement that any smooth map of the file's pixels gives."""
+        knots = lattice((0, 0, shape[1], shape[0]), _BEND_CELLS + 1)
+        ground = to_ground(knots)
+        transform = fit_affine(knots, ground)
+        bend = ground - moved(transform, knots)
+        if np.abs(bend).max() <= 0.01 * scale_of(transform):
+            return cls(crs, transform, shape)
+        return cls(crs, transform, shape, bend.T.reshape(2, _BEND_CELLS + 1, -1))
 
     def on_grid(self, to_own: Affine) -> "Placement":
         """The same place for another pixel grid."""
@@ -52,43 +67,64 @@ class Placement:
                     col, row = _apply(~self.transform, x - east, y - north)
             return _apply(~self.to_file, col, row)
 
+    def points_on_ground(self, pixels: np.ndarray, crs: Any) -> np.ndarray:
+        return np.column_stack(self.to_ground(pixels[:, 0], pixels[:, 1], crs))
+
+    def points_in_pixels(self, points: np.ndarray, crs: Any) -> np.ndarray:
+        return np.column_stack(self.to_pixel(points[:, 0], points[:, 1], crs))
+
     def shape_on_ground(self, shape_px: shapely.Geometry, crs: Any) -> shapely.Geometry:
         """A shape drawn in pixels, with enough vertices for its edges to curve."""
         if self.bend is not None or self.crs != crs:
-            shape_px = shapely.segmentize(shape_px, max(self.file_shape) / 32 / abs(self.to_file.determinant) ** 0.5)
-        return shapely.transform(
-            shape_px, lambda points: np.column_stack(self.to_ground(points[:, 0], points[:, 1], crs))
-        )
+            shape_px = shapely.segmentize(shape_px, max(self.file_shape) / 32 / scale_of(self.to_file))
+        return shapely.transform(shape_px, lambda pixels: self.points_on_ground(pixels, crs))
 
     def shape_in_pixels(self, shape: shapely.Geometry, crs: Any) -> shapely.Geometry:
-        return shapely.transform(shape, lambda points: np.column_stack(self.to_pixel(points[:, 0], points[:, 1], crs)))
+        return shapely.transform(shape, lambda points: self.points_in_pixels(points, crs))
 
-    def _bend_at(self, col: ArrayLike, row: ArrayLike) -> np.ndarray:
-        return np.moveaxis(_second_order(col, row, self.file_shape) @ np.array(self.bend), -1, 0)
+    def _bend_at(self, col: np.ndarray, row: np.ndarray) -> np.ndarray:
+        """Held constant beyond the photo, where a curve would fold distant ground back onto it."""
+        from scipy.ndimage import map_coordinates
 
-
-def fit_control_points(points: Sequence[GroundControlPoint], crs: CRS, shape: tuple[int, int]) -> Placement | None:
-    """The polynomial by which GDAL, and so a GIS, shows such a file. None if the points do not fix one."""
-    col, row, x, y = np.array([(point.col, point.row, point.x, point.y) for point in points]).T
-    terms = np.column_stack([col / shape[1], row / shape[0], np.ones(len(col)), _second_order(col, row, shape)])
-    for count in (6, 3):
-        fit, _, rank, _ = np.linalg.lstsq(terms[:, :count], np.column_stack([x, y]), rcond=1e-4)
-        if rank == count:
-            transform = Affine(*fit[:3, 0], *fit[:3, 1]) @ Affine.scale(1 / shape[1], 1 / shape[0])
-            miss = np.hypot(*(terms[:, :count] @ fit - np.column_stack([x, y])).T).max()
-            miss_px = miss / (abs(transform.determinant) ** 0.5 or 1)
-            return Placement(crs, transform, shape, tuple(map(tuple, fit[3:].tolist())) or None, miss_px)
-    return None
+        assert self.bend is not None
+        height, width = self.file_shape
+        shares = np.nan_to_num(np.broadcast_arrays(row / height, col / width)).clip(0, 1)
+        knots = _BEND_CELLS * shares.reshape(2, -1)
+        return np.reshape([map_coordinates(part, knots, order=1) for part in self.bend], shares.shape)
 
 
-def _second_order(col: ArrayLike, row: ArrayLike, shape: tuple[int, int]) -> np.ndarray:
-    # Held constant far from the photo, where a parabola would fold distant ground back onto it.
-    u = np.clip(np.divide(col, shape[1]) - 0.5, -1, 1)
-    v = np.clip(np.divide(row, shape[0]) - 0.5, -1, 1)
-    return np.stack([u * u, u * v, v * v], axis=-1)
+def lattice(bounds: ArrayLike, count: int) -> np.ndarray:
+    """`count` × `count` points from corner to corner, row after row."""
+    left, top, right, bottom = np.asarray(bounds, float)
+    return np.dstack(np.meshgrid(np.linspace(left, right, count), np.linspace(top, bottom, count))).reshape(-1, 2)
+
+
+def sampled_places(to_other: PointMap, width: int, height: int) -> np.ndarray:
+    """(height, width, 2): where a smooth map takes the middle of each pixel. Only a mesh of knots is mapped."""
+    spacing = max(4, -(-max(width, height) // _MESH_CELLS))
+    across, down = ((np.arange(-1, -(-count // spacing) + 1) + 0.5) * spacing for count in (width, height))
+    knots = to_other(np.dstack(np.meshgrid(across, down)).reshape(-1, 2))
+    places = cv2.resize(knots.reshape(len(down), -1, 2).astype(np.float32), None, fx=spacing, fy=spacing)
+    return places[spacing : spacing + height, spacing : spacing + width]
+
+
+def fit_affine(sources: np.ndarray, targets: np.ndarray) -> Affine:
+    """By least squares."""
+    source_middle = sources.mean(axis=0)
+    target_middle = targets.mean(axis=0)
+    (a, d), (b, e) = np.linalg.lstsq(sources - source_middle, targets - target_middle)[0]
+    return Affine.translation(*target_middle) @ Affine(a, b, 0, d, e, 0) @ Affine.translation(*-source_middle)
+
+
+def moved(transform: Affine, points: np.ndarray) -> np.ndarray:
+    return np.column_stack(_apply(transform, points[:, 0], points[:, 1]))
 
 
 def _apply(transform: Affine, x: ArrayLike, y: ArrayLike) -> Coordinates:
     x = np.asarray(x, float)
     y = np.asarray(y, float)
     return transform.a * x + transform.b * y + transform.c, transform.d * x + transform.e * y + transform.f
+
+
+def scale_of(transform: Affine) -> float:
+    return abs(transform.determinant) ** 0.5

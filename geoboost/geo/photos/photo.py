@@ -1,22 +1,27 @@
 """A georeferenced photo, known by its header."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
+from affine import Affine
 from pyproj import CRS
 from rasterio.io import DatasetReader
 
-from geoboost.errors import InputError, LimitError, PhotoError
-from geoboost.geo.crs import WGS84, as_crs, metric_crs, stated_or_assumed
+from geoboost.errors import LimitError, PhotoError
+from geoboost.geo.crs import WGS84, as_crs, metric_crs
+from geoboost.geo.photos.control_points import ControlPoints
+from geoboost.geo.photos.cutout import Cutout
 from geoboost.geo.photos.finding import find_photos, photo_names
-from geoboost.geo.photos.georeferencing import Placement, fit_control_points
+from geoboost.geo.photos.georeferencing import Placement
 from geoboost.geo.photos.mask import check_mask, mask_on, read_mask
 from geoboost.geo.photos.opening import open_raster, vrt_sources
 from geoboost.geo.photos.picture import read_picture
+from geoboost.geo.photos.stated_place import StatedPlace, stated_place
 from geoboost.geo.photos.view import View, make_view
 from geoboost.geo.photos.view_grid import Turn, ViewGrid
 from geoboost.geo.vectors.reading import Source
@@ -25,6 +30,7 @@ MOST_PIXELS = 20_000_000_000
 LONGEST_SIDE_PX = 500_000
 _FINEST_PIXEL_M = 0.005
 _WORST_CONTROL_POINT_M = 50
+_USUAL_FRAME_M = 2300  # 23 cm at 1:10,000
 
 
 class PhotoTooLarge(PhotoError, LimitError):
@@ -46,7 +52,12 @@ class Photo:
     """The ground distance between the file's rows, and between its columns."""
     turn: Turn
     files: tuple[Path, ...]
-    """All that GDAL reads for it: the file itself, its sidecars and a VRT's sources."""
+    """All that is read for it: the file itself, its sidecars and a VRT's sources."""
+    band_types: tuple[str, ...]
+    in_gis: Placement
+    """Where GDAL, and so QGIS, draws it. Labels, verdicts and sightings on this photo are stored at that place."""
+    control: ControlPoints | None = None
+    """Its control points, if they tell its position error."""
     mask: shapely.Geometry | None = None
 
     @property
@@ -61,13 +72,42 @@ class Photo:
         """The outline of the whole file, with any collar and border."""
         return self.placement.shape_on_ground(shapely.box(0, 0, self.shape[1], self.shape[0]), crs)
 
-    def view(self, pixel_m: float, jobs: int | None = 1) -> View:
-        """Decode the photo, reduced by the largest whole factor that keeps its pixels within `pixel_m` (+ 0.5 %)."""
-        grid = ViewGrid.choose(self.shape, self.turn, self.spacing_m, pixel_m)
-        mask_px = (
-            None if self.mask is None else self.placement.on_grid(grid.to_file).shape_in_pixels(self.mask, self.crs)
+    def placed(self, placement: Placement) -> "Photo":
+        """The same pixels at another place."""
+        return replace(self, **_on_the_ground(self.path, placement), control=None)
+
+    def as_in_gis(self) -> "Photo":
+        return self if self.in_gis is self.placement else self.placed(self.in_gis)
+
+    def to_gis(self, points: np.ndarray, crs: Any) -> np.ndarray:
+        """Where a GIS draws what the photo shows at these points of the ground."""
+        return _carried(points, self.placement, self.in_gis, crs)
+
+    def from_gis(self, points: np.ndarray, crs: Any) -> np.ndarray:
+        return _carried(points, self.in_gis, self.placement, crs)
+
+    def position_errors_m(self, points: np.ndarray, crs: Any) -> np.ndarray:
+        """How far off its control points say that the photo may be at these points of the ground. NaN without any."""
+        if self.control is None or self.control.errors_m is None:
+            return np.full(len(points), np.nan)
+        from scipy.interpolate import griddata
+
+        pixels = self.placement.points_in_pixels(points, crs)
+        between, nearest = (
+            griddata(self.control.pixels, self.control.errors_m, pixels, way) for way in ("linear", "nearest")
         )
-        return make_view(self.path, self.placement, grid, mask_px, jobs)
+        return np.where(np.isnan(between), nearest, between)
+
+    def view(self, pixel_m: float, jobs: int | None = 1, cutout: Cutout | None = None) -> View:
+        """Decode the photo, reduced by the largest whole factor that keeps its pixels within `pixel_m` (+ 0.5 %).
+
+        A `cutout` gives only a part of it, or also the edges of the tiles around it.
+        """
+        cutout = cutout or Cutout.whole(self.path, self.shape)
+        grid = ViewGrid.choose(cutout.shape, self.turn, self.spacing_m, pixel_m)
+        placement = self.placement.on_grid(cutout.to_file @ grid.to_file)
+        mask_px = None if self.mask is None else placement.shape_in_pixels(self.mask, self.crs)
+        return make_view(cutout, placement, grid, mask_px, jobs)
 
     def read_ground(
         self, bounds: tuple[float, float, float, float], crs: Any, size: int | tuple[int, int]
@@ -78,32 +118,22 @@ class Photo:
 
 def open_photo(path: str | Path, *, crs: Any = None, mask: Source | None = None, name: str | None = None) -> Photo:
     """Read a photo's header. `crs` stands in for files that state none; `mask` is ground not to be searched."""
-    path = Path(path)
     assumed = None if crs is None else as_crs(crs)
-    with open_raster(path) as dataset:
-        _check_pixels(dataset, path)
-        placement = _placement_of(dataset, path, assumed)
-        tags = dataset.tags()
-        files = {Path(file).resolve() for file in dataset.files} | (
-            vrt_sources(path) if dataset.driver == "VRT" else set()
-        )
-    rows, cols = placement.file_shape
-    col, row = cols / 2 + np.array([0, 1, 0]), rows / 2 + np.array([0, 0, 1])
-    lon, lat = placement.to_ground(col, row, WGS84)
-    if not (np.all(np.abs(lon) <= 360) and np.all(np.abs(lat) <= 90)):
-        raise _wrong_crs(path, placement, "lies off the Earth")
-    metric = metric_crs([placement.crs], lon[0], lat[0])
-    centre, next_col, next_row = np.column_stack(placement.to_ground(col, row, metric))
-    col_step, row_step = next_col - centre, next_row - centre
-    spacing_m = round(float(np.hypot(*row_step)), 7), round(float(np.hypot(*col_step)), 7)
-    if min(spacing_m) < _FINEST_PIXEL_M:
-        raise _wrong_crs(path, placement, f"would have pixels of {min(spacing_m):.2g} m")
-    turn = Turn.to_north_up(col_step, row_step)
-    photo = Photo(
-        path, name or path.name, metric, tags, placement, (lon[0], lat[0]), spacing_m, turn, tuple(sorted(files))
-    )
-    _check_control_points(photo)
+    photo = _opened(Path(path), name, lambda dataset: stated_place(dataset, Path(path), assumed))
     return photo if mask is None else replace(photo, mask=mask_on(read_mask(mask, assumed_crs=assumed), photo))
+
+
+def open_scan(path: Path, name: str, near: Photo) -> Photo:
+    """A scan without georeferencing. Until it is placed, it lies on the middle of `near` as a frame of usual size."""
+
+    def nominal_place(dataset: DatasetReader) -> StatedPlace:
+        pixel_m = _USUAL_FRAME_M / max(dataset.shape)
+        middle = near.footprint(near.crs).centroid
+        to_middle = Affine.translation(-dataset.width / 2, -dataset.height / 2)
+        placement = Placement(near.crs, Affine(pixel_m, 0, middle.x, 0, -pixel_m, middle.y) @ to_middle, dataset.shape)
+        return StatedPlace(placement, placement, None, np.empty(0), ())
+
+    return _opened(path, name, nominal_place)
 
 
 def open_photos(specs: Any, *, crs: Any = None, mask: Source | None = None) -> list[Photo]:
@@ -118,6 +148,55 @@ def open_photos(specs: Any, *, crs: Any = None, mask: Source | None = None) -> l
     return photos
 
 
+def _opened(path: Path, name: str | None, place_of: Callable[[DatasetReader], StatedPlace]) -> Photo:
+    with open_raster(path) as dataset:
+        _check_pixels(dataset, path)
+        place = place_of(dataset)
+        tags = dataset.tags()
+        band_types = dataset.dtypes
+        sources = vrt_sources(path) if dataset.driver == "VRT" else ()
+        files = tuple(sorted({Path(file).resolve() for file in (*dataset.files, *sources, *place.sidecars)}))
+    ground = _on_the_ground(path, place.placement)
+    photo = Photo(path, name or path.name, tags=tags, files=files, band_types=band_types, in_gis=place.in_gis, **ground)
+    return replace(photo, control=_with_errors(place, photo))
+
+
+def _on_the_ground(path: Path, placement: Placement) -> dict[str, Any]:
+    """The fields of a photo that follow from its placement."""
+    rows, cols = placement.file_shape
+    col, row = cols / 2 + np.array([0, 1, 0]), rows / 2 + np.array([0, 0, 1])
+    unbent = replace(placement, bend=None)  # a slope in the middle says nothing of the photo's scale
+    lon, lat = unbent.to_ground(col, row, WGS84)
+    if not (np.all(np.abs(lon) <= 360) and np.all(np.abs(lat) <= 90)):
+        raise _wrong_crs(path, placement, "lies off the Earth")
+    metric = metric_crs([placement.crs], lon[0], lat[0])
+    centre, next_col, next_row = np.column_stack(unbent.to_ground(col, row, metric))
+    col_step, row_step = next_col - centre, next_row - centre
+    spacing_m = round(float(np.hypot(*row_step)), 7), round(float(np.hypot(*col_step)), 7)
+    if min(spacing_m) < _FINEST_PIXEL_M:
+        raise _wrong_crs(path, placement, f"would have pixels of {min(spacing_m):.2g} m")
+    turn = Turn.to_north_up(col_step, row_step)
+    return {"crs": metric, "placement": placement, "lon_lat": (lon[0], lat[0]), "spacing_m": spacing_m, "turn": turn}
+
+
+def _with_errors(place: StatedPlace, photo: Photo) -> ControlPoints | None:
+    if place.points is None or place.points.errors_m is not None:
+        return place.points
+    misses_m = place.misses_px * photo.pixel_m
+    if not np.isfinite(misses_m).all():
+        return None
+    if misses_m.max() > _WORST_CONTROL_POINT_M:
+        logging.getLogger("geoboost").warning(
+            f"A control point of {photo.path} disagrees with the others by {misses_m.max():.0f} m, so craters may be "
+            "as far off. Check the points in a georeferencer."
+        )
+    return replace(place.points, errors_m=np.full(len(misses_m), np.sqrt(np.mean(misses_m**2))))
+
+
+def _carried(points: np.ndarray, source: Placement, target: Placement, crs: Any) -> np.ndarray:
+    return points if source is target else target.points_on_ground(source.points_in_pixels(points, crs), crs)
+
+
 def _check_pixels(dataset: DatasetReader, path: Path) -> None:
     if dataset.width * dataset.height > MOST_PIXELS or max(dataset.shape) > LONGEST_SIDE_PX:
         raise PhotoTooLarge(
@@ -126,38 +205,6 @@ def _check_pixels(dataset: DatasetReader, path: Path) -> None:
         )
     if not dataset.count or "complex" in dataset.dtypes[0]:
         raise PhotoError(f"{path} holds no grey or colour band. Give a photo.")
-
-
-def _placement_of(dataset: DatasetReader, path: Path, assumed: CRS | None) -> Placement:
-    points, points_crs = dataset.gcps
-    has_transform = not dataset.transform.is_identity and not dataset.transform.is_degenerate
-    if not has_transform and not points:
-        raise PhotoError(
-            f"{path} is not georeferenced: it has no transform, world file or control points. "
-            "Place it first, for example with the Georeferencer in QGIS."
-        )
-    try:
-        crs = stated_or_assumed(dataset.crs if has_transform else points_crs or dataset.crs, assumed, path)
-    except InputError as error:
-        raise PhotoError(str(error)) from None
-    if has_transform:
-        return Placement(crs, dataset.transform, dataset.shape)
-    placement = fit_control_points(points, crs, dataset.shape)
-    if placement is None or placement.transform.is_degenerate:
-        raise PhotoError(
-            f"{path} has {len(points)} control points, but it takes three that are not in a line. "
-            "Add some, for example with the Georeferencer in QGIS."
-        )
-    return placement
-
-
-def _check_control_points(photo: Photo) -> None:
-    miss_m = photo.placement.worst_miss_px * photo.pixel_m
-    if miss_m > _WORST_CONTROL_POINT_M:
-        logging.getLogger("geoboost").warning(
-            f"A control point of {photo.path} disagrees with the others by {miss_m:.0f} m, so craters may be as far "
-            "off. Check the points in a georeferencer."
-        )
 
 
 def _wrong_crs(path: Path, placement: Placement, symptom: str) -> PhotoError:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -17,6 +16,7 @@ from geoboost.geo.gdal import RASTERIZING
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.photos.border import find_border
 from geoboost.geo.photos.collar import declared_blank, find_collar
+from geoboost.geo.photos.cutout import Cutout
 from geoboost.geo.photos.decoding import Decoded, PixelStore, decode
 from geoboost.geo.photos.georeferencing import Coordinates, Placement
 from geoboost.geo.photos.view_grid import ViewGrid
@@ -100,15 +100,16 @@ def _valid(shape: shapely.Geometry) -> shapely.Geometry:
 
 @one_opencv_thread
 def make_view(
-    path: Path, placement: Placement, grid: ViewGrid, mask_px: shapely.Geometry | None, jobs: int | None
+    cutout: Cutout, placement: Placement, grid: ViewGrid, mask_px: shapely.Geometry | None, jobs: int | None
 ) -> View:
-    decoded = decode(path, grid, jobs)
+    """`placement` is that of the view's own pixels."""
+    decoded = decode(cutout, grid, jobs)
     shown = _shown_cells(decoded, grid.cell_px * grid.pixel_m)
     if not shown.any():
-        raise PhotoError(f"{path} is blank: it shows no ground. Check the file, and its nodata value and mask.")
+        raise PhotoError(f"{cutout.path} is blank: it shows no ground. Check the file, and its nodata value and mask.")
     unmasked = shown if mask_px is None else shown & ~_masked_cells(mask_px, grid)
     _finish_grey(decoded, unmasked if unmasked.any() else shown, grid.cell_px, jobs)
-    return View(grid, placement.on_grid(grid.to_file), decoded.store, unmasked)
+    return View(grid, placement, decoded.store, unmasked)
 
 
 def _shown_cells(decoded: Decoded, cell_m: float) -> np.ndarray:

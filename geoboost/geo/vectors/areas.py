@@ -71,3 +71,8 @@ def _enclosed(shape: shapely.Geometry | None) -> shapely.Geometry | None:
 
 def repaired(shapes: Any) -> Any:
     return shapely.make_valid(shapes, method="structure")
+
+
+def site_ground(source: Source | None, crs: Any, assumed_crs: Any) -> shapely.Geometry | None:
+    """All sites as one shape."""
+    return None if source is None else read_sites(source, crs, assumed_crs=assumed_crs).union_all()

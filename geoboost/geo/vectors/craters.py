@@ -27,6 +27,9 @@ from geoboost.geo.vectors.reading import (
 )
 from geoboost.geo.vectors.tables import find_column, numbers, place_of
 
+POSITION_ERROR = "position_error_m"
+LARGEST_POSITION_ERROR_M = 1000.0
+_OWN_LAYERS = ("sightings", "overlap", "corrections")
 _COVERAGE_DEFAULTS = {"photo": "", "path": "", "smallest_m": np.nan, "date": None, "status": "searched"}
 
 
@@ -43,6 +46,8 @@ class CraterSet:
     metadata: dict[str, Any] = field(default_factory=dict)
     overlap: gpd.GeoDataFrame | None = None
     """Polygons with `photos`, the number of photos that saw the place."""
+    corrections: gpd.GeoDataFrame | None = None
+    """Lines from where a GIS draws points of a `photo` to where the result has them."""
 
     @property
     def crs(self) -> Any:
@@ -50,7 +55,7 @@ class CraterSet:
 
     @property
     def layers(self) -> dict[str, gpd.GeoDataFrame]:
-        frames = {name: getattr(self, name) for name in ("craters", "coverage", "sightings", "overlap")}
+        frames = {name: getattr(self, name) for name in ("craters", "coverage", *_OWN_LAYERS)}
         return {name: frame for name, frame in frames.items() if frame is not None}
 
     @property
@@ -58,8 +63,19 @@ class CraterSet:
         """All ground that was observed; None if that is unknown."""
         return None if self.coverage is None else self.coverage[self.coverage["status"] == "searched"].union_all()
 
+    def corrections_of(self, photo: str) -> np.ndarray | None:
+        """(2, points, 2): where a GIS draws some points of this photo, and where the result has them."""
+        if self.corrections is None or (lines := self.corrections[self.corrections["photo"] == photo]).empty:
+            return None
+        return shapely.get_coordinates(lines.geometry).reshape(-1, 2, 2).transpose(1, 0, 2)
+
     def to_crs(self, crs: Any) -> "CraterSet":
         return replace(self, **{name: frame.to_crs(crs) for name, frame in self.layers.items()})
+
+
+def position_errors_m(frame: pd.DataFrame) -> np.ndarray:
+    """Of craters or photos. NaN where it was not measured."""
+    return frame.reindex(columns=[POSITION_ERROR])[POSITION_ERROR].to_numpy(float, na_value=np.nan)
 
 
 def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> CraterSet:
@@ -74,7 +90,7 @@ def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> Cr
     if package is not None and package.exists():
         layers = layer_names(package)
         metadata = read_metadata(package)
-        others = {layer: read_vector(package, (layer,)) for layer in ("sightings", "overlap") if layer in layers}
+        others = {layer: read_vector(package, (layer,)) for layer in _OWN_LAYERS if layer in layers}
         if "coverage" in layers:
             others["coverage"] = _read_coverage(package, assumed_crs)
     crs = result_crs(others["coverage"] if "coverage" in others and has_shape(others["coverage"]).any() else frame)
@@ -107,6 +123,15 @@ def _with_numbers(frame: gpd.GeoDataFrame, name: str) -> gpd.GeoDataFrame:
     for column in ("seen_in", "crater_id"):
         if column in frame and frame[column].astype(str).str.isdecimal().all():
             frame[column] = frame[column].astype("int64")
+    if errors := find_column(frame, POSITION_ERROR, POSITION_ERROR[:10]):
+        frame = frame.drop(columns=errors).assign(**{POSITION_ERROR: numbers(frame, [errors], name)[:, 0]})
+        if len(
+            faults := np.flatnonzero((frame[POSITION_ERROR] < 0) | (frame[POSITION_ERROR] > LARGEST_POSITION_ERROR_M))
+        ):
+            raise InputError(
+                f"{name}, {place_of(frame, faults[0])}: {errors} is {frame[POSITION_ERROR].iloc[faults[0]]:g}. "
+                f"Give 0 to {LARGEST_POSITION_ERROR_M:g} metres, or leave it empty if it is unknown."
+            )
     if "probability" in frame:
         frame["probability"] = probability = numbers(frame, ["probability"], name)[:, 0]
         if len(faults := np.flatnonzero(~((probability >= 0) & (probability <= 1)))):
