@@ -55,6 +55,36 @@ def test_the_border_goes_and_the_ground_stays(kind, collar, tmp_path):
     assert valid[ground == 1].mean() > 0.92
 
 
+def warped(picture, fill):
+    """Sheared and tapered, as a tilted frame is on a north-up grid."""
+    square = np.float32([(0, 0), (SIDE, 0), (SIDE, SIDE), (0, SIDE)])
+    skewed = np.float32([(150, 0), (900, 190), (820, 1060), (0, 800)])
+    return cv2.warpPerspective(picture, cv2.getPerspectiveTransform(square, skewed), (900, 1060), borderValue=fill)
+
+
+def mounted(card_tone):
+    """A print with a title strip, on a card whose lower margin is a quarter of its height."""
+    grey = film(card_tone)
+    ground = np.zeros_like(grey)
+    ground[70:540, 90:680] = 1
+    grey[70:600, 90:680] = film(12)[70:600, 90:680]
+    grey[ground == 1] = PLAIN[ground == 1]
+    cv2.putText(grey, "E 365 540 SQ 13 OCT 43", (130, 585), cv2.FONT_HERSHEY_SIMPLEX, 1, 235, 2)
+    cv2.putText(grey, "No. 17", (300, 720), cv2.FONT_HERSHEY_SIMPLEX, 1, 90, 2)
+    return grey, ground
+
+
+@pytest.mark.parametrize("fill", [None, 0, 255])
+@pytest.mark.parametrize("picture", [frame(), mounted(243), mounted(228)], ids=["film", "white card", "grey card"])
+def test_borders_mounts_and_titles_go_also_after_a_warp(picture, fill, tmp_path):
+    grey, ground = picture
+    if fill is not None:
+        grey, ground = warped(grey, fill), warped(ground, 0)
+    valid = valid_of(grey, tmp_path)
+    assert not valid[ground == 0].any()
+    assert valid[ground == 1].mean() > 0.9
+
+
 def test_one_lettered_side_is_enough_and_the_other_sides_keep_their_edge(tmp_path):
     valid = valid_of(frame()[0][:700, 50:740], tmp_path)
     assert not valid[:90].any()
@@ -93,6 +123,7 @@ GROUND = {
     "lake behind a straight dam": with_part(slice(90), ALL, film(25)),
     "coast on two sides": with_coast(),
     "snow along a side": with_part(ALL, slice(-80, None), 215 + PLAIN // 8),
+    "burnt out": (PLAIN * 1.75).clip(0, 255).astype(np.uint8),
     "ring road": with_lines(250),
     "canals all round": with_lines(25),
     "black shadows": with_shadows(18),

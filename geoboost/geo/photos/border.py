@@ -5,15 +5,20 @@ whole side, the film outside has one tone that the ground hardly ever takes, it 
 or lettering bears it out. Without that evidence nothing is taken from the photo.
 """
 
+import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from geoboost.geo.photos.border_edges import DEPTH_SHARE, Edge, find_edges, quantile
+from geoboost.geo.photos.border_mount import enclosing_corners, find_mount
 
 _LARGEST_OVERVIEW = 640
 _SMALLEST_OVERVIEW = 48
+_RIM = 4  # cells of the collar that the overview keeps
+_SKEWED = 0.97
+_SPECK = 0.005  # as a share of the picture
 # As shares of the frame's side:
 _MARGIN = 0.005
 _NOTCH = 0.03
@@ -61,50 +66,82 @@ class _Interior:
 
 
 def find_border(sums: np.ndarray, blank: np.ndarray) -> np.ndarray:
-    """The cells that are not inside the film's frame; none if there is no frame."""
-    to_upright, size = _upright(blank)
+    """The cells that are not inside the film's frame, or a print's mount; none if there is neither."""
+    specks = _specks(blank)
+    blank = blank | specks
+    border = specks | _film_border(sums, blank)
+    mount = find_mount(sums, blank)
+    if mount.any():  # the print on it may have a border or a title strip of its own
+        border |= mount | _film_border(sums, blank | mount)
+    return border
+
+
+def _specks(blank: np.ndarray) -> np.ndarray:
+    """Small islands in a collar: what was written on a border or a mount that is plain enough to pass for one."""
+    if not blank.any():
+        return np.zeros_like(blank)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((~blank).view(np.uint8))
+    areas = stats[:, cv2.CC_STAT_AREA]
+    return (areas < _SPECK * areas[1:].max()).take(labels) & ~blank
+
+
+def _film_border(sums: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    to_upright, size, reduction = _upright(blank)
     if min(size) < _SMALLEST_OVERVIEW:
         return np.zeros_like(blank)
-    grey, hidden = _overview(sums, blank, to_upright, size)
-    border = _border_of(grey, hidden)
+    border = _border_of(*_overview(sums, blank, to_upright, size, reduction))
     if border is None:
         return np.zeros_like(blank)
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(border.view(np.uint8), to_upright, sums.shape[::-1], flags=flags, borderValue=(1,)).view(bool)
+    cells = cv2.warpPerspective(border.view(np.uint8), to_upright, sums.shape[::-1], flags=flags, borderValue=(1,))
+    return cells.view(bool)
 
 
-def _upright(blank: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
-    """The map onto an overview in which the photo stands square, out of any collar, and that overview's size."""
-    centre = (np.array(blank.shape[::-1]) - 1) / 2
-    size = np.array(blank.shape[::-1], float)
-    angle = 0.0
-    if blank.any():
-        outlines, _ = cv2.findContours((~blank).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        box_centre, box_size, box_angle = cv2.minAreaRect(np.concatenate(outlines))
-        turns = round(box_angle / 90)
-        if np.prod(box_size) < 0.9 * blank.size:
-            centre = np.round(box_centre)
-            angle = box_angle - 90 * turns
-            size = 2 * (np.array(box_size[::-1] if turns % 2 else box_size) // 2) + 9  # with a rim of the collar
-    scale = 1 / np.ceil(size.max() / _LARGEST_OVERVIEW)
-    size = np.ceil(size * scale)
-    to_upright = cv2.getRotationMatrix2D(tuple(centre), angle, scale)
-    to_upright[:, 2] += (size - 1) / 2 - centre
-    return to_upright, (int(size[0]), int(size[1]))
+def _upright(blank: np.ndarray) -> tuple[np.ndarray, tuple[int, int], int]:
+    """The map onto an overview in which the photo stands square, that overview's size, and how much smaller it is."""
+    corners = _corners_in_collar(blank)
+    if corners is None:
+        reduction = math.ceil(max(blank.shape) / _LARGEST_OVERVIEW)
+        size = np.ceil(np.array(blank.shape[::-1]) / reduction)
+        to_upright = np.diag([1 / reduction, 1 / reduction, 1])
+        to_upright[:2, 2] = (size - 1) / 2 - (np.array(blank.shape[::-1]) - 1) / 2 / reduction
+        return to_upright, (int(size[0]), int(size[1])), reduction
+    sides = np.hypot(*(corners - np.roll(corners, -1, axis=0)).T).reshape(2, 2).mean(axis=0)
+    reduction = math.ceil((sides.max() + 2 * _RIM) / _LARGEST_OVERVIEW)
+    inner = np.maximum(np.round(sides / reduction), 1)
+    upright = _RIM + inner * [(0, 0), (1, 0), (1, 1), (0, 1)]
+    width, height = inner + 2 * _RIM + 1
+    return cv2.getPerspectiveTransform(corners, upright.astype(np.float32)), (int(width), int(height)), reduction
+
+
+def _corners_in_collar(blank: np.ndarray) -> np.ndarray | None:
+    """The photo's corners, clockwise from the top left. None if it fills its file."""
+    if not blank.any() or blank.all():
+        return None
+    outlines, _ = cv2.findContours((~blank).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    points = np.concatenate(outlines)
+    corners = cv2.boxPoints(cv2.minAreaRect(points))
+    # A warp also shears and tapers a frame. Where it has not, the rectangle is less upset by a ragged outline.
+    skewed = enclosing_corners(points)
+    if skewed is not None and cv2.contourArea(skewed) < _SKEWED * cv2.contourArea(corners):
+        corners = skewed
+    if not 0 < cv2.contourArea(corners) < 0.9 * blank.size:
+        return None
+    right, down = (corners - corners.mean(axis=0)).T
+    return corners[np.argsort(np.arctan2(down, right))]
 
 
 def _overview(
-    sums: np.ndarray, blank: np.ndarray, to_upright: np.ndarray, size: tuple[int, int]
+    sums: np.ndarray, blank: np.ndarray, to_upright: np.ndarray, size: tuple[int, int], reduction: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Grey on the scale of the photo's middle, with blank cells as black as the darkest film; and those cells."""
     lowest, highest, *_ = cv2.minMaxLoc(sums, (~blank).view(np.uint8))
     grey = (sums - np.float32(lowest)) / np.float32(highest - lowest or 1)
-    if not np.array_equal(to_upright, np.eye(2, 3)):
+    if not np.array_equal(to_upright, np.eye(3)):
         grey[blank] = 0
-        reduction = round(1 / np.hypot(*to_upright[0, :2]))
-        grey = cv2.warpAffine(cv2.blur(grey, (reduction, reduction)), to_upright, size)
+        grey = cv2.warpPerspective(cv2.blur(grey, (reduction, reduction)), to_upright, size)
         flags = cv2.INTER_NEAREST
-        blank = cv2.warpAffine(blank.view(np.uint8), to_upright, size, flags=flags, borderValue=(1,)).view(bool)
+        blank = cv2.warpPerspective(blank.view(np.uint8), to_upright, size, flags=flags, borderValue=(1,)).view(bool)
     shown = _middle(grey)[~_middle(blank)]
     low = quantile(shown, 0.01)
     high = quantile(shown, 0.99)

@@ -9,6 +9,8 @@ _LONGEST_SHADOW_M = 100.0
 _WIDEST_SHADOW_M = 30.0
 _SMALLEST_HOLE_M2 = 10_000.0
 _WIDEST_ROAD_M = 50.0
+_SMOOTHING_CELLS = 15
+_RAGGED = 1.6  # times the length of the smoothed outline
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -37,10 +39,23 @@ def find_collar(sums: np.ndarray, blank: np.ndarray, cell_m: float) -> np.ndarra
     if darkest == 1:
         return ~blank
     collar = np.zeros_like(blank)
-    for distance, extreme in ((level, darkest), (1 - level, 0)):
-        if extreme <= 0.1:
-            collar |= _flat_patches(distance, float(extreme), blank, cell_m)
-    return collar
+    if darkest <= 0.1:
+        collar |= _flat_patches(level, float(darkest), blank, cell_m)
+    return collar | _cleanly_cut(_flat_patches(1 - level, 0.0, blank, cell_m), blank)
+
+
+def _cleanly_cut(patches: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """The patches with a simple outline. Burnt-out ground is as flat as a collar, but ragged and full of islands."""
+    if not patches.any():
+        return patches
+    count, labels = cv2.connectedComponents(patches.view(np.uint8))
+    ground = ~patches & ~blank
+    beside = cv2.dilate(labels.astype(np.float32), _NEIGHBOURS).astype(int)[ground]
+    outline = np.bincount(beside, minlength=count)
+    smoothed = cv2.medianBlur(patches.view(np.uint8), _SMOOTHING_CELLS).view(bool)
+    simplified = np.bincount(labels[patches & smoothed & _grown(~smoothed & ~blank)], minlength=count)
+    is_ragged = outline > _RAGGED * simplified
+    return patches & ~is_ragged[np.asarray(labels, int)]
 
 
 def _flat_patches(distance: np.ndarray, extreme: float, blank: np.ndarray, cell_m: float) -> np.ndarray:
