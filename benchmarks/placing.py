@@ -146,7 +146,7 @@ def unrelated(shared, folder):
 
 
 def full_scan(_, folder):
-    """A simulated scan of 11,000 × 11,000 pixels, turned and without georeferencing, on a reference under another sun."""
+    """A simulated raw scan of 11,000 × 11,000 pixels, turned, on a reference under another sun."""
     ground = Landscape(seed=1)
     draw_scan(ground, (0, 0), folder / "drawn.tif", np.random.default_rng(0))
     cv2.imwrite(str(folder / "scan.tif"), np.rot90(read_grey(folder / "drawn.tif")))

@@ -14,12 +14,13 @@ from rasterio.windows import Window
 from geoboost.errors import PhotoError
 from geoboost.geo import Photo
 from geoboost.geo.photos.cutout import Cutout
-from geoboost.geo.photos.georeferencing import Placement, scale_of
+from geoboost.geo.photos.georeferencing import Placement, moved, scale_of
 from geoboost.registration.edges import edge_pyramid, halved
 
 _PIXEL_M = 1.25  # finer detail does not last from one sortie to the next
 _SIDES_PX = (400, 2400)  # the pixel is made finer or coarser for photos that would have fewer or more
 _NARROWEST_PX = 16
+_BORDER_SHARE = 0.1
 _STRUCTURE_PX = 10
 _COHERENT = 0.08  # the mean edge over such a square; grain and haze stay below it
 _LEAST_STRUCTURE_PX = 6000  # less would not give enough ties, even if it matched
@@ -78,6 +79,11 @@ class Frame:
         height, width = (max(1, round(side * 2**number / step_px)) for side in level.shape[:2])
         to_level = Affine.translation(left, top) @ Affine.scale(level.shape[1] / width, level.shape[0] / height)
         return cv2.resize(level, (width, height), interpolation=cv2.INTER_AREA), Affine.scale(2**number) @ to_level
+
+    def is_inner(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point lies further into the file than a film's border reaches."""
+        shares = moved(self.to_file, points) / self.photo.shape[::-1]
+        return (np.abs(shares - 0.5) < 0.5 - _BORDER_SHARE).all(axis=1)
 
     def shows_structure(self, ground: shapely.Geometry, crs: Any) -> bool:
         """Whether this ground has lasting edges, as fields and streets do, and cloud and water do not."""

@@ -40,12 +40,8 @@ class Ties:
     """A smooth map through them."""
     step_px: float
     """The resolution at which they were matched, in pixels of the first frame."""
-    tried: int
-
-    @property
-    def evidence(self) -> float:
-        """So many patches would agree by chance once in ten to this power. Four can always be made to."""
-        return -math.log10(max(bdtrc(len(self.first) - 5, self.tried - 4, _CHANCE), 1e-300))
+    evidence: float
+    """So many patches would agree by chance once in ten to this power."""
 
 
 def find_ties(first: Frame, second: Frame, guess: PointMap, step_px: float) -> Ties | None:
@@ -87,8 +83,16 @@ def _matched(first: Frame, second: Frame, guess: PointMap, step_px: float) -> Ti
     if smooth is None:
         return None
     agree, shift_at = smooth
+    # Two frames of one camera have the same sprocket holes and marks, which prove nothing of the ground.
+    telling = first.is_inner(centres) | second.is_inner(guess(centres))
+    evidence = _evidence(int(telling[agree].sum()), int(telling.sum()))
     partners = guess(centres[agree] + step_px * shifts[agree])
-    return Ties(centres[agree], partners, lambda points: guess(points + shift_at(points)), step_px, len(centres))
+    return Ties(centres[agree], partners, lambda points: guess(points + shift_at(points)), step_px, evidence)
+
+
+def _evidence(agreeing: int, tried: int) -> float:
+    """Four patches can always be made to agree."""
+    return -math.log10(max(bdtrc(agreeing - 5, tried - 4, _CHANCE), 1e-300)) if agreeing > 4 else 0.0
 
 
 def _patch_shifts(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

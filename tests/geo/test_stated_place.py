@@ -45,7 +45,8 @@ def write_arcgis_points(photo, sources):
 
     form = f"<SpatialReference><WKT>{ESRI_WKT}</WKT></SpatialReference>"
     form += doubles("SourceGCPs", sources) + doubles("TargetGCPs", moved(TRUE, CORNERS))
-    text = f'<PAMDataset><Metadata domain="xml:ESRI" format="xml"><GeodataXform>{form}</GeodataXform></Metadata></PAMDataset>'
+    metadata = f'<Metadata domain="xml:ESRI" format="xml"><GeodataXform>{form}</GeodataXform></Metadata>'
+    text = f"<PAMDataset>{metadata}</PAMDataset>"
     photo.with_name(f"{photo.name}.aux.xml").write_text(text)
 
 

@@ -13,7 +13,8 @@ from rasterio.transform import GCPTransformer
 import geoboost
 from geoboost.cli import main
 from geoboost.errors import OutputError
-from geoboost.geo import find_photos, open_photo
+from geoboost.geo import find_photos, open_photo, open_photos
+from geoboost.registration.links import Matcher
 from geoboost.review.verdicts import store_verdicts
 from geoboost.simulator import Landscape
 from tests.registration.scenes import CRS, GROUND, apart_m, error_m, misplace, take, write_scan
@@ -153,3 +154,13 @@ def test_detect_needs_no_folder_and_searches_the_reference_only_if_it_is_a_photo
     assert set(both.coverage["photo"]) == {"a.png", "town.tif"}
     assert apart_m(alone.craters, GROUND.craters((150, 100, 750, 700))) < 2
     assert (tmp_path / "out.placed" / "a.vrt").exists()
+
+
+def test_two_frames_are_not_matched_by_the_marks_of_their_camera(tmp_path):
+    marks = cv2.resize(np.random.default_rng(0).integers(0, 255, (90, 90), np.uint8), (600, 600))
+    for seed in (1, 2):
+        grey, transform = take(tmp_path / f"{seed}.tif", ground=Landscape(seed), border=False)
+        framed = marks.copy()
+        framed[55:-55, 55:-55] = grey[55:-55, 55:-55]
+        misplace(tmp_path / f"{seed}.tif", framed, transform)
+    assert Matcher().near(*open_photos(tmp_path)) is None
