@@ -18,7 +18,7 @@ _MOST_KNOTS = 48  # on a side
 _SHIFT_M = 30.0
 _TURN = 0.03  # and error of scale
 _LARGEST_HALF_M = 1500.0  # wider ground is a mosaic, whose errors do not grow with its size
-# As multiples of the gaps that planes leave:
+# As multiples of the gaps that planes leave, less the ties' own noise:
 _TILT = 8.0
 _RELIEF = 0.7
 
@@ -98,15 +98,18 @@ class Adjustment:
 
 def adjust(ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.ndarray) -> Adjustment:
     """`trust` is the weight of each body's own placement. It is infinite for one that must not move."""
-    tolerance_m = _AGREEMENT * _root_mean_squares(
-        ties.bodies, np.tile(ties.resolution_m[:, None], (2, 1, 1)), len(bounds)
-    )
+    resolution_m = _root_mean_squares(ties.bodies, np.tile(ties.resolution_m[:, None], (2, 1, 1)), len(bounds))
+    tolerance_m = _AGREEMENT * resolution_m
     some = ties[::_TIES_FOR_PLANES]
-    planes, looseness, plane_moves_m = _planes(some, bounds, trust, block, np.zeros(len(bounds)))
+    planes, plane_spreads, plane_moves_m = _planes(some, bounds, trust, block, np.zeros(len(bounds)))
     if not (settled := _has_quorum(plane_moves_m <= tolerance_m, trust, block)).all():
-        planes, looseness, _ = _planes(some, bounds, trust, block, np.where(settled, 0, _ODD))
+        planes, plane_spreads, _ = _planes(some, bounds, trust, block, np.where(settled, 0, _ODD))
     places, partners = (planes.corrected(*side) for side in zip(ties.bodies, ties.points, strict=True))
-    bend_m = _root_mean_squares(ties.bodies, np.array([places - partners] * 2), len(bounds)) * looseness.clip(max=1)
+    left_m = _root_mean_squares(ties.bodies, np.array([places - partners] * 2), len(bounds))
+    # A bend that only followed the ties' noise would be metres wrong beyond them.
+    bend_m = np.sqrt((left_m**2 - 2 * (_TIE_ERROR * resolution_m) ** 2).clip(0)) * (
+        plane_spreads[:, 0] / _SHIFT_M
+    ).clip(max=1)
     centres = (bounds[:, :2] + bounds[:, 2:]) / 2
     bounds = bounds + np.tile(planes.corrected(np.arange(len(bounds)), centres) - centres, 2)
     blank = Corrections.none(bounds)
@@ -117,9 +120,9 @@ def adjust(ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.nd
     def moves_m(terms: np.ndarray) -> np.ndarray:
         return _root_mean_squares(ties.bodies, np.array([first @ terms, second @ terms]), len(bounds))
 
-    terms = _solved(design, ties, _spreads(bounds, looseness, bend_m), exact)
+    terms = _solved(design, ties, _spreads(bounds, plane_spreads, bend_m), exact)
     is_moved = moves_m(terms) > tolerance_m
-    spreads = _spreads(bounds, looseness * is_moved, bend_m * is_moved)
+    spreads = _spreads(bounds, plane_spreads * is_moved[:, None], bend_m * is_moved)
     misses = -ties.gaps
     fold = np.random.default_rng(0).permutation(len(places)) % _FOLDS
     for number in range(_FOLDS):
@@ -132,25 +135,30 @@ def adjust(ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.nd
 def _planes(
     ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.ndarray, odd: np.ndarray
 ) -> tuple[Corrections, np.ndarray, np.ndarray]:
-    """Affine corrections, how freely each body moves, and how far.
+    """Affine corrections, the spreads (bodies, 3) of their terms, and how far each body moves.
 
     Moves of up to `odd` times the block's median cost their square, and longer ones their length. So at 0, the
-    block goes to the median of its bodies' places.
+    block goes to the median of its bodies' places. Turns are weighed apart, or they would stand in for long shifts.
     """
+
+    def spread_m(size_m: np.ndarray, usual_m: np.ndarray | float) -> np.ndarray:
+        return np.sqrt((np.maximum(size_m, odd * block_medians(size_m, block)) + 0.1) * usual_m / trust)
+
     planes = Corrections.none(bounds)
     columns = np.flatnonzero(np.arange(_TERMS * len(bounds)) % _TERMS < 3)
-    looseness = 1 / np.sqrt(trust)
+    usual_turn_m = _TURN * np.minimum((bounds[:, 2:] - bounds[:, :2]).max(axis=1) / 2, _LARGEST_HALF_M)
+    moves_m, turns_m = np.full(len(bounds), _SHIFT_M), usual_turn_m
     places = ties.points.mean(axis=0)
     for _ in range(_REWEIGHTINGS):
-        first, second = (planes.design(body, places) for body in ties.bodies)
-        spreads = _spreads(bounds, looseness, np.zeros(len(bounds)))
-        terms = np.zeros_like(planes.terms)
-        terms[columns] = _solved((first - second)[:, columns], ties, spreads[columns], len(columns))
+        spreads = np.column_stack([spread_m(moves_m, _SHIFT_M), *[spread_m(turns_m, usual_turn_m)] * 2])
+        first, second = (planes.design(body, places)[:, columns] for body in ties.bodies)
+        terms = _solved(first - second, ties, spreads.ravel(), len(columns))
         moves = np.array([first @ terms, second @ terms])
         places = (ties.points + moves).mean(axis=0)
         moves_m = _root_mean_squares(ties.bodies, moves, len(bounds))
-        looseness = np.sqrt((np.maximum(moves_m, odd * block_medians(moves_m, block)) + 0.1) / _SHIFT_M / trust)
-    return replace(planes, terms=terms), looseness, moves_m
+        turns_m = np.linalg.norm(terms.reshape(-1, 6)[:, 2:], axis=1)
+    planes.terms[columns] = terms
+    return planes, spreads, moves_m
 
 
 def block_medians(values: np.ndarray, block: np.ndarray) -> np.ndarray:
@@ -165,10 +173,9 @@ def _has_quorum(stays: np.ndarray, trust: np.ndarray, block: np.ndarray) -> np.n
     return ((staying > rival) & (staying >= _QUORUM * np.bincount(block, trust)))[block]
 
 
-def _spreads(bounds: np.ndarray, looseness: np.ndarray, bend_m: np.ndarray) -> np.ndarray:
+def _spreads(bounds: np.ndarray, plane_spreads: np.ndarray, bend_m: np.ndarray) -> np.ndarray:
     """The prior standard deviation of each column."""
-    turn_m = _TURN * np.minimum((bounds[:, 2:] - bounds[:, :2]).max(axis=1) / 2, _LARGEST_HALF_M) * looseness
-    polynomial = np.column_stack([_SHIFT_M * looseness, turn_m, turn_m, *[_TILT * bend_m] * 3])
+    polynomial = np.column_stack([plane_spreads, *[_TILT * bend_m] * 3])
     return np.append(polynomial, np.repeat(_RELIEF * bend_m, _knot_counts(bounds).prod(axis=1)))
 
 
