@@ -25,5 +25,9 @@ class OutputError(GeoboostError):
     """A result cannot be written where it was asked for."""
 
 
+class LockedError(OutputError):
+    """Another program holds a file for now. Trying again later may succeed."""
+
+
 class LimitError(GeoboostError):
     """The job is beyond a documented limit."""

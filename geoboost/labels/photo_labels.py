@@ -25,7 +25,9 @@ class PhotoLabels:
     number: np.ndarray
     """The row in the user's table, shared with the label's copies on other photos; -1 for what training added."""
     reviewed: np.ndarray
-    """Verdicts, which are never shaved."""
+    """Verdicts."""
+    protected: np.ndarray
+    """Never shaved: verdicts, and labels that a verdict confirmed on another photo."""
     floating: np.ndarray
     """From a catalogue that names no photo, so it may lie off on this one."""
 
@@ -42,7 +44,7 @@ class PhotoLabels:
     def added(cls, circles: np.ndarray, role: np.ndarray | Role) -> "PhotoLabels":
         """Labels that come from training, not from the user."""
         no = np.zeros(len(circles), bool)
-        return cls(circles[:, :3], np.full(len(circles), role), np.full(len(circles), -1), no, no)
+        return cls(circles[:, :3], np.full(len(circles), role), np.full(len(circles), -1), no, no, no)
 
     @property
     def craters(self) -> "PhotoLabels":

@@ -85,20 +85,25 @@ class LabelTable:
             own["role"].to_numpy(int),
             rows,
             own["reviewed"].to_numpy(bool),
+            own["reviewed"].to_numpy(bool),
             (own["photo"] == "").to_numpy(bool),
         )
 
 
 def with_verdicts_ruling(each: Sequence[PhotoLabels]) -> list[PhotoLabels]:
-    """A verdict replaces the label that it was given on. A label that was not confirmed is void on all other photos."""
+    """A verdict replaces the label that it was given on. On all other photos, that label is then protected or void."""
     kept = []
     void = []
+    confirmed = []
     for labels in each:
         verdicts = labels[labels.reviewed]
         verdict, misfit = closest(labels.circles, verdicts.circles)
         judged = ~labels.reviewed & (misfit <= 1)
         kept.append(labels[~judged])
-        void += labels.number[judged][verdicts.role[verdict[judged]] != Role.CRATER].tolist()
+        is_crater = verdicts.role[verdict[judged]] == Role.CRATER
+        void += labels.number[judged][~is_crater].tolist()
+        confirmed += labels.number[judged][is_crater].tolist()
+    kept = [replace(labels, protected=labels.protected | np.isin(labels.number, confirmed)) for labels in kept]
     return [labels.keeping(~np.isin(labels.number, void)) for labels in kept]
 
 

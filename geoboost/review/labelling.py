@@ -8,6 +8,8 @@ import shapely
 from flask import Flask, request
 
 from geoboost.errors import InputError
+from geoboost.geo.vectors.anchors import missing_anchors, on_their_scans, with_anchors
+from geoboost.geo.vectors.scans import OpenedScan
 from geoboost.review.editable import EditableLayer
 from geoboost.review.pictures import Pictures
 from geoboost.review.server import diameter, length, or_null, page_app, photo_name, place
@@ -25,12 +27,18 @@ class Labelling:
         stored = {name: rows for name, layer in self.layers.items() if (rows := layer.read()) is not None}
         if path.exists() and not (stored and all(_is_drawn_here(name, rows) for name, rows in stored.items())):
             raise InputError(f"{path} was not written by `geoboost label`, and stays as it is. Choose another -o.")
+        self._scans = [OpenedScan.of(pictures.photo(name), pictures.crs) for name in pictures.paths]
+        for name, rows in stored.items():
+            rows = rows.to_crs(pictures.crs)
+            self.layers[name].update(missing_anchors(on_their_scans(rows, self._scans), rows, self._scans))
 
     def rows(self, layer: str) -> gpd.GeoDataFrame:
+        """Those on the photos at hand, under the names and at the places that these have now."""
         rows = self.layers[layer].read()
         if rows is None:
             return gpd.GeoDataFrame(columns=_LAYERS[layer][1], geometry=[], crs=self.pictures.crs)
-        return rows.to_crs(self.pictures.crs)
+        placed = on_their_scans(rows.to_crs(self.pictures.crs), self._scans)
+        return placed[placed["on_scan"] >= 0]
 
     def marks(self, photo: str) -> list[dict[str, Any]]:
         """What has been drawn on one photo."""
@@ -49,8 +57,9 @@ class Labelling:
             ),
         ]
 
-    def add(self, layer: str, geometry: shapely.Geometry, **columns: Any) -> int:
-        return self.layers[layer].add(gpd.GeoDataFrame([columns], geometry=[geometry], crs=self.pictures.crs))
+    def add(self, layer: str, geometry: shapely.Geometry, photo: str, **columns: Any) -> int:
+        row = gpd.GeoDataFrame([{"photo": photo, **columns}], geometry=[geometry], crs=self.pictures.crs)
+        return self.layers[layer].add(with_anchors(row, next(scan for scan in self._scans if scan.name == photo)))
 
 
 def labelling_app(labelling: Labelling) -> Flask:

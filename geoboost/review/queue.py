@@ -10,12 +10,28 @@ import pandas as pd
 import shapely
 
 from geoboost.geo import CraterSet
+from geoboost.geo.vectors.anchors import with_anchors
+from geoboost.geo.vectors.craters import ADDED, BOTH, CATALOGUE, DETECTED, sources_of
+from geoboost.geo.vectors.scans import scans_of
 from geoboost.review.server import or_null
 from geoboost.review.shifts import PhotoShifts
-from geoboost.review.verdicts import judged_craters, read_verdicts, store_verdicts, verdict_layer
+from geoboost.review.verdicts import judged_craters, store_verdicts, stored_verdicts, verdict_layer
 
 WITHDRAWN = "withdrawn"  # an added crater after undo keeps its number, so that the page's numbers stay good
-_COLUMNS = ["x", "y", "diameter_m", "probability", "photo", "crater_id", "finding", "verdict", "verdict_id", "added"]
+_ORDER = {CATALOGUE: 0, DETECTED: 1, BOTH: 2, ADDED: 3}
+_COLUMNS = [
+    "x",
+    "y",
+    "diameter_m",
+    "probability",
+    "photo",
+    "crater_id",
+    "finding",
+    "verdict",
+    "verdict_id",
+    "added",
+    "source",
+]
 
 
 class Queue:
@@ -30,11 +46,13 @@ class Queue:
         self._sightings = craterset.sightings
         self._placement = PhotoShifts(craterset)
         self.paths = _paths(craterset.craters) | _paths(self._coverage)
-        craters = craterset.craters.assign(verdict=None, verdict_id=-1, added=False)
-        if verdict_layer(folder).read() is not None:
-            verdicts = read_verdicts(folder)
+        self._scans = {scan.name: scan for scan in scans_of(craterset)}
+        craters = craterset.craters.assign(
+            verdict=None, verdict_id=-1, added=False, source=sources_of(craterset.craters)
+        )
+        if (verdicts := stored_verdicts(folder)) is not None:
             craters = judged_craters(craterset, verdicts)
-            self.paths = _paths(verdicts) | self.paths
+        craters = craters[craters["photo"].isin(self.paths)]  # what no photo shows cannot be judged here
         craters = _most_doubtful_first(craters).assign(x=lambda f: f.geometry.x, y=lambda f: f.geometry.y)
         self._craters = pd.DataFrame(craters).reindex(columns=_COLUMNS).astype({"verdict": object})
 
@@ -56,8 +74,8 @@ class Queue:
             {
                 "number": crater.Index,
                 "diameter_m": or_null(crater.diameter_m),
-                "probability": None if crater.added else or_null(crater.probability),
-                "finding": "added" if crater.added else None if pd.isna(crater.finding) else crater.finding,
+                "probability": or_null(crater.probability),
+                "finding": _finding(crater),
                 "views": self._views(crater, sighted.get(crater.crater_id, {})),
             }
             for crater in craters.itertuples()
@@ -81,9 +99,13 @@ class Queue:
         with self._lock:
             crater = self._craters.iloc[number]
             x, y = self._on_photo(crater, crater.photo)
-            verdict_id = self._store(verdict, crater.photo, x, y, crater.diameter_m) if verdict else -1
-            if crater.verdict_id >= 0:
-                verdict_layer(self.folder).remove(int(crater.verdict_id))
+            earlier = [int(crater.verdict_id)] if crater.verdict_id >= 0 else []
+            verdict_id = -1
+            if verdict:
+                row = {"verdict": verdict, "diameter_m": crater.diameter_m, "added": bool(crater.added)}
+                verdict_id = self._store(row, crater.photo, x, y, earlier)
+            elif earlier:
+                verdict_layer(self.folder).remove(*earlier)
             self._craters.loc[number, "verdict"] = verdict or (WITHDRAWN if crater.added else None)
             self._craters.loc[number, "verdict_id"] = verdict_id
 
@@ -93,16 +115,17 @@ class Queue:
         if self._coverage is not None and photo not in self._covering(*placed):
             return None
         with self._lock:
-            verdict_id = self._store("crater", photo, x, y, diameter_m)
-            x, y = placed
-            row = {"x": x, "y": y, "diameter_m": diameter_m, "photo": photo, "verdict": "crater", "added": True}
-            added = pd.DataFrame([row | {"verdict_id": verdict_id}]).astype({"verdict": object})
+            row = {"verdict": "crater", "diameter_m": diameter_m, "added": True}
+            verdict_id = self._store(row, photo, x, y, [])
+            row |= {"x": placed[0], "y": placed[1], "photo": photo, "verdict_id": verdict_id, "source": ADDED}
+            added = pd.DataFrame([row]).astype({"verdict": object})
             self._craters = pd.concat([self._craters, added], ignore_index=True)
             return len(self) - 1
 
-    def _store(self, verdict: str, photo: str, x: float, y: float, diameter_m: float) -> int:
-        row = {"verdict": verdict, "diameter_m": diameter_m, "photo": photo, "path": str(self.paths[photo])}
-        return store_verdicts(self.folder, gpd.GeoDataFrame([row], geometry=[shapely.Point(x, y)], crs=self._crs))
+    def _store(self, row: dict[str, Any], photo: str, x: float, y: float, replacing: list[int]) -> int:
+        row = row | {"photo": photo, "path": str(self.paths[photo])}
+        verdict = gpd.GeoDataFrame([row], geometry=[shapely.Point(x, y)], crs=self._crs)
+        return store_verdicts(self.folder, with_anchors(verdict, self._scans[photo]), replacing)
 
     def _on_photo(self, crater: Any, photo: str) -> np.ndarray:
         return self._placement.on_photo(photo, np.array([[crater.x, crater.y]]))[0]
@@ -137,12 +160,22 @@ def _paths(rows: gpd.GeoDataFrame | None) -> dict[str, Path]:
     return {photo: Path(path) for photo, path in rows[["photo", "path"]].dropna().drop_duplicates().to_numpy()}
 
 
+def _finding(crater: Any) -> str | None:
+    """Why a crater is in the queue, unless it is simply a detection."""
+    if crater.source in (ADDED, CATALOGUE):
+        return "added" if crater.source == ADDED else "known"
+    return None if pd.isna(crater.finding) else crater.finding
+
+
 def _most_doubtful_first(craters: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    """In an audit, the labels that the model disputes most; otherwise the detections nearest to even odds."""
+    """In an audit, the labels that the model disputes most; otherwise the detections nearest to even odds.
+
+    Craters that only a catalogue or only the model has come before those that both have.
+    """
     if "finding" in craters:
         certainty = -craters["hardness"]
         last = craters["finding"] == "moved"
     else:
         certainty = (craters["probability"] - 0.5).abs()
         last = np.zeros(len(craters))
-    return craters.iloc[np.lexsort((certainty, last, craters["added"].astype(bool)))].reset_index(drop=True)
+    return craters.iloc[np.lexsort((certainty, last, craters["source"].map(_ORDER)))].reset_index(drop=True)

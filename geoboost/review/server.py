@@ -10,7 +10,7 @@ from flask import Flask, Response, abort, render_template, request
 from werkzeug.exceptions import HTTPException, NotFound
 from werkzeug.middleware.dispatcher import DispatcherMiddleware
 
-from geoboost.errors import GeoboostError, InputError
+from geoboost.errors import GeoboostError, InputError, LockedError
 from geoboost.review.pictures import Pictures
 from geoboost.threads import thread_count
 
@@ -70,6 +70,7 @@ def page_app(page: str, pictures: Pictures) -> Flask:
         response.headers.update(_HEADERS)
         return response
 
+    app.register_error_handler(LockedError, lambda error: ({"error": str(error)}, 423))
     app.register_error_handler(GeoboostError, lambda error: ({"error": str(error)}, 409))
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
     return app

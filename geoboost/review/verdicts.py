@@ -1,6 +1,8 @@
-"""An analyst's verdicts on craters: stored beside a result, and matched to any later result by place."""
+"""An analyst's verdicts on craters: stored beside a result, and applied to any later result of the same scans."""
 
 import logging
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,125 +12,158 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geoboost.errors import InputError
-from geoboost.geo import CraterSet
-from geoboost.geo.circles import BARE_POINT_M, same_crater
+from geoboost.errors import GeoboostError, InputError
+from geoboost.geo import CraterSet, open_photo
 from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo.vectors.anchors import missing_anchors, on_their_scans, with_anchors
+from geoboost.geo.vectors.craters import ADDED, NEAR_RESULT_M, sources_of
+from geoboost.geo.vectors.labels import ANCHOR
+from geoboost.geo.vectors.scans import OpenedScan, scans_of
+from geoboost.review.claims import claimed_rows
 from geoboost.review.editable import EditableLayer
 from geoboost.review.shifts import PhotoShifts
 
 VERDICTS = ("crater", "not_crater", "unsure")
-_COLUMNS = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
+_NEEDED = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
+_SAME_SPOT_M = 1.0
+_OPTIONAL = ["reviewed_at", "comment", *ANCHOR]
 
 
-def verdict_layer(source: str | Path) -> EditableLayer:
+def verdict_layer(source: str | Path, name: str = "verdicts") -> EditableLayer:
     """The verdicts' layer in a result folder, or in a file."""
     path = Path(source)
-    return EditableLayer(path / VERDICTS_FILE if path.is_dir() else path, "verdicts")
+    return EditableLayer(path / VERDICTS_FILE if path.is_dir() else path, name)
 
 
 def read_verdicts(source: str | Path) -> gpd.GeoDataFrame:
     """The verdicts of a result folder or of a file, oldest first, indexed by feature id.
 
-    Each point lies where its `photo` shows it. `diameter_m` is NaN for a crater added by a bare click.
+    Each point lies where a GIS drew its `photo` when it was given. `diameter_m` is NaN for a crater added by a bare
+    click, and `added` marks the craters that the analyst found.
     """
-    layer = verdict_layer(source)
-    verdicts = layer.read()
-    if verdicts is None:
+    if (verdicts := stored_verdicts(source)) is None:
         raise InputError(f"There are no verdicts in {source}. Give the folder in which `geoboost review` was used.")
+    return verdicts
+
+
+def stored_verdicts(source: str | Path) -> gpd.GeoDataFrame | None:
+    """As `read_verdicts`, but None if nothing was ever reviewed there."""
+    layer = verdict_layer(source)
+    if (verdicts := layer.read()) is None:
+        return None
     verdicts = _checked(verdicts, str(layer.path))
-    return verdicts[~verdicts[["photo"]].assign(place=verdicts.geometry.to_wkb()).duplicated(keep="last")]
+    spot = verdicts[["photo", "scan"]].fillna("").assign(place=verdicts.geometry.to_wkb())
+    # What was once a crater stays on the map when it is later doubted.
+    was_crater = verdicts["verdict"].eq("crater").groupby([spot[column] for column in spot]).transform("any")
+    is_doubted = (verdicts["verdict"] == "unsure") & (was_crater | verdicts["diameter_m"].isna())
+    return verdicts.assign(added=(verdicts["added"] | is_doubted).astype(bool))[~spot.duplicated(keep="last")]
 
 
-def store_verdicts(folder: str | Path, verdicts: gpd.GeoDataFrame) -> int:
+def store_verdicts(folder: str | Path, verdicts: gpd.GeoDataFrame, replacing: Collection[int] = ()) -> int:
     """Add points with `verdict`, `diameter_m`, `photo` and `path` to a result's verdicts; return the last feature id.
 
-    A verdict replaces an earlier one on the same point of the same photo.
+    Each point lies where a GIS draws its photo. A verdict replaces an earlier one on the same crater, and the
+    features `replacing` are removed in the same step.
     """
-    rows = _checked(verdicts, "The table of verdicts")
-    return verdict_layer(folder).add(rows.assign(reviewed_at=datetime.now(UTC).isoformat(timespec="seconds")))
+    rows = _checked(verdicts, "The table of verdicts").reset_index(drop=True)
+    if rows.empty:
+        raise InputError("The table of verdicts is empty. Give at least one row.")
+    for path, own in rows[rows["scan"].isna() & (rows["path"] != "")].groupby("path"):
+        with suppress(GeoboostError):  # without its photo, the verdict is anchored when a result next meets it
+            scan = OpenedScan.of(open_photo(path, crs=rows.crs), rows.crs)
+            rows.loc[own.index, ANCHOR] = with_anchors(own, scan)[ANCHOR]
+    now = datetime.now(UTC).isoformat(timespec="milliseconds")
+    return verdict_layer(folder).add(rows.assign(reviewed_at=now), replacing)
+
+
+def anchor_verdicts(folder: Path, craterset: CraterSet) -> None:
+    """Give verdicts that lack an anchor, such as those of release 0.1.0, that of this result's photos."""
+    if (verdicts := stored_verdicts(folder)) is not None and verdicts["scan"].isna().any():
+        scans = scans_of(craterset)
+        verdicts = verdicts.to_crs(craterset.crs)
+        with suppress(GeoboostError):  # a file that cannot be written now still applies
+            verdict_layer(folder).update(missing_anchors(on_their_scans(verdicts, scans), verdicts, scans))
 
 
 def apply_verdicts(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> CraterSet:
-    """`craterset` with a column `verdict`, and with the confirmed craters that it lacks, which have `added` set."""
+    """`craterset` with a column `verdict`, and with the analyst's craters that it lacks, which have `added` set."""
     return replace(craterset, craters=judged_craters(craterset, verdicts).drop(columns="verdict_id"))
 
 
 def judged_craters(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """The craters of `apply_verdicts`, with the index of each one's verdict in `verdict_id`."""
     craters = craterset.craters.reset_index(drop=True)
-    placed = _in_result(craterset, verdicts.to_crs(craters.crs))
-    rows = _claimed_rows(craters, placed)
-    judged = craters.assign(verdict=craters.get("verdict"), verdict_id=-1, added=craters.get("added", False))
-    judged = judged.astype({"verdict": object})
+    placed = in_result(craterset, _checked(verdicts, "The table of verdicts"))
+    if len(placed) < len(verdicts):
+        others = verdicts.loc[verdicts.index.difference(placed.index), "photo"].unique()
+        logging.getLogger("geoboost").warning(
+            f"{len(verdicts) - len(placed):,} verdicts are not counted: they were given on photos that are not part of "
+            f"this result, such as {others[0] or 'none'}. They stay in their file."
+        )
+    placed = placed[~_judged_again(placed)]
+    rows = claimed_rows(craters, placed)
+    source = sources_of(craters)
+    earlier = craters.reindex(columns=["verdict", "reviewed_at", "comment"]).astype(object)
+    judged = craters.assign(**earlier, verdict_id=-1, source=source, added=source == ADDED)
     latest = placed.assign(row=rows)[rows >= 0].drop_duplicates("row", keep="last")
-    judged.loc[latest["row"], "verdict"] = latest["verdict"].to_numpy(object)
+    judged.loc[latest["row"], ["verdict", "reviewed_at"]] = latest[["verdict", "reviewed_at"]].to_numpy(object)
     judged.loc[latest["row"], "verdict_id"] = latest.index.to_numpy()
-    missed = _on_searched_ground(placed[(rows < 0) & (placed["verdict"] == "crater").to_numpy(bool)], craterset)
-    return pd.concat([judged, _as_craters(missed, craters)], ignore_index=True) if len(missed) else judged
+    commented = latest.dropna(subset="comment")
+    judged.loc[commented["row"], "comment"] = commented["comment"].to_numpy(object)
+    missed = _each_once(placed[rows < 0])
+    return pd.concat([judged, _as_craters(missed, craterset)], ignore_index=True) if len(missed) else judged
+
+
+def in_result(craterset: CraterSet, marks: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """The marks that belong to this result, where it has them. One that names no photo is a place on the ground."""
+    placed = on_their_scans(marks.to_crs(craterset.crs), scans_of(craterset))
+    on_ground = (placed["photo"] == "") & (placed["path"] == "")
+    if craterset.coverage is not None:
+        on_ground &= placed.dwithin(shapely.box(*craterset.coverage.total_bounds), NEAR_RESULT_M)
+    placed = placed[(placed["on_scan"] >= 0) | on_ground].drop(columns="on_scan")
+    shifts = PhotoShifts(craterset)
+    xy = shapely.get_coordinates(placed.geometry)
+    for photo, rows in placed.groupby("photo").indices.items():
+        xy[rows] = shifts.in_result(photo, xy[rows])
+    return placed.set_geometry(shapely.points(xy), crs=placed.crs)
 
 
 def _checked(verdicts: gpd.GeoDataFrame, origin: str) -> gpd.GeoDataFrame:
-    if missing := [name for name in _COLUMNS if name not in verdicts]:
-        raise InputError(f"{origin} has no column {missing[0]!r}. Verdicts need {', '.join(_COLUMNS)}.")
+    if missing := [name for name in _NEEDED if name not in verdicts]:
+        raise InputError(f"{origin} has no column {missing[0]!r}. Verdicts need {', '.join(_NEEDED)}.")
     if unknown := set(verdicts["verdict"]) - set(VERDICTS):
         raise InputError(f"{origin} holds the verdict {unknown.pop()!r}. Change it to one of {', '.join(VERDICTS)}.")
-    return verdicts[[*_COLUMNS, verdicts.geometry.name]].astype(_COLUMNS).fillna({"photo": "", "path": ""})
+    rows = verdicts.reindex(columns=[*_NEEDED, "added", *_OPTIONAL, verdicts.geometry.name])
+    rows = rows.astype(_NEEDED | dict.fromkeys(_OPTIONAL, "string")).fillna({"photo": "", "path": ""})
+    return rows.assign(added=rows["added"].eq(True).fillna(False).astype(bool))
 
 
-def _in_result(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    shifts = PhotoShifts(craterset)
-    xy = shapely.get_coordinates(verdicts.geometry)
-    for photo, rows in verdicts.groupby("photo").indices.items():
-        xy[rows] = shifts.in_result(photo, xy[rows])
-    return verdicts.set_geometry(shapely.points(xy), crs=verdicts.crs)
+def _judged_again(placed: gpd.GeoDataFrame) -> np.ndarray:
+    """Verdicts that a later one on the same spot of the same photo replaces. The photo may have been renamed between."""
+    points, photos = placed.geometry.to_numpy(), placed["photo"].to_numpy()
+    earlier, later = shapely.STRtree(points).query(points, "dwithin", _SAME_SPOT_M)
+    return np.isin(np.arange(len(placed)), earlier[(earlier < later) & (photos[earlier] == photos[later])])
 
 
-def _claimed_rows(craters: gpd.GeoDataFrame, verdicts: gpd.GeoDataFrame) -> np.ndarray:
-    """For each verdict, the row of the crater that it is about, or -1.
-
-    The larger is the reference. Nearest pairs go first, and two verdicts given on one photo are about two craters.
-    """
-    crater_m = craters.reindex(columns=["diameter_m"])["diameter_m"].to_numpy(float)
-    verdict_m = verdicts["diameter_m"].to_numpy(float)
-    reach_m = np.fmax(verdict_m, np.nanmax(crater_m, initial=BARE_POINT_M)) / 2
-    points = verdicts.geometry.to_numpy()
-    centres = craters.geometry.to_numpy()
-    verdict, crater = shapely.STRtree(centres).query(points, "dwithin", reach_m)
-    distance_m = shapely.distance(points[verdict], centres[crater])
-    sizes_m = verdict_m[verdict], crater_m[crater]
-    fits = same_crater(distance_m, np.fmin(*sizes_m), np.fmax(*sizes_m))
-    rows = np.full(len(verdicts), -1)
-    photos = verdicts["photo"].to_numpy()
-    taken = set()
-    # A label audit lists one label once for each photo, at the very same place.
-    on_other_photo = craters.reindex(columns=["photo"])["photo"].to_numpy(object)[crater] != photos[verdict]
-    for pair in np.flatnonzero(fits)[np.lexsort((on_other_photo[fits], distance_m[fits]))]:
-        claim = (photos[verdict[pair]], crater[pair])
-        if rows[verdict[pair]] < 0 and claim not in taken:
-            rows[verdict[pair]] = crater[pair]
-            taken.add(claim)
-    return rows
+def _each_once(unclaimed: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """The analyst's craters among verdicts that found none. Of those on one crater, the latest holds."""
+    kept = unclaimed.iloc[:0]
+    for _, own in unclaimed.groupby("photo", sort=False):
+        rows = claimed_rows(kept, own)
+        is_later = (rows < 0) | (own.index > np.append(kept.index, -1)[rows])
+        kept = pd.concat([kept.drop(kept.index[rows[is_later & (rows >= 0)]]), own[is_later]])
+    return kept[(kept["verdict"] == "crater") | kept["added"]].sort_index()
 
 
-def _on_searched_ground(confirmed: gpd.GeoDataFrame, craterset: CraterSet) -> gpd.GeoDataFrame:
-    """Leave out craters of other ground: the folder may hold several results, or photos may have been dropped."""
-    if craterset.coverage is None or confirmed.empty:
-        return confirmed
-    coverage = craterset.coverage.to_crs(confirmed.crs)
-    belongs = confirmed["photo"].isin(coverage["photo"]).to_numpy(bool, copy=True)
-    belongs[coverage.sindex.query(confirmed.geometry, "intersects")[0]] = True
-    if not belongs.all():
-        logging.getLogger("geoboost").warning(
-            "%d confirmed craters lie on photos that are not part of this result, and are not counted.",
-            (~belongs).sum(),
-        )
-    return confirmed[belongs]
-
-
-def _as_craters(confirmed: gpd.GeoDataFrame, craters: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
-    defaults = {"probability": 1.0, "seen_in": 1, "photos": confirmed["photo"]}
+def _as_craters(missed: gpd.GeoDataFrame, craterset: CraterSet) -> gpd.GeoDataFrame:
+    """They have no probability, since no model gave them one."""
+    craters = craterset.craters
+    defaults = {"seen_in": 1, "photos": missed["photo"]}
     if "crater_id" in craters:
-        defaults["crater_id"] = craters["crater_id"].to_numpy().max(initial=0) + 1 + np.arange(len(confirmed))
+        defaults["crater_id"] = craters["crater_id"].to_numpy().max(initial=0) + 1 + np.arange(len(missed))
+    if craterset.coverage is not None and "position_error_m" in craterset.coverage:
+        errors_m = craterset.coverage.set_index("photo")["position_error_m"]
+        defaults["position_error_m"] = missed["photo"].map(errors_m).astype(float)
     present = {name: value for name, value in defaults.items() if name in craters}
-    return confirmed.drop(columns="path").assign(verdict_id=confirmed.index, added=True, **present)
+    rows = missed.drop(columns=[*ANCHOR, *([] if "path" in craters else ["path"])])
+    return rows.assign(verdict_id=missed.index, source=ADDED, added=True, **present)

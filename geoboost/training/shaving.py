@@ -31,7 +31,7 @@ class LabelSamples:
     label: np.ndarray
     """For each row, its place among the `labels.craters` of all scenes; `PLAIN` or `LOOK_ALIKE` for negatives."""
     protected: np.ndarray
-    """The rows of verdicts, and all negatives."""
+    """The rows of verdicts and confirmed labels, and all negatives."""
 
     PLAIN = -1
     LOOK_ALIKE = -2
@@ -84,8 +84,8 @@ def label_samples(
         labels.append(np.append(first + np.arange(len(excluded)).repeat(copies), kinds))
         first += len(excluded)
     label = np.concatenate(labels)
-    reviewed = np.concatenate([scene.labels.craters.reviewed for scene in scenes])
-    return LabelSamples(Rows.joined(parts), np.concatenate(own_folds), label, (label < 0) | reviewed[label.clip(0)])
+    protected = np.concatenate([scene.labels.craters.protected for scene in scenes])
+    return LabelSamples(Rows.joined(parts), np.concatenate(own_folds), label, (label < 0) | protected[label.clip(0)])
 
 
 def _plain_ground(scene: Scene, count: int, random: np.random.Generator) -> np.ndarray:

@@ -24,7 +24,7 @@ from geoboost.geo import (
     result_crs,
 )
 from geoboost.geo.circles import circles_of
-from geoboost.geo.vectors.drawn import on_the_ground
+from geoboost.geo.vectors.drawn import labels_on_the_ground, verdicts_on_the_ground
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.table import LabelTable, no_labels
 from geoboost.review.verdicts import read_verdicts
@@ -37,16 +37,18 @@ def open_training_data(
     photos: Any, labels: Source | None, area: Source | None, reviewed: Reviewed | None, crs: Any, mask: Source | None
 ) -> tuple[list[Photo], LabelTable]:
     paths = find_photos(photos)
-    verdicts = _all_verdicts(sources_of(reviewed), paths)
-    if verdicts is not None:
-        given = {path.resolve() for path in paths}
-        paths += sorted({Path(path) for path in verdicts["path"] if Path(path).resolve() not in given})
+    tables = [
+        source if isinstance(source, pd.DataFrame) else read_verdicts(Path(source)) for source in sources_of(reviewed)
+    ]
     opened = open_photos(paths, crs=crs, mask=mask)
+    if more := _photos_only_reviewed(tables, opened):
+        opened = open_photos([*paths, *more], crs=crs, mask=mask)
     craters = no_labels(result_crs(opened))
+    verdicts = _all_verdicts(tables, opened, craters.crs)
     areas = skip = None
     if labels is not None:
         labelled = read_labels(labels, craters.crs, assumed_crs=crs)
-        labelled = replace(labelled, craters=on_the_ground(labelled.craters, opened)).on(opened)
+        labelled = replace(labelled, craters=labels_on_the_ground(labelled.craters, opened)).on(opened)
         _check_photo_names(labelled, opened)
         craters = labelled.craters
         areas = labelled.areas
@@ -55,8 +57,7 @@ def open_training_data(
         if labels is None:
             raise InputError("--area is the ground on which --labels marks every crater. Give both, or neither.")
         areas = read_areas(area, craters.crs, assumed_crs=crs)
-    areas = None if areas is None else on_the_ground(areas, opened)
-    verdicts = None if verdicts is None else on_the_ground(verdicts, opened, "path")
+    areas = None if areas is None else labels_on_the_ground(areas, opened)
     return opened, replace(LabelTable.of(craters, areas, verdicts), skip=skip)
 
 
@@ -66,16 +67,33 @@ def sources_of(reviewed: Reviewed | None) -> list[Source]:
     return [reviewed] if isinstance(reviewed, str | os.PathLike | pd.DataFrame) else list(reviewed)
 
 
-def _all_verdicts(sources: list[Source], photos: list[Path]) -> gpd.GeoDataFrame | None:
+def _photos_only_reviewed(tables: list[gpd.GeoDataFrame], given: list[Photo]) -> list[Path]:
+    """The files of verdicts whose scans are not among the photos given."""
+    crs = result_crs(given)
+    paths = {
+        Path(path) for table in tables for path in _left_over(table, verdicts_on_the_ground(table, given, crs))["path"]
+    }
+    return sorted(path for path in paths if path.is_file())
+
+
+def _left_over(table: gpd.GeoDataFrame, placed: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """Without those that name no photo, which say nothing of how a crater looks."""
+    return table[~table.index.isin(placed.index) & (table["path"] != "")]
+
+
+def _all_verdicts(tables: list[gpd.GeoDataFrame], photos: list[Photo], crs: Any) -> gpd.GeoDataFrame | None:
     """Where two folders judge the same crater on the same photo, the one named later holds."""
     kept = None
-    for source in sources:
-        verdicts = source if isinstance(source, pd.DataFrame) else read_verdicts(Path(source))
-        verdicts = verdicts.assign(path=[_reviewed_photo(Path(path), photos) for path in verdicts["path"]])
-        if kept is not None:
-            verdicts = verdicts.to_crs(kept.crs)
-            verdicts = pd.concat([kept[~_judged_again(kept, verdicts)], verdicts], ignore_index=True)
-        kept = verdicts
+    for table in tables:
+        verdicts = verdicts_on_the_ground(table, photos, crs)
+        if len(lost := _left_over(table, verdicts)):
+            raise InputError(
+                f"Verdicts were given on {lost['path'].iloc[0]}, which is no longer there. "
+                "Add that photo to those to train on; its name and place may have changed."
+            )
+        kept = (
+            verdicts if kept is None else pd.concat([kept[~_judged_again(kept, verdicts)], verdicts], ignore_index=True)
+        )
     return kept
 
 
@@ -99,16 +117,3 @@ def _check_photo_names(labels: Labels, photos: list[Photo]) -> None:
         )
     if lost:
         logging.getLogger("geoboost").warning(f"{labels.name}: left out {lost} labels of other photos ({examples}).")
-
-
-def _reviewed_photo(path: Path, given: list[Path]) -> str:
-    """Where the photo of a verdict is now, spelt as the other photos are."""
-    same = [other for other in given if other.resolve() == path.resolve()]
-    if not same and path.is_file():
-        return str(path)
-    same = same or [other for other in given if other.name == path.name]
-    if len(same) != 1:
-        raise InputError(
-            f"Verdicts were given on {path}, which is no longer there. Add that photo to those to train on."
-        )
-    return str(same[0].absolute())

@@ -14,9 +14,12 @@ from geoboost.errors import InputError
 from geoboost.geo.circles import same_crater
 from geoboost.geo.crs import reproject, result_crs
 from geoboost.geo.vectors.areas import Placed, read_polygons
+from geoboost.geo.vectors.kinds import CRATER, named_kinds
 from geoboost.geo.vectors.reading import Source, has_shape, in_crs, layer_names, name_of, read_vector, split_layer
 from geoboost.geo.vectors.tables import find_column, numbers, place_of, plain_name
 
+ANCHOR = ["scan", "scan_pixels", "scan_drawn"]
+"""Of a mark: the id of its scan, its shape in those pixels, and the longitude and latitude at which it was drawn."""
 CRATER_LAYERS = ("craters", "labels", "crater")
 _DIAMETER = ("diameter_m", "diameter", "diam_m", "diam", "durchmesser_m", "durchmesser")
 _RADIUS = ("radius_m", "radius")
@@ -82,9 +85,13 @@ def read_labels(source: Source, crs: Any = None, *, assumed_crs: Any = None) -> 
     frame = read_vector(source, CRATER_LAYERS, assumed_crs)
     if column := find_column(frame, "sure"):
         frame = frame.assign(sure=_yes_or_no(frame, column, name))
+    # A catalogue's ponds and duds must not be learnt as craters.
+    if (is_other := ~named_kinds(frame).fillna(CRATER).eq(CRATER)).any():
+        _log.warning(f"{name}: {is_other.sum()} rows are of another class than craters, and count as no label.")
+        frame = frame.assign(sure=~is_other & frame.get("sure", True))
     craters, empty = as_craters(frame, crs or result_crs(frame), name)
     craters = craters.rename(columns={find_column(craters, "photo"): "photo"})
-    craters = craters[[column for column in ("diameter_m", "photo", "sure", "geometry") if column in craters]]
+    craters = craters[[column for column in ("diameter_m", "photo", "sure", *ANCHOR, "geometry") if column in craters]]
     repeats = _double_clicks(craters)
     if repeats.any():
         _log.warning(f"{name}: left out {repeats.sum()} double clicks, each within {_DOUBLE_CLICK_M:g} m of a label.")

@@ -2,6 +2,7 @@
 
 const status = document.querySelector("#saved");
 const failure = document.querySelector("#failure");
+const LOCKED = 423;
 let lastChange = Promise.resolve();
 let unsaved = 0;
 
@@ -14,6 +15,11 @@ export async function request(method, path, body) {
   const response = await fetch(path, { method, headers, body: JSON.stringify(body) }).catch(() => null);
   const answer = await response?.json().catch(() => null);
   if (!answer) throw new Error("geoboost has stopped. Start it again, and open the address that it prints.");
+  if (response.status === LOCKED) {
+    // Nothing was changed, and the server has already waited a while.
+    status.textContent = `Waiting to save. ${answer.error}`;
+    return request(method, path, body);
+  }
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }

@@ -9,6 +9,7 @@ const VIEW_DIAMETERS = 15;
 const PREFETCHED = 3;
 const FINDINGS = {
   added: "Added in review",
+  known: "Only in the catalogue",
   dropped: "Label dropped as likely wrong",
   moved: "Label moved onto the crater",
   unlabelled: "Likely crater without a label",
