@@ -1,0 +1,48 @@
+"""Findings that are no craters: duds, damaged buildings, military positions."""
+
+from pathlib import PurePath
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from geoboost.geo.vectors.kinds import class_column
+from geoboost.geo.vectors.reading import has_shape, in_crs
+from geoboost.geo.vectors.tables import find_column
+
+_NOTES = {
+    "source": ("source", "quelle", "herkunft"),
+    "date": ("date", "datum", "funddatum"),
+    "comment": ("comment", "comments", "note", "remark", "remarks", "kommentar", "bemerkung", "bemerkungen"),
+}
+
+
+def notes_of(frame: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Each row's `source`, `date` and `comment` as text, or None. The source is by default the file's name."""
+    notes = pd.DataFrame(None, frame.index, list(_NOTES), object)
+    for ours, theirs in _NOTES.items():
+        if column := find_column(frame, *theirs):
+            text = frame[column].astype("string").str.strip().str.removesuffix(" 00:00:00").fillna("")
+            notes[ours] = text.astype(object).where(text != "", None)
+    return notes.assign(source=notes["source"].where(notes["source"].notna(), PurePath(name).name))
+
+
+def as_findings(frame: gpd.GeoDataFrame, kinds: pd.Series, crs: Any, name: str) -> gpd.GeoDataFrame:
+    """One point for each row. A line or a polygon is kept in `outline`, as WKT in degrees."""
+    notes = notes_of(frame, name)
+    if column := class_column(frame):  # "other" alone would lose what the thing is
+        notes["comment"] = notes["comment"].mask(notes["comment"].isna() & (kinds == "other") & (frame[column] != "other"), frame[column])
+    frame = in_crs(frame, crs, name)
+    is_point = (frame.geom_type == "Point").to_numpy()
+    outline = np.where(is_point, None, frame.geometry.to_crs(4326).to_wkt(rounding_precision=8))
+    table = pd.DataFrame({"kind": kinds}).join(notes).assign(position_error_m=np.nan, outline=outline)
+    return gpd.GeoDataFrame(table, geometry=frame.representative_point())[has_shape(frame)].reset_index(drop=True)
+
+
+def shapes_of(findings: gpd.GeoDataFrame) -> np.ndarray:
+    """The whole extent of each finding."""
+    outlines = gpd.GeoSeries.from_wkt(findings["outline"].astype(object).where(findings["outline"].notna(), None), crs=4326, on_invalid="ignore")
+    shapes = outlines.to_crs(findings.crs).to_numpy()
+    return np.where(shapely.is_missing(shapes), findings.geometry.to_numpy(), shapes)
