@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from geoboost.simulator.patterns import log_uniform
 from geoboost.simulator.sunlight import sunlight
 
 RADIUS_PX = 8
@@ -61,8 +62,8 @@ class CraterKind:
         return cls(
             soil=random.uniform(-0.6, -0.2)
             if is_dark
-            else (random.uniform(0.25, 1.6) if is_fresh else _log_uniform(random, 0.05, 0.9)),
-            apron=_log_uniform(random, 0.2, 1.4) if is_fresh else _log_uniform(random, 0.11, 0.5),
+            else (random.uniform(0.25, 1.6) if is_fresh else log_uniform(random, 0.05, 0.9)),
+            apron=log_uniform(random, 0.2, 1.4) if is_fresh else log_uniform(random, 0.11, 0.5),
             cover={"fresh": random.uniform(0.7, 1.3), "weathered": random.uniform(0.3, 1), "overgrown": 0.08}[age],
             rays=random.uniform(0, 0.9 if is_fresh else 0.3),
             clods=random.uniform(0.05, 0.8),
@@ -133,7 +134,3 @@ def _ragged(lowest: int, highest: int, random: Random) -> np.ndarray:
 def _noise(sigma_px: float, random: Random) -> np.ndarray:
     noise = cv2.GaussianBlur(random.standard_normal((_SIDE, _SIDE), np.float32), (0, 0), sigma_px)
     return noise / noise.std()
-
-
-def _log_uniform(random: Random, low: float, high: float) -> float:
-    return low * (high / low) ** random.random()

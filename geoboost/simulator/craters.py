@@ -8,8 +8,13 @@ _REACH_RADII = 3.2
 
 
 def draw_craters(canvas: Canvas) -> None:
+    draw_craters_at(canvas, canvas.landscape.impacts(canvas.bounds))
+
+
+def draw_craters_at(canvas: Canvas, impacts: np.ndarray) -> None:
+    """`impacts` are rows of x, y and diameter, in the order in which they fell."""
     clods = canvas.noise("clods", 1.3)
-    for x, y, diameter_m in canvas.landscape.impacts(canvas.bounds):
+    for x, y, diameter_m in impacts:
         random = canvas.landscape.random("crater", round(10 * x), round(10 * y))
         _draw_crater(canvas, np.array([x, y]), diameter_m / 2, clods, random)
 

@@ -1,0 +1,84 @@
+"""From the probabilities of a photo's textures, and the craters found on it, to polygons of cover."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+import shapely
+from affine import Affine
+from rasterio.features import shapes, sieve
+
+from geoboost.cover.reading import Reading
+from geoboost.cover.texture import CELL_M, STRIDE
+from geoboost.geo.cover_classes import Cover
+
+Covered = dict[Cover, shapely.Geometry]
+"""The ground of each class but the open one. It may reach a little beyond the photo's coverage."""
+
+_STRIDE_M = STRIDE * CELL_M
+_SMOOTHING_M = 12.0
+_SMALLEST_PATCH_CELLS = 16
+_DOUBT = 1.4  # to call covered ground open is the worse mistake
+_WITNESS_M = 16.0
+_WITNESS_ODDS = 8.0
+_LEAST_CHURNED_PER_HA = 2.0
+_LEAST_CHURNED_CRATERS = 4.0
+_OPEN, _CHURNED = Cover.OPEN - 1, Cover.CHURNED - 1
+
+
+def classes_of(reading: Reading, craters: np.ndarray) -> np.ndarray:
+    """The `Cover` of each cell. `craters` are rows of x, y, diameter (in photo metres) and probability."""
+    odds = cv2.GaussianBlur(reading.probabilities, (0, 0), _SMOOTHING_M / _STRIDE_M)
+    near_ground = cv2.dilate(reading.probabilities.any(axis=2).view(np.uint8), np.ones((3, 3), np.uint8))
+    counts = _counts(reading, craters)
+    unwitnessed = odds[..., _CHURNED].copy()
+    # Craters are found more often where they show, so each is a witness for the ground around it.
+    sigma = _WITNESS_M / _STRIDE_M
+    witnesses = cv2.GaussianBlur(counts, (0, 0), sigma) * (2 * np.pi * sigma**2)
+    odds[..., [_OPEN, _CHURNED]] *= _WITNESS_ODDS ** np.minimum(witnesses, 2)[..., None]
+    # A riverbed or a heap of ruins can look churned. It is so only if it holds craters.
+    is_churned = odds.argmax(axis=2) == _CHURNED
+    mistaken = _without_craters(is_churned, counts)
+    odds[mistaken, _OPEN + 1 : _CHURNED] += unwitnessed[mistaken, None] / 3
+    odds[~is_churned | mistaken, _CHURNED] = 0
+    # The three obscuring classes stand together against the others, and the likeliest takes the ground that they win.
+    obscuring = odds[..., _OPEN + 1 : _CHURNED]
+    obscuring *= _DOUBT * obscuring.sum(axis=2, keepdims=True) / (obscuring.max(axis=2, keepdims=True) + 1e-12)
+    odds[is_churned & ~mistaken, _CHURNED] += odds[is_churned & ~mistaken, _OPEN]
+    cells = np.dstack([cv2.resize(own, None, fx=STRIDE, fy=STRIDE) for own in cv2.split(odds)]).argmax(axis=2) + 1
+    classes = (cells * near_ground.repeat(STRIDE, axis=0).repeat(STRIDE, axis=1)).astype(np.uint8)
+    return sieve(classes, _SMALLEST_PATCH_CELLS, mask=classes > 0) if classes.size > _SMALLEST_PATCH_CELLS else classes
+
+
+def _counts(reading: Reading, craters: np.ndarray) -> np.ndarray:
+    """The expected number of craters on each stride."""
+    height_m, width_m = np.multiply(reading.view.shape, reading.view.pixel_m)
+    x, y, _, probability = craters.T
+    bins = reading.probabilities.shape[:2]
+    return np.histogram2d(y, x, bins, [(0, height_m), (0, width_m)], weights=probability)[0].astype(np.float32)
+
+
+def _without_craters(churned: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    patch = np.asarray(cv2.connectedComponents(churned.view(np.uint8))[1], int)
+    craters = np.bincount(patch.ravel(), counts.ravel())
+    area_ha = np.bincount(patch.ravel()) * _STRIDE_M**2 / 10_000
+    return churned & (craters < np.maximum(_LEAST_CHURNED_PER_HA * area_ha, _LEAST_CHURNED_CRATERS))[patch]
+
+
+def traced(classes: np.ndarray, view_shape: tuple[int, int]) -> Covered:
+    """The classes as polygons, in the view's pixels."""
+    to_view = Affine.scale(view_shape[1] / classes.shape[1], view_shape[0] / classes.shape[0])
+    polygons: dict[Cover, list[shapely.Polygon]] = {}
+    for outline, value in shapes(classes, classes > Cover.OPEN, transform=to_view):
+        shell, *holes = map(np.array, outline["coordinates"])
+        polygons.setdefault(Cover(int(value)), []).append(shapely.Polygon(shell, holes))
+    return {cover: shapely.MultiPolygon(own) for cover, own in sorted(polygons.items())}
+
+
+def overridden(covered: Covered, drawn: Mapping[Cover, shapely.Geometry]) -> Covered:
+    """With the user's polygons in place of the automatic classes. Where two overlap, the later class holds."""
+    for cover, ground in sorted(drawn.items()):
+        covered = {other: own - ground for other, own in covered.items()}
+        if cover != Cover.OPEN:
+            covered[cover] = covered.get(cover, shapely.Polygon()) | ground
+    return {cover: own for cover, own in sorted(covered.items()) if own.area}
