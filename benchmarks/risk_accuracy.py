@@ -57,7 +57,9 @@ def catalogue(xy: np.ndarray, coverage: shapely.Geometry) -> CraterSet:
     return CraterSet(craters, gpd.GeoDataFrame(geometry=[coverage], crs=CRS).assign(**searched))
 
 
-def trial(seed: int, plots: int = 300, max_chance: float = 0.1) -> tuple[pd.DataFrame, bool]:
+def trial(
+    seed: int, plots: int = 300, max_chance: float = 0.1, woods: shapely.Geometry | None = None
+) -> tuple[pd.DataFrame, bool]:
     """The stated and true figures of random plots after one raid, and whether a dud lay outside the chance zone."""
     rng = np.random.default_rng(seed)
     raid = simulate_raid(rng)
@@ -65,7 +67,9 @@ def trial(seed: int, plots: int = 300, max_chance: float = 0.1) -> tuple[pd.Data
     is_dud = rng.random(len(bombs)) < DUD_RATE
     corners = CORNER + rng.uniform(0, SIDE_M - PLOT_M, (plots, 2))
     sites = gpd.GeoDataFrame(geometry=shapely.box(*corners.T, *(corners + PLOT_M).T), crs=CRS)
-    risk = geoboost.risk_map(catalogue(bombs[~is_dud], COVERAGE), site=sites, max_chance=max_chance, jobs=1)
+    seen = ~is_dud & ~shapely.contains_xy(woods, *bombs.T)
+    cover = None if woods is None else gpd.GeoDataFrame({"cover": ["woods"]}, geometry=[woods], crs=CRS)
+    risk = geoboost.risk_map(catalogue(bombs[seen], COVERAGE), site=sites, cover=cover, max_chance=max_chance, jobs=1)
 
     def count(xy: np.ndarray) -> np.ndarray:
         return np.bincount(sites.sindex.query(shapely.points(xy))[1], minlength=plots)

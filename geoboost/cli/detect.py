@@ -30,6 +30,7 @@ _OPTIONS = (
     options.reference(),
     options.crs,
     options.mask,
+    options.cover,
     click.option("--output-crs", metavar="CRS", help="The result's CRS.  [default: that of most photos]"),
     click.option("--dates", type=options.PATH, metavar="TABLE", help="A CSV file with the columns photo and date."),
     click.option(

@@ -13,7 +13,10 @@ jobs = click.option(
     "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Threads to use.  [default: all cores]"
 )
 crs = click.option("--crs", metavar="CRS", help="The CRS of input files that state none, such as EPSG:25832.")
-mask = click.option("--mask", type=PATH, help="Polygons of ground that can hide craters: cloud, water, forest.")
+mask = click.option("--mask", type=PATH, help="Polygons of ground not to be searched.")
+cover = click.option(
+    "--cover", type=PATH, help="Polygons whose column `cover` is open, woods, built_up, hidden or churned."
+)
 reference = partial(
     click.option,
     "--reference",

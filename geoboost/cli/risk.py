@@ -36,6 +36,7 @@ def risk_options(command: Callable[..., None]) -> Callable[..., None]:
 @risk_options
 @click.option("--like", type=options.PATH, metavar="RASTER", help="Map only this raster's ground, on its grid.")
 @click.option("--report/--no-report", default=True, help="Write report.html.  [default: report]")
+@options.cover
 @options.crs
 @options.overwrite
 @options.jobs

@@ -10,15 +10,12 @@ from rasterio.features import shapes, sieve
 
 from geoboost.cover.reading import Reading
 from geoboost.cover.texture import CELL_M, STRIDE
-from geoboost.geo.cover_classes import Cover
-
-Covered = dict[Cover, shapely.Geometry]
-"""The ground of each class but the open one. It may reach a little beyond the photo's coverage."""
+from geoboost.geo.cover_classes import Cover, Covered
 
 _STRIDE_M = STRIDE * CELL_M
 _SMOOTHING_M = 12.0
 _SMALLEST_PATCH_CELLS = 16
-_DOUBT = 1.4  # to call covered ground open is the worse mistake
+_DOUBT = 2.0  # to call covered ground open is the worse mistake
 _WITNESS_M = 16.0
 _WITNESS_ODDS = 8.0
 _LEAST_CHURNED_PER_HA = 2.0
@@ -28,8 +25,8 @@ _OPEN, _CHURNED = Cover.OPEN - 1, Cover.CHURNED - 1
 
 def classes_of(reading: Reading, craters: np.ndarray) -> np.ndarray:
     """The `Cover` of each cell. `craters` are rows of x, y, diameter (in photo metres) and probability."""
-    odds = cv2.GaussianBlur(reading.probabilities, (0, 0), _SMOOTHING_M / _STRIDE_M)
-    near_ground = cv2.dilate(reading.probabilities.any(axis=2).view(np.uint8), np.ones((3, 3), np.uint8))
+    odds: np.ndarray = cv2.GaussianBlur(reading.probabilities, (0, 0), _SMOOTHING_M / _STRIDE_M)
+    near_ground = cv2.dilate(reading.on_ground.view(np.uint8), np.ones((3, 3), np.uint8))
     counts = _counts(reading, craters)
     unwitnessed = odds[..., _CHURNED].copy()
     # Craters are found more often where they show, so each is a witness for the ground around it.

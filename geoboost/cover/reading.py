@@ -8,15 +8,20 @@ import numpy as np
 
 from geoboost.cover.classifier import CoverClassifier
 from geoboost.cover.sharpness import smallest_sharp_m
-from geoboost.cover.texture import Textures, blocks_of, strides_of, textures_of
+from geoboost.cover.texture import CELL_M, STRIDE, Textures, blocks_of, strides_of, textures_of
 from geoboost.geo import Photo, View
-from geoboost.geo.cover_classes import Cover
+from geoboost.geo.cover_classes import Cover, is_too_coarse
+from geoboost.geo.photos.cutout import Cutout
 from geoboost.threads import ordered_map
 
 _VOTERS_A_BLOCK = 1500
-_SURE_VOTE = 0.1
-_VOTE_SPREAD = 0.05  # of the votes that a photo gets which tells nothing either way
-_DOUBT = 1.5  # most scans are positives, so a negative must show itself by this many standard deviations
+# How the votes of positives scatter, and how much more on little ground:
+_VOTE_SPREAD = 0.05
+_VOTE_SPREAD_A_KM2 = 0.03
+# In standard deviations. Most scans are positives, so it is a negative that must show itself.
+_DOUBT = 1.5
+_SURE_POSITIVE = 1.5
+_SURE_NEGATIVE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,28 +35,41 @@ class Reading:
     """From -1 if all its textures are a negative's to 1 if all are a positive's."""
     smallest_sharp_m: float
 
+    @property
+    def on_ground(self) -> np.ndarray:
+        return np.asarray(self.probabilities.any(axis=2))
+
 
 def read_photo(
     photo: Photo,
     pixel_m: float,
     classifier: CoverClassifier,
-    count_craters: Callable[[View], tuple[float, float]],
+    count_craters: Callable[[View], float] | None = None,
     jobs: int | None = 1,
+    cutout: Cutout | None = None,
 ) -> Reading:
-    """A negative is turned back. `count_craters` searches a view and its negative, if the textures cannot tell."""
-    reading = _read(photo, pixel_m, classifier, jobs)
-    evidence = reading.vote / _VOTE_SPREAD
-    if abs(reading.vote) < _SURE_VOTE:
-        as_it_is, turned_back = count_craters(reading.view)
-        evidence += (as_it_is - turned_back) / np.sqrt(as_it_is + turned_back + 1)
-    if evidence > -_DOUBT:
+    """A negative is turned back. If the textures cannot tell, `count_craters` searches the photo both ways."""
+    reading = _read(photo, photo.view(pixel_m, jobs, cutout), classifier, jobs)
+    if not _is_negative(reading, count_craters):
         return reading
     del reading  # its pixels may be large
-    return _read(replace(photo, negative=not photo.negative), pixel_m, classifier, jobs)
+    photo = replace(photo, negative=not photo.negative)
+    return _read(photo, photo.view(pixel_m, jobs, cutout), classifier, jobs)
 
 
-def _read(photo: Photo, pixel_m: float, classifier: CoverClassifier, jobs: int | None) -> Reading:
-    view = photo.view(pixel_m, jobs)
+def _is_negative(reading: Reading, count_craters: Callable[[View], float] | None) -> bool:
+    if is_too_coarse(reading.smallest_sharp_m, 0):
+        return False  # neither roads nor craters are left to tell by
+    ground_km2 = max(int(reading.on_ground.sum()), 1) * (STRIDE * CELL_M / 1000) ** 2
+    evidence = reading.vote / np.sqrt(_VOTE_SPREAD**2 + _VOTE_SPREAD_A_KM2**2 / ground_km2)
+    if count_craters is not None and -_SURE_NEGATIVE < evidence < _SURE_POSITIVE:
+        as_it_is = count_craters(reading.view)
+        inverted = count_craters(reading.view.inverted())
+        evidence += (as_it_is - inverted) / np.sqrt(as_it_is + inverted + 1)
+    return bool(evidence < -_DOUBT)
+
+
+def _read(photo: Photo, view: View, classifier: CoverClassifier, jobs: int | None) -> Reading:
     probabilities = np.zeros((*strides_of(view), len(Cover)), np.float32)
 
     def classify(block: tuple[slice, slice]) -> tuple[float, int]:
@@ -62,7 +80,7 @@ def _read(photo: Photo, pixel_m: float, classifier: CoverClassifier, jobs: int |
 
     votes, voters = np.transpose(list(ordered_map(classify, list(blocks_of(view)), jobs)))
     vote = float(votes @ voters / max(voters.sum(), 1))
-    on_ground = probabilities.any(axis=2)
+    on_ground = np.asarray(probabilities.any(axis=2))
     telling = on_ground & (probabilities[..., Cover.HIDDEN - 1] < 0.5)
     return Reading(photo, view, probabilities, vote, smallest_sharp_m(view, telling if telling.any() else on_ground))
 

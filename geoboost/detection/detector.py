@@ -1,5 +1,6 @@
 """Searching one photo."""
 
+import math
 from functools import partial
 from pathlib import Path
 
@@ -7,6 +8,8 @@ import numpy as np
 import shapely
 
 from geoboost import __version__
+from geoboost.cover.guide import CoverGuide
+from geoboost.cover.reading import Reading, read_photo
 from geoboost.detection.candidates import Candidates
 from geoboost.detection.model import Model, Scale
 from geoboost.detection.probability_map import write_probability_map
@@ -21,6 +24,8 @@ from geoboost.geo.photos.cutout import Cutout
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
 
+_MOST_TRIAL_WINDOWS = 9
+
 
 @one_opencv_thread
 def detect_photo(
@@ -32,14 +37,17 @@ def detect_photo(
     progress: Progress = silent,
     probability_map: Path | None = None,
     cutout: Cutout | None = None,
+    guide: CoverGuide | None = None,
     window_px: int = WINDOW_PX,
 ) -> Searched:
-    """The craters of one photo in its own CRS, with the ground searched. `jobs` and `window_px` change no result.
+    """The craters of one photo in its own CRS, with the ground searched and its cover.
 
-    With a `cutout`, a tile is searched together with the edges of its neighbours.
+    `jobs` and `window_px` change no result. With a `cutout`, a tile is searched with the edges of its neighbours.
     """
     check_resolution(model.scale, photo)
-    view = photo.view(model.scale.pixel_m, jobs, cutout)
+    guide = guide or CoverGuide()
+    reading = read_with(model, photo, model.scale, guide, jobs, cutout)
+    view = reading.view
     craters = find_craters(model, view, model.scale.levels_on(photo.pixel_m), jobs, progress, window_px)
     metadata = {"version": __version__, "min_probability": min_probability, "model": model.describe()}
     if probability_map is not None:
@@ -53,7 +61,22 @@ def detect_photo(
         # Two tiles may each see a crater's centre just beyond their seam. So both keep it, and merging makes it one.
         rows = rows[shapely.dwithin(own, shapely.points(east, north), diameter_m / 4)]
         coverage = (coverage & own).buffer(0)  # without the lines along which a neighbour only touches
-    return Searched(rows, coverage, model.scale.smallest_on(photo.pixel_m), photo.crs)
+    smallest_m = model.scale.smallest_on(photo.pixel_m, reading.smallest_sharp_m)
+    return Searched(rows, coverage, smallest_m, photo.crs, guide.covered(reading, craters), reading.photo.negative)
+
+
+def read_with(
+    model: Model, photo: Photo, scale: Scale, guide: CoverGuide, jobs: int | None = 1, cutout: Cutout | None = None
+) -> Reading:
+    """The photo at the pixel size of `scale`. The model helps to tell whether it is a negative."""
+    levels_m = model.scale.levels_on(max(photo.pixel_m, scale.pixel_m))
+
+    def count_craters(view: View) -> float:
+        boxes = list(windows(view))
+        spread = boxes[:: math.ceil(len(boxes) / _MOST_TRIAL_WINDOWS)]
+        return float(np.sum(_craters_in(spread, model, view, levels_m, jobs, silent)[:, 3] ** 2))
+
+    return read_photo(photo, scale.pixel_m, guide.classifier, count_craters if len(levels_m) else None, jobs, cutout)
 
 
 def check_resolution(scale: Scale, photo: Photo) -> None:
@@ -69,7 +92,12 @@ def find_craters(
     model: Model, view: View, levels_m: np.ndarray, jobs: int | None, progress: Progress, window_px: int
 ) -> np.ndarray:
     """Rows of x, y, diameter (in photo metres) and probability, the most probable first."""
+    return _craters_in(list(windows(view, window_px)), model, view, levels_m, jobs, progress)
 
+
+def _craters_in(
+    boxes: list[Box], model: Model, view: View, levels_m: np.ndarray, jobs: int | None, progress: Progress
+) -> np.ndarray:
     def search(window: Box) -> Candidates:
         box = trimmed_to_ground(view, window, levels_m[-1] / CRATER_PX)
         if box is None:
@@ -77,7 +105,6 @@ def find_craters(
         pyramid = read_pyramid(view, box, model.scale.pixel_m, model.scale.largest_m)
         return model.candidates(pyramid, box, levels_m, partial(_on_ground, view))
 
-    boxes = list(windows(view, window_px))
     parts = []
     for part in ordered_map(search, boxes, jobs):
         parts.append(part)

@@ -39,9 +39,9 @@ class Scale:
         """The resolution that the smallest craters need."""
         return self.smallest_m / self.needed_px
 
-    def smallest_on(self, photo_pixel_m: float) -> float:
-        """The smallest of these craters that a photo can show."""
-        shown_m = self.needed_px * photo_pixel_m
+    def smallest_on(self, photo_pixel_m: float, smallest_sharp_m: float = 0.0) -> float:
+        """The smallest of these craters that a photo can show, by its pixels and by what its blur leaves."""
+        shown_m = max(self.needed_px * photo_pixel_m, smallest_sharp_m)
         return shown_m if shown_m > 1.02 * self.smallest_m else self.smallest_m
 
     def levels_on(self, photo_pixel_m: float) -> np.ndarray:

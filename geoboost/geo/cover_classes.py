@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+import shapely
+
 
 class Cover(IntEnum):
     """The values of a cover raster. 0 stands for no ground."""
@@ -19,6 +21,9 @@ class Cover(IntEnum):
         """The name in files."""
         return self.name.lower()
 
+
+Covered = dict[Cover, shapely.Geometry]
+"""One photo's ground of each class but the open one. It may reach a little beyond the photo's coverage."""
 
 OBSCURING = (Cover.WOODS, Cover.BUILT_UP, Cover.HIDDEN)
 COLOURS = {

@@ -1,7 +1,7 @@
 """Reading photos into scenes, within a budget of memory."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +29,9 @@ _SLIVER = 0.02
 _SMALLEST_WINDOW_PX = 256
 _LARGEST_WINDOW_DIAMETERS = 110
 _log = logging.getLogger("geoboost")
+
+Look = Callable[[Photo], tuple[View, shapely.Geometry]]
+"""Gives a photo's view, and its ground that is not open in the photo's CRS."""
 
 
 def size_bare_points(
@@ -59,16 +62,28 @@ def size_bare_points(
 
 
 def load_scenes(
-    photos: Sequence[Photo], table: LabelTable, scale: Scale, jobs: int | None, progress: Progress
+    photos: Sequence[Photo],
+    table: LabelTable,
+    scale: Scale,
+    jobs: int | None,
+    progress: Progress,
+    look: Look | None = None,
 ) -> list[Scene | PhotoError]:
-    """A scene for each photo. A broken photo gives its error, unless it has labels."""
+    """A scene for each photo. A broken photo gives its error, unless it has labels.
+
+    Without `look`, all ground counts as open.
+    """
     labelled_m2 = _fair_share([_labelled_m2(photo, table) for photo in photos], MOST_PIXELS * scale.pixel_m**2)
     whole_m2 = [photo.footprint(table.crs).area for photo in photos]
     sampled_m2 = _fair_share(whole_m2, SAMPLED_SQUARES * scale.smallest_m**2)
 
     def load(photo: Photo) -> Scene | PhotoError:
         try:
-            return _load(photo, table, scale, labelled_m2 * max(1, photo.pixel_m / scale.pixel_m) ** 2, sampled_m2)
+            view, covered = look(photo) if look else (photo.view(scale.pixel_m), shapely.Polygon())
+            scene = _load(
+                photo, view, table, scale, labelled_m2 * max(1, photo.pixel_m / scale.pixel_m) ** 2, sampled_m2
+            )
+            return replace(scene, covered=PhotoMetres.of(view, photo.crs).shape_from_ground(covered))
         except PhotoError as error:
             if table.speaks_of(photo):
                 raise
@@ -95,8 +110,7 @@ def _labelled_m2(photo: Photo, table: LabelTable) -> float:
     return photo.footprint(table.crs).area * table.speaks_of(photo)
 
 
-def _load(photo: Photo, table: LabelTable, scale: Scale, labelled_m2: float, sampled_m2: float) -> Scene:
-    view = photo.view(scale.pixel_m)
+def _load(photo: Photo, view: View, table: LabelTable, scale: Scale, labelled_m2: float, sampled_m2: float) -> Scene:
     metres = PhotoMetres.of(view, table.crs)
     labels = table.labels_on(photo, metres, REACH_M)
     in_range = (labels.circles[:, 2] >= scale.smallest_on(photo.pixel_m)) & (labels.circles[:, 2] <= scale.largest_m)

@@ -1,7 +1,7 @@
 """One photo as training holds it: some of its windows, its labels, and the ground that was labelled."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -68,6 +68,12 @@ class Scene:
     filler: bool = False
     """Simulated ground that makes up for too little of the user's."""
     crater_weight: float = 1.0
+    covered: shapely.Geometry = field(default_factory=shapely.Polygon)
+    """Ground that is not open, on which no crater is planted and no recall is measured."""
+
+    @property
+    def open_ground(self) -> shapely.Geometry:
+        return self.coverage if self.covered.is_empty else self.coverage - self.covered
 
     @property
     def as_photographed(self) -> bool:

@@ -23,7 +23,11 @@ UNSEEN: dict[str, Any] = {
     "hatch": "xxx",
     "linewidth": 0.6,
 }
-PARTLY: dict[str, Any] = {"facecolor": "none", "edgecolor": palette.HATCH, "hatch": "////", "linewidth": 0.4}
+_HATCHED = {"facecolor": "none", "edgecolor": palette.HATCH, "linewidth": 0.4}
+HATCHES: dict[str, dict[str, Any]] = {
+    "obscured": _HATCHED | {"hatch": "\\" * 4, "label": "Obscured: craters would not show"},
+    "partly": _HATCHED | {"hatch": "/" * 4, "label": "Partly observed"},
+}
 
 
 def add_coordinates(axes: Axes) -> None:
@@ -66,7 +70,7 @@ def add_north_arrow(axes: Axes, crs: Any) -> None:
     axes.annotate("N", middle + 15 * north, middle - 13 * north, "axes points", arrowprops=arrow, **style)
 
 
-def legend_entries(has_craters: bool, has_partly: bool, has_sites: bool) -> list[Patch | Line2D]:
+def legend_entries(has_craters: bool, hatched: list[str], has_sites: bool) -> list[Patch | Line2D]:
     entries: list[Patch | Line2D] = [
         Patch(
             facecolor=palette.LEVEL_COLOURS[level],
@@ -77,8 +81,7 @@ def legend_entries(has_craters: bool, has_partly: bool, has_sites: bool) -> list
         for level in reversed(LEVELS)
     ]
     entries.append(Patch(**UNSEEN, label="Not observed"))
-    if has_partly:
-        entries.append(Patch(**PARTLY, label="Partly observed"))
+    entries += [Patch(**HATCHES[seen]) for seen in hatched]
     if has_craters:
         ring = Line2D([], [], linestyle="", color=palette.CRATER, marker="o", markersize=5, fillstyle="none")
         ring.set(path_effects=edged(1.0), label="Crater")

@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
+from rasterio.features import geometry_mask
+from rasterio.transform import from_bounds
 from scipy.ndimage import minimum_filter
 from shapely.plotting import patch_from_polygon
 
@@ -21,6 +23,7 @@ from geoboost.risk import palette
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import LEVELS
 from geoboost.risk.surface import multipolygon_of
+from geoboost.risk.zones import by_observation
 
 DPI = 220
 PAGE_WIDTH_IN = 7.2
@@ -42,11 +45,12 @@ def draw_map(
     """A page-wide map with a legend, or a `small` one of half the width without. `insets` are outlined and lettered."""
     figure, axes, shape = _blank_map(bounds, small)
     view = shapely.box(*bounds)
-    _draw_levels(axes, risk, bounds, result_photos.mosaic(risk.evidence.photos, bounds, shape))
+    parts = by_observation(multipolygon_of(view & risk.density.surface.ground), risk.evidence)
+    _draw_levels(axes, risk, bounds, result_photos.mosaic(risk.evidence.photos, bounds, shape), parts)
     _draw_ground(axes, view - risk.density.surface.ground, map_elements.UNSEEN)
-    has_partly = risk.evidence.partly_observed is not None and not risk.evidence.partly_observed.is_empty
-    if has_partly:
-        _draw_ground(axes, view & risk.evidence.partly_observed, map_elements.PARTLY)
+    hatched = {seen: ground for seen, _, ground in parts if seen in map_elements.HATCHES and ground.area}
+    for seen, ground in hatched.items():
+        _draw_ground(axes, ground, map_elements.HATCHES[seen])
     has_craters = _draw_craters(axes, risk, view, shape[1] / DPI * 72 / (bounds[2] - bounds[0]))
     _draw_sites(axes, risk, view)
     for letter, (west, south, east, north) in zip("ABCDEFGH", insets, strict=False):
@@ -56,7 +60,7 @@ def draw_map(
     map_elements.add_scale_bar(axes)
     map_elements.add_north_arrow(axes, risk.crs)
     if not small:
-        entries = map_elements.legend_entries(has_craters, has_partly, risk.sites is not None)
+        entries = map_elements.legend_entries(has_craters, list(hatched), risk.sites is not None)
         figure.legend(
             handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=map_elements.FONT_PT, borderpad=0
         )
@@ -75,7 +79,9 @@ def _blank_map(bounds: Bounds, small: bool) -> tuple[Figure, Axes, tuple[int, in
     return figure, axes, (round(inner_in[1] * DPI), round(inner_in[0] * DPI))
 
 
-def _draw_levels(axes: Axes, risk: RiskMap, bounds: Bounds, grey: np.ndarray) -> None:
+def _draw_levels(
+    axes: Axes, risk: RiskMap, bounds: Bounds, grey: np.ndarray, parts: list[tuple[str, str, shapely.Geometry]]
+) -> None:
     """From the density rather than the polygons, so that a province takes no longer than a field."""
     west, south, east, north = bounds
     x = np.linspace(west, east, grey.shape[1])
@@ -83,6 +89,10 @@ def _draw_levels(axes: Axes, risk: RiskMap, bounds: Bounds, grey: np.ndarray) ->
     xy = np.stack(np.meshgrid(x, y), -1).reshape(-1, 2)
     duds = risk.density.surface.at(xy).reshape(grey.shape) * risk.settings.duds_per_crater
     level = np.digitize(duds, list(LEVELS.values())[1:])
+    transform = from_bounds(*bounds, *grey.shape[::-1])
+    for _, least, ground in parts:
+        if (floor := list(LEVELS).index(least)) and ground.area:
+            np.maximum(level, floor, out=level, where=geometry_mask([ground], grey.shape, transform, invert=True))
     colours = to_rgba_array([palette.LEVEL_COLOURS[name] for name in LEVELS])[:, :3].astype(np.float32)
     picture = _shaded(colours[level], grey)
     # A line of pure colour along each level's outer edge ties the tints to the legend.

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from geoboost.geo import CraterSet, find_column
+from geoboost.geo.cover_classes import is_too_coarse
 from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.report import views, wording
 from geoboost.report.gallery import galleries
@@ -20,11 +21,13 @@ from geoboost.report.maps import draw_map
 from geoboost.report.photos import ResultPhotos
 from geoboost.risk import palette
 from geoboost.risk.evidence import WEAK_RECALL
+from geoboost.risk.grounds import smallest_sought_m
 from geoboost.risk.mapping import RiskMap, records
 from geoboost.risk.sites import CONFIDENCE
 
 MOST_ROWS = 300
 _MOST_SITE_MAPS = 4
+_LARGE_CHANCE = 0.3
 _SITE_SURROUNDINGS_M = 80
 
 
@@ -44,7 +47,7 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
     details = views.details(risk, whole)
     sites = _site_rows(risk)
     photos = _photo_rows(risk.craterset)
-    partly = risk.evidence.partly_observed
+    grounds = risk.evidence.grounds
     surest, doubtful = galleries(risk.evidence.craters, risk.craterset.sightings, result_photos)
     return {
         "today": date.today().isoformat(),
@@ -59,7 +62,9 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
         "survey": metadata.get("survey") or {},
         "photos": photos,
         "dates": sorted(photo["date"] for photo in photos if photo["status"] == "searched" and photo["date"]),
-        "partly_ha": 0 if partly is None else (partly & risk.density.surface.ground).area / 10_000,
+        "partly_ha": 0 if grounds is None else risk.mapped_ha(grounds.partly_observed),
+        "late_ha": 0 if grounds is None else risk.mapped_ha(grounds.late),
+        "knows_cover": risk.craterset.cover is not None,
         "map": draw_map(risk, result_photos, whole, details),
         "detail_maps": [draw_map(risk, result_photos, bounds, small=True) for bounds in details],
         "sites": sites,
@@ -84,6 +89,7 @@ def _photo_rows(craterset: CraterSet) -> list[dict[str, Any]]:
     table = photos[["photo", "status", "smallest_m"]].assign(
         date=photos["date"].astype("string").str[:10],
         area_ha=photos.area / 10_000,
+        is_too_coarse=[is_too_coarse(own, smallest_sought_m(craterset)) for own in photos["smallest_m"].astype(float)],
         reason=photos["photo"].map({row["photo"]: row["reason"] for row in faults}),
         error_m=position_errors_m(photos),
         shift_m=photos["photo"].map({row["photo"]: row["shift_m"] for row in survey.get("shifts", [])}),
@@ -97,7 +103,10 @@ def _site_rows(risk: RiskMap) -> list[dict[str, Any]]:
         return []
     column = find_column(risk.sites, "name", "site", "title", "label", "plot", "id")
     names = "" if column is None else risk.sites[column].astype(object).fillna("")
-    return risk.sites.assign(number=risk.sites.index + 1, name=names).to_dict("records")
+    well_seen = risk.sites["observed_share"] - risk.sites["partly_observed_share"]
+    # A small figure in bold would be read as a finding.
+    is_unsure = (well_seen < 0.5) & (risk.sites["dud_chance"] < _LARGE_CHANCE)
+    return risk.sites.assign(number=risk.sites.index + 1, name=names, is_unsure=is_unsure).to_dict("records")
 
 
 def _riskiest(sites: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """Pictures from the photos of a result, as far as these are still at hand."""
 
 import logging
+from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
@@ -38,6 +39,7 @@ class ResultPhotos:
             return None
         try:
             photo = open_photo(self._paths[name], crs=self._assumed_crs).as_in_gis()
+            photo = replace(photo, negative=name in self._craterset.negatives)
             return (self._corrected(name, photo) if corrected else photo).read_ground(bounds, self.crs, size)
         except GeoboostError as error:
             if not self.missing:

@@ -1,7 +1,8 @@
 """Squares of ground cut from the photos, as JPEG for the browser."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -17,7 +18,10 @@ _MAX_ENLARGEMENT = 2  # beyond this the browser enlarges as well, and at no cost
 class Pictures:
     """Knows the photos by name, and opens each when it is first looked at."""
 
-    def __init__(self, paths: Mapping[str, Path], crs: CRS, assumed_crs: str | None = None) -> None:
+    def __init__(
+        self, paths: Mapping[str, Path], crs: CRS, assumed_crs: str | None = None, negatives: Collection[str] = ()
+    ) -> None:
+        self._negatives = negatives
         self.paths = dict(paths)
         self.crs = crs
         self._assumed_crs = assumed_crs
@@ -33,4 +37,5 @@ class Pictures:
         return cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
     def _open(self, name: str) -> Photo:
-        return open_photo(self.paths[name], crs=self._assumed_crs, name=name).as_in_gis()
+        photo = open_photo(self.paths[name], crs=self._assumed_crs, name=name).as_in_gis()
+        return replace(photo, negative=name in self._negatives)

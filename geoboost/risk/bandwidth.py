@@ -21,6 +21,10 @@ MIXTURE = STICKS + ROUND
 # Imagined craters that vote for each kernel. They decide where real ones are few, and leave no kernel without a share.
 _PRIOR_CRATERS = np.array([0.1] * len(STICKS) + [0.3, 0.5, 0.5, 0.5, 0.5])
 _CROWD_POWERS = np.array([0] * len(STICKS) + [0, 0, 0.5, 1, 1], np.float32)
+# A fit to few craters swings with each new one, so that a site's chance could fall as a crater is added. Up to the
+# first number of craters the prior holds alone. Over the second, it gives way to the fit.
+_FEW_CRATERS = 12.0
+_ENOUGH_CRATERS = 40.0
 _LATTICE_M = 500.0
 _FIT_RADIUS_M = 1300.0
 _ROUNDS = 12
@@ -29,20 +33,25 @@ _KERNELS = len(MIXTURE)  # a constant, so that the loops over it unroll
 
 def fit_shares(xy: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
     """Each crater's shares of the kernels in MIXTURE, given the density there of all others under each kernel."""
+    fitted, trust = np.hsplit(_local_shares(xy, weights, likelihoods), [_KERNELS])
     # Wide kernels stand for the chance of another cluster, which does not grow with the size of this one.
-    crowd = (1 + likelihoods[:, [MIXTURE.index(ROUND[1])]]) / 2
-    shares = _local_shares(xy, weights, likelihoods) / crowd**_CROWD_POWERS
-    return shares / shares.sum(1, keepdims=True)
+    crowded = _normalised(fitted / ((1 + likelihoods[:, [MIXTURE.index(ROUND[1])]]) / 2) ** _CROWD_POWERS)
+    return trust * crowded + (1 - trust) * _normalised(_PRIOR_CRATERS * 2**_CROWD_POWERS)
+
+
+def _normalised(shares: np.ndarray) -> np.ndarray:
+    return shares / shares.sum(-1, keepdims=True)
 
 
 def _local_shares(xy: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray) -> np.ndarray:
+    """The fitted shares, and in a last column how far to trust them."""
     likelihoods = likelihoods.copy()
     likelihoods[:, -1] += 1e-12  # a crater out of every kernel's reach speaks for the widest
     likelihoods /= likelihoods.sum(1, keepdims=True)
     places = xy / _LATTICE_M
     index = BlockIndex(places, 8)
     radius = _FIT_RADIUS_M / _LATTICE_M
-    shares = np.zeros_like(likelihoods)
+    shares = np.zeros((len(xy), _KERNELS + 1), likelihoods.dtype)
     fitted: dict[tuple[int, int], np.ndarray] = {}
     for _, members in index:
         near = index.inside(Window.around(places[members]).grown(int(radius) + 1))
@@ -65,11 +74,13 @@ def _fit_at(
     near = np.empty(len(places), np.int64)
     votes = np.empty(len(places))
     count = 0
+    voters = 0.0
     for i in range(len(places)):
         square = ((places[i, 0] - x) ** 2 + (places[i, 1] - y) ** 2) / radius**2
         if square < 1:
             near[count] = i
             votes[count] = weights[i] * (1 - square * square)
+            voters += 1 - square * square
             count += 1
     shares = prior.copy()
     gains = np.empty(_KERNELS)
@@ -86,4 +97,5 @@ def _fit_at(
                 gains[k] += vote * likelihoods[crater, k]
         for k in range(_KERNELS):
             shares[k] = shares[k] * gains[k] + prior[k]
-    return shares / shares.sum()
+    trust = min(max(voters - _FEW_CRATERS, 0) / _ENOUGH_CRATERS, 1)
+    return np.append(shares / shares.sum(), trust)

@@ -14,7 +14,7 @@ from geoboost.errors import InputError
 from geoboost.geo import CraterSet, reproject
 from geoboost.geo.crs import WGS84
 from geoboost.geo.vectors.craters import position_errors_m
-from geoboost.risk.surface import multipolygon_of
+from geoboost.risk.grounds import Grounds
 
 WEAK_RECALL = 0.5
 _VERDICTS = ("crater", "not_crater", "unsure")
@@ -36,11 +36,8 @@ class Evidence:
     None for a catalogue.
     """
     verdicts: dict[str, int]
-    photos: gpd.GeoDataFrame | None
-    """The rows of the coverage that were searched. None if the coverage is unknown, as are the two grounds."""
-    observed: shapely.Geometry | None
-    partly_observed: shapely.Geometry | None
-    """The part of `observed` where the photos are too coarse for the smaller craters."""
+    grounds: Grounds | None
+    """None if the coverage is unknown, as are `photos`, `observed` and `partly_observed`."""
 
     @classmethod
     def of(cls, craterset: CraterSet) -> "Evidence":
@@ -55,7 +52,19 @@ class Evidence:
         weighted = craters.assign(weight=(certainty / (recall or 1)).mask(added, 1.0))[verdict != "not_crater"]
         counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {"added": int(added.sum())}
         measured_on = _measured_on(model, craterset.coverage) if "probability" in craters else None
-        return cls(weighted, recall, measured_on, counts, *_grounds(craterset.coverage, model))
+        return cls(weighted, recall, measured_on, counts, Grounds.of(craterset))
+
+    @property
+    def photos(self) -> gpd.GeoDataFrame | None:
+        return None if self.grounds is None else self.grounds.photos
+
+    @property
+    def observed(self) -> shapely.Geometry | None:
+        return None if self.grounds is None else self.grounds.observed
+
+    @property
+    def partly_observed(self) -> shapely.Geometry | None:
+        return None if self.grounds is None else self.grounds.partly_observed
 
     @property
     def doubt(self) -> float:
@@ -140,19 +149,3 @@ def recall_at(curve: list[list[float]], min_probability: float) -> float:
             "a risk map. Use a lower --min-probability, or train on squares in which every crater is labelled."
         )
     return recall
-
-
-def _grounds(coverage: gpd.GeoDataFrame | None, model: dict[str, Any]) -> tuple[Any, Any, Any]:
-    if coverage is None:
-        return None, None, None
-    photos = coverage[(coverage["status"] == "searched") & (coverage.area > 0)]
-    shapes = shapely.make_valid(photos.geometry.to_numpy(), method="structure")
-    coarse = photos["smallest_m"].to_numpy(float) > model.get("diameters_m", [np.inf])[0]
-    sharp_ground, coarse_ground = (_union(shapes[rows]) for rows in (~coarse, coarse))
-    if coarse_ground.is_empty:
-        return photos, sharp_ground, coarse_ground
-    return photos, _union([sharp_ground, coarse_ground]), multipolygon_of(coarse_ground - sharp_ground)
-
-
-def _union(shapes: Any) -> shapely.Geometry:
-    return multipolygon_of(shapely.union_all(shapes))

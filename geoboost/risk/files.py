@@ -4,11 +4,14 @@ from pathlib import Path
 
 from geoboost.geo import RESULT_TAG, write_layers
 from geoboost.geo.outputs.layers import as_json
+from geoboost.risk.cover_raster import write_cover
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.rasters import write_raster
-from geoboost.risk.styles import raster_style, zone_styles
+from geoboost.risk.styles import cover_style, raster_style, zone_styles
 
-FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", "zones.gpkg")
+COVER_FILES = ("cover.tif", "cover.qml")
+"""Written only where the cover is known."""
+FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", *COVER_FILES, "zones.gpkg")
 _ZONE_UNITS = {"area_ha": "hectares", "expected_duds": "bombs", "dud_chance": "0 to 1", "nearest_crater_m": "metres"}
 
 
@@ -20,6 +23,9 @@ def write_map(risk: RiskMap, folder: Path) -> None:
         tags = {RESULT_TAG: as_json(risk.metadata | {"units": unit}), "units": unit}
         write_raster(folder / f"{name}.tif", risk.density.surface, risk.crs, risk.layout, factor, unit, tags)
         (folder / f"{name}.qml").write_text(raster_style(unit, factor / duds_per_crater), encoding="utf-8")
+    if risk.craterset.cover is not None and risk.evidence.grounds is not None:
+        write_cover(folder / "cover.tif", risk.evidence.grounds, risk.layout, {RESULT_TAG: as_json(risk.metadata)})
+        (folder / "cover.qml").write_text(cover_style(), encoding="utf-8")
     layers = {"zones": risk.zones, "buffer_zone": risk.buffer_zone, "chance_zone": risk.chance_zone}
     if risk.sites is not None:
         layers["sites"] = risk.sites

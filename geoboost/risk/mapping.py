@@ -46,6 +46,11 @@ class RiskMap:
         surface = self.density.surface
         return np.where(shapely.intersects_xy(surface.ground, *xy.T), surface.at(xy), np.nan)
 
+    def mapped_ha(self, ground: shapely.Geometry) -> float:
+        """The hectares of `ground` that have a figure."""
+        mapped = self.density.surface.ground
+        return (ground if ground is mapped or ground.is_empty else ground & mapped).area / 10_000
+
     @cached_property
     def levels(self) -> pd.DataFrame:
         """`area_ha` and `expected_duds` of each level, highest first."""
@@ -74,14 +79,15 @@ class RiskMap:
 
     def summary(self) -> dict[str, Any]:
         """The main figures as plain JSON values."""
-        observed = self.evidence.observed
-        mapped_ha = self.density.surface.ground.area / 10_000
+        grounds = self.evidence.grounds
         duds = float(self.levels["expected_duds"].sum()) or None  # no crater or no ground is not "no duds"
         figures = {
             "craters": len(self.evidence.craters),
             "estimated_craters": duds and duds / self.settings.duds_per_crater,
             "expected_duds": duds,
-            "observed_ha": None if observed is None else mapped_ha,
+            "observed_ha": None if grounds is None else self.mapped_ha(grounds.observed),
+            "obscured_ha": 0.0 if grounds is None else self.mapped_ha(grounds.obscured),
+            "churned_ha": 0.0 if grounds is None else self.mapped_ha(grounds.churned),
             "zones": records(self.levels.reset_index()),
             "buffer_zone_ha": float(self.buffer_zone["area_ha"].sum()),
             "chance_zone_ha": float(self.chance_zone["area_ha"].sum()),
@@ -94,6 +100,10 @@ class RiskMap:
         figures = self.summary()
         ground = "ground of unknown coverage" if (ha := figures["observed_ha"]) is None else f"{ha:,.1f} ha observed"
         duds = _duds_text(figures["expected_duds"], self.settings.dud_rate)
+        if figures["obscured_ha"]:
+            ground += f" and {figures['obscured_ha']:,.1f} ha obscured"
+        if figures["churned_ha"]:
+            duds += f"; a lower bound, as {figures['churned_ha']:,.1f} ha are churned"
         lines = [f"Craters: {figures['craters']:,} on {ground}", f"Expected duds: {duds}"]
         if any((verdicts := self.evidence.verdicts).values()):
             counts = "{crater} confirmed, {not_crater} rejected, {unsure} unsure, {added} added".format(**verdicts)
@@ -128,8 +138,14 @@ def map_risk(
     xy = evidence.xy
     weights = evidence.craters["weight"].to_numpy(float)
     near = scope.near(xy, INFLUENCE_M)
-    options: dict[str, Any] = {"bandwidth_m": settings.bandwidth_m, "mapped": scope.mapped, "progress": progress}
-    density = estimate_density(xy[near], weights[near], scope.observed, scope.grid, jobs=jobs, **options)
+    options: dict[str, Any] = {
+        "bandwidth_m": settings.bandwidth_m,
+        "mapped": scope.mapped(evidence),
+        "grounds": evidence.grounds,
+    }
+    density = estimate_density(
+        xy[near], weights[near], scope.observed, scope.grid, jobs=jobs, progress=progress, **options
+    )
     if density.surface.ground.is_empty:
         logging.getLogger("geoboost").warning("None of the map's ground was observed, so it shows no risk figures.")
     progress("Drawing zones", 0, 1)

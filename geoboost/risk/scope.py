@@ -14,8 +14,11 @@ from geoboost.risk.grid import Grid
 from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.surface import multipolygon_of
+from geoboost.risk.surroundings import out_of_reach
+from geoboost.risk.zones import buffer_zone
 
 _MARGIN_M = 50.0
+_AROUND_CRATERS_M = 100.0
 
 
 @dataclass(frozen=True)
@@ -26,19 +29,20 @@ class Scope:
     observed: shapely.Geometry
     """The ground over which craters are spread."""
     extent: shapely.Geometry
-    """The ground that the zones fill. Its observed part is mapped."""
+    """The ground that the zones fill. Its observed part is mapped, and what can be judged of the obscured."""
 
     @classmethod
     def whole(cls, craterset: CraterSet, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
         """A rectangle around all photos, usable or not, and the craters and sites near them."""
         grid = Grid(settings.grid_cell_m)
         observed = _observed(evidence, settings)
+        shown = observed if evidence.grounds is None else evidence.grounds.shown
         photos = np.array([observed, *([] if craterset.coverage is None else craterset.coverage.geometry)], object)
         others = np.append(sites, evidence.craters.geometry.to_numpy())
         if len(photos := photos[shapely.area(photos) > 0]):
             others = others[shapely.intersects(_rectangle(photos, INFLUENCE_M), others)]
         extent = _rectangle(np.append(photos, others), _MARGIN_M)
-        return cls(grid, Layout.over(extent if observed.is_empty else observed, grid, craterset.crs), observed, extent)
+        return cls(grid, Layout.over(extent if shown.is_empty else shown, grid, craterset.crs), observed, extent)
 
     @classmethod
     def like(cls, layout: Layout, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
@@ -49,9 +53,19 @@ class Scope:
         extent = shapely.union_all([layout.outline(crs), *sites])
         return cls(grid, layout, observed | extent if evidence.observed is None else observed, extent)
 
-    @property
-    def mapped(self) -> shapely.Geometry:
-        return self.observed if self.extent.covers(self.observed) else multipolygon_of(self.observed & self.extent)
+    def mapped(self, evidence: Evidence) -> shapely.Geometry:
+        """Obscured ground is left out where neither observed ground nor a crater is near."""
+        grounds = evidence.grounds
+        if grounds is None or grounds.obscured.is_empty:
+            return self._inside(self.observed)
+        unknown = out_of_reach(self._inside(grounds.obscured), self.observed)
+        shapely.prepare(unknown)
+        xy = evidence.xy[shapely.dwithin(unknown, evidence.craters.geometry.to_numpy(), _AROUND_CRATERS_M)]
+        unknown -= buffer_zone(xy, np.zeros(len(xy)), _AROUND_CRATERS_M, 1).union_all()
+        return multipolygon_of(self._inside(grounds.shown) - unknown)
+
+    def _inside(self, ground: shapely.Geometry) -> shapely.Geometry:
+        return ground if self.extent.covers(ground) else multipolygon_of(ground & self.extent)
 
     def near(self, xy: np.ndarray, distance_m: float) -> np.ndarray:
         """Which points may lie within a distance of the extent."""

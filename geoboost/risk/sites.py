@@ -16,7 +16,8 @@ from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.risk.density import INFLUENCE_M
 from geoboost.risk.evidence import Evidence
 from geoboost.risk.settings import RiskSettings
-from geoboost.risk.surface import Surface, multipolygon_of
+from geoboost.risk.site_parts import SiteParts, part_on, site_note
+from geoboost.risk.surface import Surface
 
 NEAR_M = 50
 CONFIDENCE = 0.95
@@ -24,6 +25,8 @@ CONFIDENCE = 0.95
 _QUIET_RADIUS_M = 1000
 _NOTABLE_ERROR_M = 5  # half a cell of the map; less hardly changes a density
 _DIRECTIONS = 8
+_VOUCHING_M = 200
+_SATURATED = 0.2  # of a site's craters on churned ground
 
 
 def widened(sites: gpd.GeoDataFrame, corridor_m: float) -> gpd.GeoDataFrame:
@@ -42,7 +45,7 @@ def assess_sites(
 ) -> gpd.GeoDataFrame:
     """The `widened` rows with our columns. One of the user's that bears the same name gets an underscore."""
     grounds = sites.geometry.to_numpy()
-    shapely.prepare([evidence.observed, evidence.partly_observed, surface.ground])
+    shapely.prepare(surface.ground)
     table = _crater_counts(grounds, evidence)
     rows = [
         _figures(ground, nearest_m, error_m, surface, evidence, settings)
@@ -51,10 +54,10 @@ def assess_sites(
         )
     ]
     table = table.join(pd.DataFrame(rows))
-    if unseen := int((table["observed_share"] == 0).sum()):
+    if unseen := int(table["dud_chance"].isna().sum()):
         logging.getLogger("geoboost").warning(
             f"No usable photo shows {unseen:,} of the {len(table):,} sites, so they get no figure. "
-            "If that is a surprise, check their CRS."
+            "If that is a surprise, check their CRS and their notes."
         )
     # A catalogue in the wrong CRS lies far from every site, and no coverage gives that away.
     if evidence.observed is None and len(evidence.craters) and (far := table["nearest_crater_m"].isna()).any():
@@ -115,26 +118,34 @@ def _figures(
     evidence: Evidence,
     settings: RiskSettings,
 ) -> dict[str, Any]:
-    seen = _part_on(evidence.observed, ground)
-    share = coarse_share = expected = upper = math.nan
-    if evidence.observed is not None:
-        share, coarse_share = (_share(part, ground) for part in (seen, _part_on(evidence.partly_observed, ground)))
-    if share != 0:
-        expected, upper = settings.duds_per_crater * _craters_on(seen, nearest_m, error_m, surface, evidence)
-    dates = _dates(seen, evidence) if share != 0 else None
+    parts = SiteParts.of(ground, surface.ground, evidence.grounds)
+    expected = upper = churned = math.nan
+    if parts.is_assessed:
+        craters = np.zeros(2)
+        for part, is_seen in ((parts.seen, True), (parts.judged, False)):
+            if parts.share_of(part):
+                craters += _craters_on(part, is_seen, nearest_m, error_m, surface, evidence)
+        churned = (
+            surface.mean_over(parts.churned) * parts.churned.area / 10_000 / craters[0] if parts.churned.area else 0
+        )
+        expected, upper = settings.duds_per_crater * craters
+    is_saturated = bool(churned >= _SATURATED)
+    dates = _dates(parts, evidence)
     return {
         "expected_duds": expected,
         "dud_chance": -math.expm1(-expected),
-        "dud_chance_upper": -math.expm1(-upper),
-        "observed_share": share,
-        "partly_observed_share": coarse_share,
+        "dud_chance_upper": 1.0 if is_saturated else -math.expm1(-upper),
+        "observed_share": parts.observed_share,
+        "partly_observed_share": parts.share_of(parts.partly) if parts.is_known else math.nan,
+        "obscured_share": parts.share_of(parts.obscured) if parts.is_known else math.nan,
+        "saturated": is_saturated,
         "photo_dates": dates,
-        "note": _note(share, coarse_share, error_m, dates),
+        "note": site_note(parts, is_saturated, error_m if error_m >= _NOTABLE_ERROR_M else None, dates),
     }
 
 
 def _craters_on(
-    seen: shapely.Geometry, nearest_m: float, error_m: float, surface: Surface, evidence: Evidence
+    ground: shapely.Geometry, is_seen: bool, nearest_m: float, error_m: float, surface: Surface, evidence: Evidence
 ) -> np.ndarray:
     """The expected number of craters on the ground, and its upper bound.
 
@@ -144,11 +155,14 @@ def _craters_on(
     """
 
     def part_of_one_crater(radius_m: float) -> float:
-        return seen.area / _part_on(evidence.observed, seen.buffer(radius_m)).area / (evidence.recall or 1)
+        observed_m2 = part_on(evidence.observed, ground.buffer(radius_m)).area
+        return ground.area / max(observed_m2, min(ground.area, 1)) / (evidence.recall or 1)
 
-    mapped = _highest_density(seen, error_m, surface) * seen.area / 10_000
-    least = 0.5 * part_of_one_crater(_QUIET_RADIUS_M)
-    part = part_of_one_crater(max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M))))
+    mapped = _highest_density(ground, error_m, surface) * ground.area / 10_000
+    least = 0.5 * min(part_of_one_crater(_QUIET_RADIUS_M), 1 / (evidence.recall or 1))
+    radius_m = max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M)))
+    # A whole stick of bombs can lie in woods without a trace outside, so distant quiet ground vouches for nothing.
+    part = part_of_one_crater(radius_m if is_seen else _VOUCHING_M)
     return np.array([max(mapped, least), evidence.doubt * part * gammaincinv(1 + mapped / part, CONFIDENCE)])
 
 
@@ -157,48 +171,19 @@ def _highest_density(seen: shapely.Geometry, error_m: float, surface: Surface) -
     places = [seen]
     if error_m >= _NOTABLE_ERROR_M:
         shifts = error_m * np.exp(2j * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS)
-        places += [_part_on(surface.ground, translate(seen, shift.real, shift.imag)) for shift in shifts]
+        places += [part_on(surface.ground, translate(seen, shift.real, shift.imag)) for shift in shifts]
     return max(surface.mean_over(place) for place in places if place.area)
 
 
-def _part_on(observed: shapely.Geometry | None, ground: shapely.Geometry) -> shapely.Geometry:
-    if observed is None or observed.covers(ground):
-        return ground
-    return multipolygon_of(observed & ground if observed.intersects(ground) else shapely.Polygon())
-
-
-def _share(part: shapely.Geometry, whole: shapely.Geometry) -> float:
-    """Rounded, so that a sliver from reprojecting counts neither as seen nor as unseen."""
-    return round(part.area / whole.area, 6)
-
-
-def _dates(seen: shapely.Geometry, evidence: Evidence) -> str:
-    if evidence.photos is None:
+def _dates(parts: SiteParts, evidence: Evidence) -> str | None:
+    """Of the latest photo on which each part of the site is observed."""
+    if evidence.grounds is None:
         return "unknown"
-    dates = evidence.photos["date"].iloc[evidence.photos.sindex.query(seen, "intersects")]
-    known = sorted({str(date)[:10] for date in dates.dropna() if date})
+    if not parts.observed_share:
+        return None
+    dates = evidence.grounds.latest_dates(parts.seen)
+    known = sorted(filter(None, dates))
     if not known:
         return "unknown"
     span = known[0] if len(known) == 1 else f"{known[0]} to {known[-1]}"
-    return f"{span}, some unknown" if dates.isna().any() else span
-
-
-def _note(share: float, coarse_share: float, error_m: float, dates: str | None) -> str:
-    if share == 0:
-        return "Not observed: no usable photo shows this site, so it gets no figure."
-    notes = []
-    if math.isnan(share):
-        notes.append("Observed share unknown: the figures assume that the site and its surroundings were searched.")
-    elif share < 1:
-        notes.append(f"Partly unobserved: the figures leave out the {_per_cent(1 - share)} that no usable photo shows.")
-    if coarse_share > 0:
-        notes.append(f"Partly observed: {_per_cent(coarse_share)} shows only larger craters; figures may be too low.")
-    if error_m >= _NOTABLE_ERROR_M:
-        notes.append(f"The photos may lie {error_m:.0f} m off; the figures allow for that.")
-    if dates == "unknown":
-        notes.append("Photo dates unknown.")
-    return " ".join(notes)
-
-
-def _per_cent(share: float) -> str:
-    return f"{max(round(100 * share), 1)} %"
+    return f"{span}, some unknown" if None in dates else span

@@ -4,6 +4,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from geoboost.geo.cover_classes import COLOURS, Cover
 from geoboost.risk import palette
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED
 
@@ -30,6 +31,9 @@ def crater_styles() -> dict[str, str]:
             ("Searched", "status = 'searched'", _outline(palette.SITE, 0.3)),
             ("Broken photo: not observed", "status = 'broken'", _hatch("diagonal_x")),
             ("Before the last raid: not observed", "status = 'too_early'", _hatch("b_diagonal")),
+        ),
+        "cover": _rules(
+            *((own.label, f"cover = '{own.label}'", _fill(COLOURS[own], 0.35)) for own in Cover if own != Cover.OPEN)
         ),
         "sightings": _rules(("Where one photo shows a crater", "", _ring("#ffffff", 0.2, "cross"))),
         "overlap": _rules(
@@ -67,7 +71,8 @@ def zone_styles() -> dict[str, str]:
         "zones": _rules(
             *levels,
             ("Not observed", f"level = '{NOT_OBSERVED}'", unseen),
-            ("Partly observed: only larger craters show", "observed = 'partly'", _hatch("b_diagonal")),
+            ("Partly observed: coarse or late photos only", "observed = 'partly'", _hatch("b_diagonal")),
+            ("Obscured: craters would not show", "observed = 'obscured'", _hatch("f_diagonal")),
             ("Coverage unknown", "observed = 'unknown'", _hatch("dense7")),
         ),
         "buffer_zone": _rules(("Buffer around craters", "", _outline(palette.INK, 0.3))),
@@ -84,6 +89,10 @@ def raster_style(unit: str, per_dud: float) -> str:
     duds = [0, 0.03, 0.3, 3]
     stops = [(value * per_dud, palette.LEVEL_COLOURS[level]) for value, level in zip(duds, LEVELS, strict=True)]
     return _TEMPLATES.get_template("raster.qml").render(stops=stops, unit=unit, opacity=_LEVEL_OPACITY)
+
+
+def cover_style() -> str:
+    return _TEMPLATES.get_template("classes.qml").render(colours=COLOURS, opacity=_LEVEL_OPACITY)
 
 
 def _rules(*rules: tuple[str, str, list[dict[str, Any]]]) -> str:

@@ -14,6 +14,7 @@ from geoboost.errors import LimitError
 from geoboost.risk.grid import BlockIndex, Grid, Window, block_window
 
 MAX_MAPPED_CELLS = 500_000_000
+SLIVER_M2 = 0.01
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,12 @@ def polygons_of(geometry: shapely.Geometry | np.ndarray) -> np.ndarray:
 
 def multipolygon_of(geometry: shapely.Geometry | np.ndarray) -> shapely.MultiPolygon:
     return shapely.MultiPolygon(list(polygons_of(geometry)))
+
+
+def without(ground: shapely.Geometry, other: shapely.Geometry) -> shapely.MultiPolygon:
+    """The difference, less the slivers that rounding leaves along shared edges."""
+    parts = polygons_of(shapely.Polygon() if ground is other else ground - other)
+    return multipolygon_of(parts[shapely.area(parts) > SLIVER_M2])
 
 
 def cut_into_blocks(ground: shapely.Geometry, grid: Grid, size: int) -> list[tuple[Window, shapely.Geometry]]:

@@ -13,7 +13,7 @@ from geoboost.risk.contours import band, clip, join
 from geoboost.risk.evidence import Evidence
 from geoboost.risk.grid import BlockIndex, Grid, Window, block_window
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED, RiskSettings
-from geoboost.risk.surface import Block, Surface, polygons_of
+from geoboost.risk.surface import Block, Surface, multipolygon_of, polygons_of, without
 from geoboost.threads import ordered_map
 
 _BUFFER_BLOCK = 1024
@@ -29,11 +29,13 @@ def level_zones(
     bounds = [-np.inf, *(least / settings.duds_per_crater for least in list(LEVELS.values())[1:]), np.inf]
 
     def pieces(block: Block) -> list[tuple]:
-        grounds = _by_observation(block.ground, evidence)
+        grounds = by_observation(block.ground, evidence)
         rows = []
         for level, (above, up_to) in zip(LEVELS, pairwise(bounds), strict=True):
             polygons = band(block.values, block.window, surface.grid, above, up_to)
-            rows += [(level, seen, shape) for seen, ground in grounds.items() for shape in clip(polygons, ground)]
+            for seen, least, ground in grounds:
+                raised = max(level, least, key=list(LEVELS).index)
+                rows += [(raised, seen, shape) for shape in clip(polygons, ground)]
         craters = _craters_in(np.array([row[2] for row in rows], object), block, surface.grid)
         return [(*row, count) for row, count in zip(rows, craters, strict=True)]
 
@@ -91,11 +93,22 @@ def chance_zone(surface: Surface, settings: RiskSettings, jobs: int | None) -> g
     return _frame(polygons, max_chance=settings.max_chance, least_duds_per_ha=least * settings.duds_per_crater)
 
 
-def _by_observation(ground: shapely.Geometry, evidence: Evidence) -> dict[str, shapely.Geometry]:
-    partly = evidence.partly_observed
-    if partly is None:
-        return {"unknown": ground}
-    return {"yes": ground} if partly.is_empty else {"yes": ground - partly, "partly": ground & partly}
+def by_observation(ground: shapely.Geometry, evidence: Evidence) -> list[tuple[str, str, shapely.Geometry]]:
+    """The parts of mapped `ground`: how well each was observed, the least level that it can have, and its shape."""
+    grounds = evidence.grounds
+    if grounds is None:
+        return [("unknown", "low", ground)]
+    special = [
+        ("obscured", "moderate", grounds.obscured),
+        ("yes", "very high", grounds.churned),
+        ("partly", "low", grounds.partly_observed),
+    ]
+    parts = []
+    for seen, least, own in special:
+        if not own.is_empty:
+            parts.append((seen, least, multipolygon_of(ground & own)))
+            ground = without(ground, own)
+    return [("yes", "low", ground), *parts]
 
 
 def _craters_in(polygons: np.ndarray, block: Block, grid: Grid) -> np.ndarray:

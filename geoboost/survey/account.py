@@ -38,6 +38,7 @@ def account_of(
         "unaligned": _unaligned(aligned, detections, merged),
         "after": plan.after and plan.after.isoformat(),
         "too_early": [entry.name for entry in searched if entry.too_early],
+        "negatives": [entry.name for entry, found in pairs if isinstance(found, Searched) and found.negative],
         "dates_known": all(entry.day for entry in searched),
     }
 

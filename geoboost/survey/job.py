@@ -57,7 +57,7 @@ def run_survey(
     days = [entry.day for entry in plan.entries if isinstance(entry.photo, Photo)]
     aligned = align(plan.photos, days, plan.references, plan.crs, matcher, workers.jobs, progress)
     matcher.forget_frames()
-    tasks = [PhotoTask(item.photo, job.map_of(item.photo.name), item.cutout) for item in aligned]
+    tasks = [PhotoTask(item.photo, job.map_of(item.photo.name), item.cutout, plan.guide) for item in aligned]
     found, reused = search_all(tasks, model, workers, store, progress)
     in_order = iter(found)
     outcomes = [next(in_order) if isinstance(entry.photo, Photo) else entry.photo for entry in plan.entries]

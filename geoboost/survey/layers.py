@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from geoboost import __version__
+from geoboost.cover.drawn import cover_layer
 from geoboost.detection.searched import DIAMETER, PROBABILITY, Searched, X, Y
 from geoboost.errors import PhotoError
 from geoboost.geo import Photo
@@ -50,6 +51,7 @@ def assemble(
         sightings=_sightings(merged, detections, aligned, plan.crs),
         overlap=overlap(coverage.geometry[coverage["status"] == "searched"]),
         corrections=_corrections(aligned, plan.crs),
+        cover=cover_layer([entry.name for entry in searched], detections.covers, plan.crs),
         metadata={
             "version": __version__,
             "min_probability": min_probability,

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,8 @@ import geopandas as gpd
 import numpy as np
 from pyproj import CRS
 
+from geoboost.cover.drawn import check_cover
+from geoboost.cover.guide import CoverGuide
 from geoboost.errors import InputError, PhotoError, UnplacedError
 from geoboost.geo import (
     Photo,
@@ -54,6 +56,7 @@ class Plan:
     """Of the file of craters, if the one asked for is not in true metres as `crs` is."""
     references: Sequence[Photo] = ()
     mask: gpd.GeoDataFrame | None = None
+    guide: CoverGuide = field(default_factory=CoverGuide)
 
     @property
     def photos(self) -> list[Photo]:
@@ -105,6 +108,14 @@ def plan_survey(
     for photo in {photo.placement.crs.srs: photo for photo in opened + references}.values():
         check_datum(photo.placement.crs, file_crs or metric, photo.name)
     return Plan(entries, metric, last_raid, None if crs is None else as_crs(crs), file_crs, references, mask)
+
+
+def with_cover(plan: Plan, drawn: gpd.GeoDataFrame | None, jobs: int | None, progress: Progress) -> Plan:
+    """The plan with what the user's polygons say and teach. Its scans must have been placed."""
+    if drawn is None:
+        return plan
+    check_cover(drawn, plan.photos)
+    return replace(plan, guide=CoverGuide.taught_by(drawn, plan.photos, jobs, progress))
 
 
 def require_one(outcomes: Sequence[object]) -> None:

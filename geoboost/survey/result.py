@@ -68,6 +68,8 @@ class Survey(CraterSet):
             lines.append(f"The position error of the photos is up to {errors_m.max():g} m.")
         if unaligned := summary["unaligned"]:
             lines.append(f"Could not be aligned: {some([' with '.join(pair['photos']) for pair in unaligned])}.")
+        if negatives := summary["negatives"]:
+            lines.append(f"Taken for negatives, and turned back: {some(negatives)}.")
         if summary["too_early"]:
             lines.append(
                 f"Not taken after {summary['after']}, so not counted as observed: {some(summary['too_early'])}."

@@ -1,8 +1,9 @@
 """The work on one photo, which is the same on a thread here and on a worker elsewhere."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from geoboost.cover.guide import CoverGuide
 from geoboost.detection.detector import detect_photo
 from geoboost.detection.model import Model
 from geoboost.detection.searched import Searched
@@ -23,6 +24,7 @@ class PhotoTask:
     probability_map: Path | None = None
     cutout: Cutout | None = None
     """Of a tile: itself with a margin of its neighbours."""
+    guide: CoverGuide = field(default_factory=CoverGuide)
 
 
 def search(task: PhotoTask, model: Model, jobs: int = 1, progress: Progress = silent) -> Outcome:
@@ -36,6 +38,7 @@ def search(task: PhotoTask, model: Model, jobs: int = 1, progress: Progress = si
             progress=progress,
             probability_map=task.probability_map,
             cutout=task.cutout,
+            guide=task.guide,
         )
     except PhotoError as error:
         if task.cutout:  # the fault may be a neighbour's

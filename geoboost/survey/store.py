@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -13,6 +14,7 @@ import shapely
 from geoboost import __version__
 from geoboost.detection.searched import Searched
 from geoboost.geo import Photo, atomic
+from geoboost.geo.cover_classes import Cover
 from geoboost.registration.links import Link
 from geoboost.survey.search import LOWEST_PROBABILITY, PhotoTask
 
@@ -28,7 +30,12 @@ class Store:
 
     def fingerprint(self, task: PhotoTask) -> str:
         """Take this before searching, so that a photo which changes meanwhile is searched again next time."""
-        settings = [self.model_sha256, LOWEST_PROBABILITY, str(task.probability_map)]
+        settings = [
+            self.model_sha256,
+            LOWEST_PROBABILITY,
+            str(task.probability_map),
+            task.guide.fingerprint(task.photo),
+        ]
         tiles = [(tile.window, _state(tile.path)) for tile in task.cutout.tiles] if task.cutout else []
         return _digest(repr([settings, _photo_state(task.photo), tiles]))
 
@@ -41,14 +48,18 @@ class Store:
                 if kept["fingerprint"] != fingerprint:
                     return None
                 ground = shapely.from_wkb(kept["ground"].tobytes())
-                return Searched(kept["rows"], ground, float(kept["smallest_m"]), task.photo.crs)
+                covered = {own: shapely.from_wkb(kept[own.label].tobytes()) for own in Cover if own.label in kept}
+                smallest_m = float(kept["smallest_m"])
+                return Searched(kept["rows"], ground, smallest_m, task.photo.crs, covered, bool(kept["negative"]))
         except _DAMAGE:
             return None
 
     def save(self, task: PhotoTask, fingerprint: str, found: Searched) -> None:
-        ground = np.frombuffer(found.coverage.wkb, np.uint8)
+        grounds = {"ground": found.coverage} | {cover.label: ground for cover, ground in found.covered.items()}
+        arrays: dict[str, Any] = {name: np.frombuffer(ground.wkb, np.uint8) for name, ground in grounds.items()}
+        arrays |= {"rows": found.rows, "smallest_m": found.smallest_m, "negative": found.negative}
         with atomic(self._path(task)) as temporary:
-            np.savez(temporary, fingerprint=fingerprint, rows=found.rows, ground=ground, smallest_m=found.smallest_m)
+            np.savez(temporary, fingerprint=fingerprint, **arrays)
 
     def _path(self, task: PhotoTask) -> Path:
         return self.folder / f"{_digest(ascii(str(task.photo.path.resolve())))}.npz"

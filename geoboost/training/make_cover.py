@@ -69,7 +69,7 @@ def _examples(photo: CoverPhoto, random: np.random.Generator) -> tuple[np.ndarra
     textures = textures_of(picture, block)
     size = textures.on_ground.shape[::-1]
     shares = np.dstack(
-        [cv2.resize(np.float32(photo.cover == own), size, interpolation=cv2.INTER_AREA) for own in Cover]
+        [cv2.resize((photo.cover == own).astype(np.float32), size, interpolation=cv2.INTER_AREA) for own in Cover]
     )
     chosen = (shares.max(axis=2) > _PURE) & (random.random(size[::-1]) < _ROWS_A_PRINT / textures.on_ground.size)
     vectors = textures.vectors[chosen.ravel()]

@@ -49,11 +49,13 @@ class Planter:
         return _ROOM_DIAMETERS * float(np.mean(self.sizes_m**2))
 
     def planted_scenes(self, scenes: Sequence[Scene], jobs: int | None) -> list[Scene]:
-        """About as many craters as there are sizes. Every photo gets some, and small ones are copied more than once."""
-        shares = np.sqrt([scene.coverage.area for scene in scenes])
+        """About as many craters as there are sizes. All open ground gets some, and small photos are copied often."""
+        scenes = [scene for scene in scenes if scene.open_ground.area > self._room_m2]
+        areas_m2 = np.array([scene.open_ground.area for scene in scenes])
+        shares = np.sqrt(areas_m2)
         copies = []
-        for scene, share in zip(scenes, shares / shares.sum(), strict=True):
-            times = min(share * len(self.sizes_m) * self._room_m2 / scene.coverage.area, _MOST_COPIES)
+        for scene, share, area_m2 in zip(scenes, shares / shares.sum(), areas_m2, strict=True):
+            times = min(share * len(self.sizes_m) * self._room_m2 / area_m2, _MOST_COPIES)
             copies += [(scene, times / np.ceil(times))] * int(np.ceil(times))
 
         def plant(index: int) -> Scene:
@@ -84,7 +86,7 @@ class Planter:
         return replace(planted, planted=True, crater_weight=_CRATER_WEIGHT)
 
     def _scattered(self, scene: Scene, box: Box, random: np.random.Generator) -> tuple[np.ndarray, list[CraterKind]]:
-        """Lone craters and overlapping clusters, clear of the scene's own labels."""
+        """Lone craters and overlapping clusters on open ground, clear of the scene's own labels."""
         range_m = scene.levels_m[0] / 1.15, scene.levels_m[-1] * 1.15
         sizes_m = self.sizes_m[self.sizes_m >= range_m[0]]
         circles = np.empty((0, 3))
@@ -102,7 +104,7 @@ class Planter:
                 step = size_m * random.uniform(0.8, 2.0) * np.exp(2j * np.pi * random.random())
                 next_m = np.clip(size_m * random.lognormal(0, 0.2), *range_m)
                 circle = np.array([circle[0] + step.real, circle[1] + step.imag, next_m])
-        free = box.holds(*circles[:, :2].T) & within(scene.coverage, circles)
+        free = box.holds(*circles[:, :2].T) & within(scene.coverage, circles) & ~within(scene.covered, circles)
         free &= closest(circles, scene.labels.circles)[1] > 2
         return circles[free], [kind for kind, keep in zip(kinds, free, strict=True) if keep]
 

@@ -5,14 +5,18 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 import shapely
 
+from geoboost.cover.guide import CoverGuide
 from geoboost.detection.context import craters_of
+from geoboost.detection.detector import read_with
 from geoboost.detection.model import Scale
 from geoboost.errors import InputError, PhotoError
-from geoboost.geo import Photo
+from geoboost.geo import Photo, View
+from geoboost.geo.cover_classes import is_too_coarse
 from geoboost.labels.checks import LEAST_LABELS, check_sizes, count_labels, has_enough_labels, require_usable_labels
 from geoboost.labels.labelled_area import aligned_to, near_labels, set_aside, shown_labels, without_unlabelled_ground
 from geoboost.labels.loading import load_scenes, size_bare_points
@@ -24,6 +28,7 @@ from geoboost.training.calibration import fit_to_labels
 from geoboost.training.effort import Effort
 from geoboost.training.folds import FOLDS, make_folds
 from geoboost.training.stages import STEPS, Fitting
+from geoboost.training.starter import load_starter
 
 _log = logging.getLogger("geoboost")
 
@@ -47,6 +52,7 @@ def prepare(
     diameters_m: tuple[float, float] | None,
     effort: Effort,
     days: Mapping[str, date | None] | None = None,
+    guide: CoverGuide | None = None,
 ) -> Prepared:
     """`days` holds the dates that are known, by the photo's name."""
     if diameters_m is not None:
@@ -62,7 +68,8 @@ def prepare(
     left_out = {photo.name: "it is too coarse for these craters" for photo in photos if photo not in usable}
     chosen = {*labelled, *sample_photos([photo for photo in usable if photo not in labelled], days or {})}
     photos = [photo for photo in usable if photo in chosen]
-    loaded = load_scenes(photos, table, scale, effort.jobs, effort.progress) if photos else []
+    look = partial(_look, scale, guide or CoverGuide())
+    loaded = load_scenes(photos, table, scale, effort.jobs, effort.progress, look) if photos else []
     scenes = [scene for scene in loaded if isinstance(scene, Scene) and scene.tiles]
     for photo, scene in zip(photos, loaded, strict=True):
         if scene not in scenes:
@@ -72,6 +79,14 @@ def prepare(
         raise InputError(f"No photo can be learnt from. {name}: {reason.rstrip('.')}.")
     require_usable_labels(scenes, table, scale)
     return _with_labels_checked(Prepared(scale, typical_m, scenes, left_out), effort)
+
+
+def _look(scale: Scale, guide: CoverGuide, photo: Photo) -> tuple[View, shapely.Geometry]:
+    """The photo as a positive, and its ground on which a planted crater would show better than a real one."""
+    reading = read_with(load_starter(), photo, scale, guide)
+    if is_too_coarse(scale.smallest_on(photo.pixel_m, reading.smallest_sharp_m), scale.smallest_m):
+        return reading.view, photo.footprint(photo.crs)
+    return reading.view, shapely.union_all(list(guide.covered(reading, np.empty((0, 4))).values()))
 
 
 def _with_labels_checked(prepared: Prepared, effort: Effort) -> Prepared:

@@ -109,13 +109,16 @@ def fit_model(
     if prepared.found is None or not folds.independent or held_out.craters < LEAST_LABELS:
         measured_on = "planted"
         held_out = _ranking_of_planted(material.planted, found[len(truth) :])
-    precision, recall = held_out.at(cut)
+    precision = held_out.at(cut)[0]
+    on_open_ground = _on_open_ground(truth, found[: len(truth)]) if measured_on == "labels" else held_out
+    if on_open_ground.craters < LEAST_LABELS:
+        on_open_ground = held_out
     record = Record(
         cut=cut,
         precision=precision,
-        recall=recall,
+        recall=on_open_ground.at(cut)[1],
         average_precision=held_out.average_precision,
-        recall_curve=[[at, held_out.at(at)[1]] for at in sorted({*_RECALL_CUTS, cut})],
+        recall_curve=[[at, on_open_ground.at(at)[1]] for at in sorted({*_RECALL_CUTS, cut})],
         trained_on=[scene.photo.name for scene in truth],
         simulated=any(scene.photo.tags.get("SIMULATED") == "yes" for scene in truth),
         labels=count_labels([replace(scene, labels=scene.labels[~scene.labels.reviewed]) for scene in truth]),
@@ -129,6 +132,11 @@ def fit_model(
         labelled_photos=[_place_of(scene.photo) for scene in truth if len(scene.labels.craters)],
     )
     return Model(prepared.scale, *fitted.stages, context, record), found[: len(truth)], labelled_share
+
+
+def _on_open_ground(scenes: Sequence[Scene], found: Sequence[np.ndarray]) -> Ranking:
+    """The map allows for the craters that other ground hides by itself, and recall must not do so again."""
+    return ranking([replace(scene, labelled=scene.labelled - scene.covered) for scene in scenes], found)
 
 
 def _ranking_of_planted(planted: Sequence[Scene], found: Sequence[np.ndarray]) -> Ranking:
@@ -149,7 +157,7 @@ def _planter(prepared: Prepared, label_count: int, seed: int) -> Planter:
 
 def _photos_to_add(scenes: Sequence[Scene], scale: Scale) -> int:
     """A few small photos show too few kinds of look-alike for a model that is to be used on others."""
-    lacking_m2 = _LEAST_GROUND_M2 - sum(scene.coverage.area for scene in scenes)
+    lacking_m2 = _LEAST_GROUND_M2 - sum(scene.open_ground.area for scene in scenes)
     return max(0, round(lacking_m2 / QUIET_SIDE_M**2))
 
 

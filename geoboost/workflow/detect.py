@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from geoboost.cover.drawn import read_cover
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model
 from geoboost.geo import VECTOR_SUFFIXES, Source, check_output
@@ -14,7 +15,7 @@ from geoboost.registration.links import Matcher
 from geoboost.risk.styles import crater_styles
 from geoboost.survey.dates import Dates
 from geoboost.survey.job import Job, run_survey
-from geoboost.survey.plan import plan_survey
+from geoboost.survey.plan import plan_survey, with_cover
 from geoboost.survey.raw_scans import placed_paths, with_scans_placed
 from geoboost.survey.result import Survey
 from geoboost.survey.workers import Workers
@@ -32,6 +33,7 @@ def detect(
     reference: Any = None,
     crs: Any = None,
     mask: Source | None = None,
+    cover: Source | None = None,
     output_crs: Any = None,
     dates: Dates | None = None,
     after: str | date | None = None,
@@ -44,6 +46,7 @@ def detect(
     Without a `model`, one is learnt from the photos first, as `train` does without labels.
     `min_probability` defaults to the model's cut. `probability_map` is a GeoTIFF for the crater score; of several
     photos each gets its own. `crs` stands in for files that state none, and `mask` is ground not to be searched.
+    `cover` holds polygons with a column `cover`, which correct the automatic classes and teach them this film.
     `reference` is placed imagery that does not move. Raw scans are placed on it, into a folder beside `output`.
     `output_crs` may be any CRS for the file; the frames returned are in it only if it measures true metres.
     `dates` gives each photo's date and `after` the last raid's: ground that only earlier photos show is not observed.
@@ -62,7 +65,8 @@ def detect(
         progress=progress,
     )
     job = Job(plan, min_probability, Path(probability_map) if probability_map else None)
-    inputs = [model, mask, dates, *plan.files]
+    drawn = None if cover is None else read_cover(cover, crs)
+    inputs = [model, mask, cover, dates, *plan.files]
     if output is not None:
         check_output(output, overwrite, inputs, VECTOR_SUFFIXES)
     job.check_maps(overwrite, inputs)
@@ -70,7 +74,8 @@ def detect(
     for path in placed_paths(plan, folder).values() if folder else ():
         check_output(path, overwrite, inputs)
     matcher = Matcher()
-    job = replace(job, plan=with_scans_placed(plan, folder, None, matcher, jobs, progress))
+    plan = with_scans_placed(plan, folder, None, matcher, jobs, progress)
+    job = replace(job, plan=with_cover(plan, drawn, jobs, progress))
     survey = run_survey(
         job, loaded or learn_model(job.plan, None, jobs, progress), Workers(jobs), matcher, None, progress
     )

@@ -32,7 +32,7 @@ def learn_model(plan: Plan, verdicts: gpd.GeoDataFrame | None, jobs: int | None,
     photos = plan.photos
     effort = Effort(0, jobs, progress)
     table = LabelTable.of(no_labels(plan.crs), None, None if verdicts is None else _on_photos(verdicts, photos))
-    prepared = prepare(photos, table, None, effort, {entry.name: entry.day for entry in plan.entries})
+    prepared = prepare(photos, table, None, effort, {entry.name: entry.day for entry in plan.entries}, plan.guide)
     model = train_model(prepared, DEFAULT_LEARNER, effort)[0]
     model = model_from_bytes(model_to_bytes(model), Path(LEARNT_MODEL))
     _log.info(model.text())

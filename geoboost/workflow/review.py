@@ -51,7 +51,7 @@ def review(result: Path, serving: Serving, *, crs: str | None = None) -> Stored:
     craterset = _read_audit(path, crs) if path.name.endswith(AUDIT_SUFFIX) else _read_detections(path)
     queue = Queue(craterset, path.parent)
     _check_photos(queue.paths, path)
-    pictures = Pictures(queue.paths, craterset.craters.crs, crs)
+    pictures = Pictures(queue.paths, craterset.craters.crs, crs, craterset.negatives)
     _serve(Server(reviewing_app(queue, pictures, str(result)), serving.port, serving.jobs), serving)
     counts = Counter(queue.verdicts())
     return Stored(path.parent / VERDICTS_FILE, {name: counts[name] for name in VERDICTS} | {"left": counts[""]})

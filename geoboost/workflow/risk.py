@@ -7,13 +7,14 @@ from typing import Any
 
 import geopandas as gpd
 
+from geoboost.cover.drawn import read_cover, with_drawn_cover
 from geoboost.geo import CraterSet, Source, atomic, check_output, read_craters, read_sites, read_vector, result_crs
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.geo.vectors.reading import split_layer
 from geoboost.progress import Progress, silent
 from geoboost.review.verdicts import apply_verdicts, read_verdicts
-from geoboost.risk.files import FILES, write_map
+from geoboost.risk.files import COVER_FILES, FILES, write_map
 from geoboost.risk.mapping import RiskMap, map_risk
 from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
@@ -29,6 +30,7 @@ def risk_map(
     output: str | Path | None = None,
     *,
     site: Source | None = None,
+    cover: Source | None = None,
     like: str | Path | None = None,
     crs: Any = None,
     report: bool = True,
@@ -39,16 +41,19 @@ def risk_map(
 ) -> RiskMap:
     """Map the risk of duds from detections or any catalogue of craters, and write it into the folder `output`.
 
-    `site` holds plots or routes to assess. `like` is a raster on whose grid to write. `crs` stands in for files that
-    state none. `settings` are those of `RiskSettings`: bandwidth_m, cell_m, dud_rate, buffer_m, max_chance, corridor_m.
+    `site` holds plots or routes to assess, and `cover` polygons that override the cover found on the photos.
+    `like` is a raster on whose grid to write. `crs` stands in for files that state none.
+    `settings` are those of `RiskSettings`: bandwidth_m, cell_m, dud_rate, buffer_m, max_chance, corridor_m.
     """
     chosen = RiskSettings(**settings)
     if output is not None:
         for name in RISK_FILES:
-            check_output(Path(output) / name, overwrite, [craters, site, like])
+            check_output(Path(output) / name, overwrite, [craters, site, cover, like])
     layout = None if like is None else Layout.of_raster(Path(like), crs)
     with nullcontext() if output is None else borrow(Path(output)):
         craterset = _placed(_read_reviewed(craters, crs), site, layout, crs)
+        if cover is not None:
+            craterset = with_drawn_cover(craterset, read_cover(cover, crs))
         sites = None if site is None else read_sites(site, craterset.crs, assumed_crs=crs)
         risk = map_risk(craterset, chosen, sites, layout, jobs, progress)
         if output is not None:
@@ -94,6 +99,7 @@ def _write(risk: RiskMap, folder: Path, report: bool, progress: Progress) -> Non
             write_report(risk, staged.with_name(REPORT_FILE))
     # What was made from the earlier result must not pass for part of this one.
     stale = [f"{name}{ending}" for name in FILES if name.endswith(".tif") for ending in (".aux.xml", ".ovr")]
+    stale += COVER_FILES if risk.craterset.cover is None else ()
     for name in stale if report else [*stale, REPORT_FILE]:
         (folder / name).unlink(missing_ok=True)
     progress("Writing the map", 2, 2)

@@ -6,6 +6,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from geoboost.cover.drawn import read_cover
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model, model_to_bytes
 from geoboost.errors import OutputError
@@ -23,7 +24,7 @@ from geoboost.risk.styles import crater_styles
 from geoboost.survey.dates import Dates
 from geoboost.survey.folder import Request, claim
 from geoboost.survey.job import Job, run_survey
-from geoboost.survey.plan import Plan, plan_survey
+from geoboost.survey.plan import Plan, plan_survey, with_cover
 from geoboost.survey.raw_scans import placed_paths, with_scans_placed
 from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
@@ -65,6 +66,7 @@ def run(
     reference: Any = None,
     crs: Any = None,
     mask: Source | None = None,
+    cover: Source | None = None,
     output_crs: Any = None,
     dates: Dates | None = None,
     after: str | date | None = None,
@@ -102,7 +104,8 @@ def run(
     check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
     if job.probability_map and job.probability_map.resolve() in {(output / name).resolve() for name in results}:
         raise OutputError(f"{probability_map} is a file of the risk map. Give the probability map another name.")
-    tables = {"mask": mask, "dates": dates, "site": site}
+    drawn = None if cover is None else read_cover(cover, crs)
+    tables = {"mask": mask, "cover": cover, "dates": dates, "site": site}
     request = _request(job, given, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
     inputs = [model, *tables.values(), *plan.files]
     with claim(output, results) as folder:
@@ -112,6 +115,7 @@ def run(
             check_output(path, overwrite or resumes, inputs)
         matcher = Matcher(LinkStore(folder.links))
         plan = with_scans_placed(plan, folder.placed, site_ground(site, plan.crs, crs), matcher, jobs, progress)
+        plan = with_cover(plan, drawn, jobs, progress)
         job = replace(job, plan=plan)
         loaded = given or kept_or_learnt(folder, plan, overwrite, jobs, progress)
         if loaded.record.recall_curve:

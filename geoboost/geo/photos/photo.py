@@ -59,6 +59,8 @@ class Photo:
     control: ControlPoints | None = None
     """Its control points, if they tell its position error."""
     mask: shapely.Geometry | None = None
+    negative: bool = False
+    """Whether its tones are to be turned back."""
 
     @property
     def pixel_m(self) -> float:
@@ -107,13 +109,14 @@ class Photo:
         grid = ViewGrid.choose(cutout.shape, self.turn, self.spacing_m, pixel_m)
         placement = self.placement.on_grid(cutout.to_file @ grid.to_file)
         mask_px = None if self.mask is None else placement.shape_in_pixels(self.mask, self.crs)
-        return make_view(cutout, placement, grid, mask_px, jobs)
+        return make_view(cutout, placement, grid, mask_px, self.negative, jobs)
 
     def read_ground(
         self, bounds: tuple[float, float, float, float], crs: Any, size: int | tuple[int, int]
     ) -> tuple[np.ndarray, np.ndarray]:
         """A north-up uint8 picture of `bounds`, and where it has data. `size` is its longer side, or its shape."""
-        return read_picture(self.path, self.placement, bounds, as_crs(crs), size)
+        grey, valid = read_picture(self.path, self.placement, bounds, as_crs(crs), size)
+        return (255 - grey) * valid if self.negative else grey, valid
 
 
 def open_photo(path: str | Path, *, crs: Any = None, mask: Source | None = None, name: str | None = None) -> Photo:

@@ -1,6 +1,6 @@
 """The one form in which the rest of the program sees a photo: grey on square ground pixels, and what is ground."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +33,7 @@ class View:
     placement: Placement
     _store: PixelStore
     _shown: np.ndarray
+    _inverted: bool = False
 
     @property
     def pixel_m(self) -> float:
@@ -46,7 +47,12 @@ class View:
         """Grey (float32, about 0 to 1) and whether it is ground. Beyond the edges, the last pixels repeat."""
         rows = np.arange(row, row + height)
         cols = np.arange(col, col + width)
-        return self._grey(rows, cols), self._valid(rows, cols)
+        grey = self._grey(rows, cols)
+        return 1 - grey if self._inverted else grey, self._valid(rows, cols)
+
+    def inverted(self) -> "View":
+        """The same ground with black and white swapped, at no cost."""
+        return replace(self, _inverted=not self._inverted)
 
     def valid_at(self, col: ArrayLike, row: ArrayLike) -> np.ndarray:
         """Whether each point lies on ground that the photo shows."""
@@ -100,16 +106,34 @@ def _valid(shape: shapely.Geometry) -> shapely.Geometry:
 
 @one_opencv_thread
 def make_view(
-    cutout: Cutout, placement: Placement, grid: ViewGrid, mask_px: shapely.Geometry | None, jobs: int | None
+    cutout: Cutout,
+    placement: Placement,
+    grid: ViewGrid,
+    mask_px: shapely.Geometry | None,
+    negative: bool,
+    jobs: int | None,
 ) -> View:
     """`placement` is that of the view's own pixels."""
     decoded = decode(cutout, grid, jobs)
+    if negative:
+        _turn_back(decoded, grid.cell_px)
     shown = _shown_cells(decoded, grid.cell_px * grid.pixel_m)
     if not shown.any():
         raise PhotoError(f"{cutout.path} is blank: it shows no ground. Check the file, and its nodata value and mask.")
     unmasked = shown if mask_px is None else shown & ~_masked_cells(mask_px, grid)
     _finish_grey(decoded, unmasked if unmasked.any() else shown, grid.cell_px, jobs)
     return View(grid, placement, decoded.store, unmasked)
+
+
+def _turn_back(decoded: Decoded, cell_px: int) -> None:
+    """Swap black and white. That comes before all else, since a border is known by its tones too."""
+    present = decoded.samples[decoded.missing_share == 0]
+    both_ends = present.max() + present.min() if len(present) else 0
+    decoded.samples[:] = both_ends - decoded.samples
+    decoded.sums[:] = both_ends * cell_px**2 - decoded.sums
+    for top in range(0, len(decoded.sums) * cell_px, _TILE_PX):
+        band = decoded.store.pixels()[top : top + _TILE_PX]
+        band[:] = both_ends - band
 
 
 def _shown_cells(decoded: Decoded, cell_m: float) -> np.ndarray:

@@ -11,9 +11,10 @@ import pandas as pd
 import shapely
 
 from geoboost.errors import InputError
+from geoboost.geo.cover_classes import Cover, Covered
 from geoboost.geo.crs import result_crs
 from geoboost.geo.gdal import RESULT_TAG
-from geoboost.geo.vectors.areas import read_polygons
+from geoboost.geo.vectors.areas import read_polygons, repaired
 from geoboost.geo.vectors.labels import CRATER_LAYERS, as_craters
 from geoboost.geo.vectors.reading import (
     Source,
@@ -29,7 +30,7 @@ from geoboost.geo.vectors.tables import find_column, numbers, place_of
 
 POSITION_ERROR = "position_error_m"
 LARGEST_POSITION_ERROR_M = 1000.0
-_OWN_LAYERS = ("sightings", "overlap", "corrections")
+_OWN_LAYERS = ("sightings", "overlap", "corrections", "cover")
 _COVERAGE_DEFAULTS = {"photo": "", "path": "", "smallest_m": np.nan, "date": None, "status": "searched"}
 
 
@@ -48,6 +49,9 @@ class CraterSet:
     """Polygons with `photos`, the number of photos that saw the place."""
     corrections: gpd.GeoDataFrame | None = None
     """Lines from where a GIS draws points of a `photo` to where the result has them."""
+
+    cover: gpd.GeoDataFrame | None = None
+    """Where a `photo` has another `cover` than open ground. None if that is unknown."""
 
     @property
     def crs(self) -> Any:
@@ -68,6 +72,22 @@ class CraterSet:
         if self.corrections is None or (lines := self.corrections[self.corrections["photo"] == photo]).empty:
             return None
         return shapely.get_coordinates(lines.geometry).reshape(-1, 2, 2).transpose(1, 0, 2)
+
+    @property
+    def negatives(self) -> list[str]:
+        """The photos whose tones were turned back."""
+        return (self.metadata.get("survey") or {}).get("negatives", [])
+
+    def cover_by_photo(self) -> dict[str, Covered]:
+        by_label = {cover.label: cover for cover in Cover if cover != Cover.OPEN}
+        covers: dict[str, Covered] = {}
+        for (photo, label), rows in (
+            [] if self.cover is None else self.cover.fillna({"photo": "", "cover": ""}).groupby(["photo", "cover"])
+        ):
+            if label not in by_label:
+                raise InputError(f"The layer 'cover' holds {label!r}. Correct the cover with --cover instead.")
+            covers.setdefault(photo, {})[by_label[label]] = shapely.union_all(repaired(rows.geometry.to_numpy()))
+        return covers
 
     def to_crs(self, crs: Any) -> "CraterSet":
         return replace(self, **{name: frame.to_crs(crs) for name, frame in self.layers.items()})
@@ -91,6 +111,8 @@ def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> Cr
         layers = layer_names(package)
         metadata = read_metadata(package)
         others = {layer: read_vector(package, (layer,)) for layer in _OWN_LAYERS if layer in layers}
+        if "survey" not in metadata:  # someone else's layer of that name
+            others.pop("cover", None)
         if "coverage" in layers:
             others["coverage"] = _read_coverage(package, assumed_crs)
     crs = result_crs(others["coverage"] if "coverage" in others and has_shape(others["coverage"]).any() else frame)

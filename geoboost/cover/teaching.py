@@ -1,0 +1,69 @@
+"""Teaching the classifier the user's film, from polygons of known cover."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from affine import Affine
+from rasterio.features import rasterize
+
+from geoboost.boosting import Forest
+from geoboost.cover.classifier import CoverClassifier
+from geoboost.cover.texture import blocks_of, strides_of, textures_of
+from geoboost.geo import View
+from geoboost.geo.cover_classes import Cover, Covered
+from geoboost.geo.gdal import RASTERIZING
+
+_ROWS_A_BLOCK = 2500
+_SURE = 0.9
+_KEPT_WEIGHT = 0.3
+
+
+class Examples(NamedTuple):
+    vectors: np.ndarray
+    classes: np.ndarray
+    weights: np.ndarray
+
+
+def examples_on(view: View, drawn: Covered, crs: Any, classifier: CoverClassifier) -> list[Examples]:
+    """From under the polygons, and from ground elsewhere of which the classifier is sure.
+
+    Without the latter, a single polygon of open ground would teach that all ground is open.
+    """
+    rows, cols = strides_of(view)
+    to_view = Affine.scale(view.shape[1] / cols, view.shape[0] / rows)
+    polygons = [(view.placement.shape_in_pixels(ground, crs), cover) for cover, ground in sorted(drawn.items())]
+    with RASTERIZING:
+        marked = rasterize(polygons, (rows, cols), transform=to_view, dtype="uint8")
+    random = np.random.default_rng(0)
+    parts: list[Examples] = []
+    for block in blocks_of(view):
+        if not marked[block].any():
+            continue
+        textures = textures_of(view, block)
+        vectors = textures.vectors
+        told = marked[block][textures.on_ground]
+        probabilities = classifier.probabilities(vectors)
+        guessed = probabilities.argmax(axis=1) + 1
+        is_sure = probabilities.max(axis=1) > _SURE
+        # A polygon that was drawn for one photo may lie under cloud on another, which teaches nothing of its class.
+        is_told = (told > 0) & ~(is_sure & (guessed == Cover.HIDDEN) & (told != Cover.HIDDEN))
+        for among, classes, weight in ((is_told, told, 1.0), (is_sure & (told == 0), guessed, _KEPT_WEIGHT)):
+            chosen = random.permutation(np.flatnonzero(among))[:_ROWS_A_BLOCK]
+            parts.append(Examples(vectors[chosen], classes[chosen], np.full(len(chosen), weight)))
+    return parts
+
+
+def lesson_from(examples: Sequence[Examples], classifier: CoverClassifier) -> tuple[Forest, ...]:
+    """A further stage of trees, which corrects the classifier's mistakes on the examples."""
+    if not any(len(own.classes) for own in examples):
+        return ()
+    from geoboost.boosting import Settings, bin_features, boost
+
+    vectors, classes, weights = map(np.concatenate, zip(*examples, strict=True))
+    # One weightless row of each class, so that every class gets its forest.
+    vectors = np.vstack([vectors, vectors[[0] * len(Cover)]])
+    classes = np.append(classes, list(Cover)) - 1
+    weights = np.append(weights, np.zeros(len(Cover)))
+    settings = Settings("newton", trees=25, depth=3, shrinkage=0.2, feature_share=0.3, l2=10.0, split_rows=10_000)
+    return boost(bin_features(vectors), classes, settings, weights, classifier.scores(vectors)).forests
