@@ -219,7 +219,7 @@ class Trials:
                 photo = write_target(self.work / "target.tif", per_ha, seed)
                 row = self.sites(photo, self.sample_model if name == "sample" else None, site).iloc[0]
                 figures.append(
-                    f"{per_ha}: {row.expected_duds:.0f}{' saturated' * row.saturated} ({row.observed_share:.0%})"
+                    f"{per_ha}: {row.expected_duds:.0f}{' saturated' * bool(row.saturated)} ({row.observed_share:.0%})"
                 )
             print(f"Seed {seed}, {name} model. Craters a hectare: duds (observed).", "; ".join(figures), flush=True)
 

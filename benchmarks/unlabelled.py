@@ -86,7 +86,7 @@ class Trials:
     def quiet(self) -> dict[str, float]:
         survey = geoboost.detect(self.quiet_frame, self.learnt(self.quiet_frame), jobs=self.jobs)
         mapped = geoboost.risk_map(survey, jobs=self.jobs).summary()
-        km2 = mapped["observed_ha"] / 100
+        km2 = survey.searched.area / 1e6
         return {"detections a km²": mapped["craters"] / km2, "mapped a km²": (mapped["estimated_craters"] or 0) / km2}
 
     def lone(self) -> dict[str, float]:

@@ -20,6 +20,8 @@ _WITNESS_M = 16.0
 _WITNESS_ODDS = 8.0
 _LEAST_CHURNED_PER_HA = 2.0
 _LEAST_CHURNED_CRATERS = 4.0
+_SURELY_CHURNED = 0.82
+_SURE_PATCH_HA = 2.0
 _OPEN, _CHURNED = Cover.OPEN - 1, Cover.CHURNED - 1
 
 
@@ -33,9 +35,9 @@ def classes_of(reading: Reading, craters: np.ndarray) -> np.ndarray:
     sigma = _WITNESS_M / _STRIDE_M
     witnesses = cv2.GaussianBlur(counts, (0, 0), sigma) * (2 * np.pi * sigma**2)
     odds[..., [_OPEN, _CHURNED]] *= _WITNESS_ODDS ** np.minimum(witnesses, 2)[..., None]
-    # A riverbed or a heap of ruins can look churned. It is so only if it holds craters.
+    # A riverbed or a heap of ruins can look churned. It is so only if it holds craters, or leaves no doubt.
     is_churned = odds.argmax(axis=2) == _CHURNED
-    mistaken = _without_craters(is_churned, counts)
+    mistaken = _unconfirmed(is_churned, unwitnessed, counts)
     odds[mistaken, _OPEN + 1 : _CHURNED] += unwitnessed[mistaken, None] / 3
     odds[~is_churned | mistaken, _CHURNED] = 0
     # The three obscuring classes stand together against the others, and the likeliest takes the ground that they win.
@@ -55,11 +57,15 @@ def _counts(reading: Reading, craters: np.ndarray) -> np.ndarray:
     return np.histogram2d(y, x, bins, [(0, height_m), (0, width_m)], weights=probability)[0].astype(np.float32)
 
 
-def _without_craters(churned: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def _unconfirmed(churned: np.ndarray, probabilities: np.ndarray, counts: np.ndarray) -> np.ndarray:
     patch = np.asarray(cv2.connectedComponents(churned.view(np.uint8))[1], int)
     craters = np.bincount(patch.ravel(), counts.ravel())
-    area_ha = np.bincount(patch.ravel()) * _STRIDE_M**2 / 10_000
-    return churned & (craters < np.maximum(_LEAST_CHURNED_PER_HA * area_ha, _LEAST_CHURNED_CRATERS))[patch]
+    strides = np.maximum(np.bincount(patch.ravel()), 1)
+    area_ha = strides * _STRIDE_M**2 / 10_000
+    holds_craters = craters >= np.maximum(_LEAST_CHURNED_PER_HA * area_ha, _LEAST_CHURNED_CRATERS)
+    # On the worst ground no single crater is left to be found.
+    is_sure = (np.bincount(patch.ravel(), probabilities.ravel()) / strides > _SURELY_CHURNED) & (area_ha > _SURE_PATCH_HA)
+    return churned & ~(holds_craters | is_sure)[patch]
 
 
 def traced(classes: np.ndarray, view_shape: tuple[int, int]) -> Covered:

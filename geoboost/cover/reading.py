@@ -20,7 +20,6 @@ _VOTE_SPREAD = 0.05
 _VOTE_SPREAD_A_KM2 = 0.03
 # In standard deviations. Most scans are positives, so it is a negative that must show itself.
 _DOUBT = 1.5
-_SURE_POSITIVE = 1.5
 _SURE_NEGATIVE = 4.0
 
 
@@ -39,6 +38,12 @@ class Reading:
     def on_ground(self) -> np.ndarray:
         return np.asarray(self.probabilities.any(axis=2))
 
+    @property
+    def evidence(self) -> float:
+        """The vote in standard deviations."""
+        ground_km2 = max(int(self.on_ground.sum()), 1) * (STRIDE * CELL_M / 1000) ** 2
+        return self.vote / float(np.sqrt(_VOTE_SPREAD**2 + _VOTE_SPREAD_A_KM2**2 / ground_km2))
+
 
 def read_photo(
     photo: Photo,
@@ -49,24 +54,18 @@ def read_photo(
     cutout: Cutout | None = None,
 ) -> Reading:
     """A negative is turned back. If the textures cannot tell, `count_craters` searches the photo both ways."""
-    reading = _read(photo, photo.view(pixel_m, jobs, cutout), classifier, jobs)
-    if not _is_negative(reading, count_craters):
-        return reading
-    del reading  # its pixels may be large
+    given = _read(photo, photo.view(pixel_m, jobs, cutout), classifier, jobs)
+    # On a photo that is too blurred, neither roads nor craters are left to tell by.
+    if given.evidence > _DOUBT or is_too_coarse(given.smallest_sharp_m, 0):
+        return given
     photo = replace(photo, negative=not photo.negative)
-    return _read(photo, photo.view(pixel_m, jobs, cutout), classifier, jobs)
-
-
-def _is_negative(reading: Reading, count_craters: Callable[[View], float] | None) -> bool:
-    if is_too_coarse(reading.smallest_sharp_m, 0):
-        return False  # neither roads nor craters are left to tell by
-    ground_km2 = max(int(reading.on_ground.sum()), 1) * (STRIDE * CELL_M / 1000) ** 2
-    evidence = reading.vote / np.sqrt(_VOTE_SPREAD**2 + _VOTE_SPREAD_A_KM2**2 / ground_km2)
-    if count_craters is not None and -_SURE_NEGATIVE < evidence < _SURE_POSITIVE:
-        as_it_is = count_craters(reading.view)
-        inverted = count_craters(reading.view.inverted())
-        evidence += (as_it_is - inverted) / np.sqrt(as_it_is + inverted + 1)
-    return bool(evidence < -_DOUBT)
+    turned = _read(photo, photo.view(pixel_m, jobs, cutout), classifier, jobs)
+    # A film's border is found best on the positive, and spoils the vote where it is taken for ground.
+    evidence = given.evidence if given.on_ground.sum() <= turned.on_ground.sum() else -turned.evidence
+    if count_craters is not None and evidence > -_SURE_NEGATIVE:
+        as_given, as_turned = count_craters(given.view), count_craters(turned.view)
+        evidence += (as_given - as_turned) / np.sqrt(as_given + as_turned + 1)
+    return turned if evidence < -_DOUBT else given
 
 
 def _read(photo: Photo, view: View, classifier: CoverClassifier, jobs: int | None) -> Reading:

@@ -1,6 +1,6 @@
 """The one form in which the rest of the program sees a photo: grey on square ground pixels, and what is ground."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -33,7 +33,6 @@ class View:
     placement: Placement
     _store: PixelStore
     _shown: np.ndarray
-    _inverted: bool = False
 
     @property
     def pixel_m(self) -> float:
@@ -47,12 +46,7 @@ class View:
         """Grey (float32, about 0 to 1) and whether it is ground. Beyond the edges, the last pixels repeat."""
         rows = np.arange(row, row + height)
         cols = np.arange(col, col + width)
-        grey = self._grey(rows, cols)
-        return 1 - grey if self._inverted else grey, self._valid(rows, cols)
-
-    def inverted(self) -> "View":
-        """The same ground with black and white swapped, at no cost."""
-        return replace(self, _inverted=not self._inverted)
+        return self._grey(rows, cols), self._valid(rows, cols)
 
     def valid_at(self, col: ArrayLike, row: ArrayLike) -> np.ndarray:
         """Whether each point lies on ground that the photo shows."""
