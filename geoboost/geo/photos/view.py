@@ -100,16 +100,34 @@ def _valid(shape: shapely.Geometry) -> shapely.Geometry:
 
 @one_opencv_thread
 def make_view(
-    cutout: Cutout, placement: Placement, grid: ViewGrid, mask_px: shapely.Geometry | None, jobs: int | None
+    cutout: Cutout,
+    placement: Placement,
+    grid: ViewGrid,
+    mask_px: shapely.Geometry | None,
+    negative: bool,
+    jobs: int | None,
 ) -> View:
     """`placement` is that of the view's own pixels."""
     decoded = decode(cutout, grid, jobs)
+    if negative:
+        _turn_back(decoded, grid.cell_px)
     shown = _shown_cells(decoded, grid.cell_px * grid.pixel_m)
     if not shown.any():
         raise PhotoError(f"{cutout.path} is blank: it shows no ground. Check the file, and its nodata value and mask.")
     unmasked = shown if mask_px is None else shown & ~_masked_cells(mask_px, grid)
     _finish_grey(decoded, unmasked if unmasked.any() else shown, grid.cell_px, jobs)
     return View(grid, placement, decoded.store, unmasked)
+
+
+def _turn_back(decoded: Decoded, cell_px: int) -> None:
+    """Swap black and white. That comes before all else, since a border is known by its tones too."""
+    present = decoded.samples[decoded.missing_share == 0]
+    both_ends = present.max() + present.min() if len(present) else 0
+    decoded.samples[:] = both_ends - decoded.samples
+    decoded.sums[:] = both_ends * cell_px**2 - decoded.sums
+    for top in range(0, len(decoded.sums) * cell_px, _TILE_PX):
+        band = decoded.store.pixels()[top : top + _TILE_PX]
+        band[:] = both_ends - band
 
 
 def _shown_cells(decoded: Decoded, cell_m: float) -> np.ndarray:
