@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "survey": {"geo", "cover", "detection", "registration"},
     "report": {"geo", "risk"},
     "review": {"geo"},
+    "findings": {"geo", "review"},
 }
 
 

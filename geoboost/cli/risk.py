@@ -27,6 +27,8 @@ def risk_options(command: Callable[..., None]) -> Callable[..., None]:
         default = getattr(RiskSettings, name)
         option = click.option(flag, name, type=float, metavar=metavar, default=default, show_default=True, help=text)
         command = option(command)
+    known = "Findings from elsewhere, such as an old catalogue or recovered duds. Repeat it for several files."
+    command = click.option("--known", type=options.PATH, multiple=True, metavar="FILE", help=known)(command)
     return click.option("--site", type=options.PATH, help="Building plots or routes to assess.")(command)
 
 

@@ -1,7 +1,7 @@
 """Searching one photo."""
 
 import math
-from functools import partial
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +17,10 @@ from geoboost.detection.searched import Searched
 from geoboost.errors import PhotoError
 from geoboost.features.channels import CRATER_PX
 from geoboost.features.raster import Box
-from geoboost.features.windows import WINDOW_PX, read_pyramid, trimmed_to_ground, windows
+from geoboost.features.windows import WINDOW_PX, InMosaic, read_pyramid, trimmed_to_ground, windows
 from geoboost.geo import Photo, View
 from geoboost.geo.host_settings import one_opencv_thread
+from geoboost.geo.photos.content import scan_id
 from geoboost.geo.photos.cutout import Cutout
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
@@ -62,7 +63,8 @@ def detect_photo(
         rows = rows[shapely.dwithin(own, shapely.points(east, north), diameter_m / 4)]
         coverage = (coverage & own).buffer(0)  # without the lines along which a neighbour only touches
     smallest_m = model.scale.smallest_on(photo.pixel_m, reading.smallest_sharp_m)
-    return Searched(rows, coverage, smallest_m, photo.crs, guide.covered(reading, craters), reading.photo.negative)
+    covered = guide.covered(reading, craters)
+    return Searched(rows, coverage, smallest_m, photo.crs, covered, reading.photo.negative, scan_id(photo.path))
 
 
 def read_with(
@@ -98,12 +100,19 @@ def find_craters(
 def _craters_in(
     boxes: list[Box], model: Model, view: View, levels_m: np.ndarray, jobs: int | None, progress: Progress
 ) -> np.ndarray:
+    grey = InMosaic(view, view.corner_px)
+
+    def on_ground(circles: np.ndarray) -> np.ndarray:
+        return view.valid_at(*((circles[:, :2] - grey.corner_m) / view.pixel_m).T)
+
     def search(window: Box) -> Candidates:
-        box = trimmed_to_ground(view, window, levels_m[-1] / CRATER_PX)
+        box = trimmed_to_ground(
+            grey, Box(*np.add(astuple(window), np.tile(grey.corner_m, 2))), levels_m[-1] / CRATER_PX
+        )
         if box is None:
             return Candidates.none()
-        pyramid = read_pyramid(view, box, model.scale.pixel_m, model.scale.largest_m)
-        return model.candidates(pyramid, box, levels_m, partial(_on_ground, view))
+        pyramid = read_pyramid(grey, box, model.scale.pixel_m, model.scale.largest_m)
+        return model.candidates(pyramid, box, levels_m, on_ground)
 
     parts = []
     for part in ordered_map(search, boxes, jobs):
@@ -112,8 +121,4 @@ def _craters_in(
     candidates = Candidates.joined(parts)
     parts.clear()
     craters = model.craters(candidates, jobs)
-    return craters[_on_ground(view, craters)]
-
-
-def _on_ground(view: View, circles: np.ndarray) -> np.ndarray:
-    return view.valid_at(circles[:, 0] / view.pixel_m, circles[:, 1] / view.pixel_m)
+    return craters[on_ground(craters)] - [*grey.corner_m, 0, 0]

@@ -71,6 +71,8 @@ class Record:
     verdicts: int = 0
     planted: int = 0
     """How many simulated craters were planted on the photos to learn from."""
+    verdicts_until: str | None = None
+    """When the latest verdict that it learnt from was given. Only later ones can score it."""
     measured_on: str = "labels"
     """Whose craters precision and recall count: the user's `labels`, or those `planted`."""
     labelled_photos: list[dict[str, Any]] | None = None

@@ -27,6 +27,7 @@ class Searched:
     covered: Covered = field(default_factory=dict)
     negative: bool = False
     """Whether the photo had to be turned back."""
+    scan_id: str = ""
 
     def to_crs(self, crs: CRS) -> "Searched":
         if crs == self.crs:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol
 
@@ -23,6 +24,29 @@ class Grey(Protocol):
     @property
     def shape(self) -> tuple[int, int]: ...
     def read(self, row: int, col: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+@dataclass(frozen=True)
+class InMosaic:
+    """A piece of a mosaic, counted from the mosaic's corner. So every piece is resampled as the whole would be."""
+
+    piece: Grey
+    corner_px: tuple[int, int]
+
+    @property
+    def pixel_m(self) -> float:
+        return self.piece.pixel_m
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.corner_px[0] + self.piece.shape[0], self.corner_px[1] + self.piece.shape[1]
+
+    @property
+    def corner_m(self) -> np.ndarray:
+        return self.pixel_m * np.array(self.corner_px[::-1])
+
+    def read(self, row: int, col: int, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.piece.read(row - self.corner_px[0], col - self.corner_px[1], height, width)
 
 
 def windows(grey: Grey, window_px: int = WINDOW_PX) -> Iterator[Box]:

@@ -14,10 +14,13 @@ import shapely
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, Source, read_craters
 from geoboost.geo.shifts import common_shift
-from geoboost.geo.vectors.craters import BOTH, CATALOGUE, DETECTED, NEAR_RESULT_M, position_errors_m, sources_of
+from geoboost.geo.vectors.craters import BOTH, CATALOGUE, DETECTED, NEAR_RESULT_M, Result, position_errors_m, sources_of
 from geoboost.geo.vectors.findings import notes_of
-from geoboost.geo.vectors.reading import name_of
+from geoboost.geo.vectors.reading import as_sources, name_of
 from geoboost.review.claims import claimed_rows
+
+Known = Source | Sequence[Source] | None
+"""Any number of catalogues."""
 
 _LARGEST_SHIFT_M = 120.0  # a catalogue was drawn on other photos, or on the same ones placed differently
 _TOLERANCE_M = 5.0
@@ -32,10 +35,10 @@ class Catalogue:
     content: CraterSet
 
 
-def read_catalogues(sources: Sequence[Source], ground: shapely.Geometry | None, crs: Any, assumed_crs: Any) -> list[Catalogue]:
+def read_catalogues(sources: Known, ground: shapely.Geometry | None, crs: Any, assumed_crs: Any) -> list[Catalogue]:
     """Each in `crs`, and cut to what lies near `ground`."""
     catalogues = []
-    for source in sources:
+    for source in as_sources(sources):
         name, content = name_of(source), read_craters(source, assumed_crs=assumed_crs).to_crs(crs)
         parts = {layer: frame for layer, frame in content.layers.items() if layer in ("craters", "findings")}
         if ground is not None:
@@ -50,14 +53,18 @@ def read_catalogues(sources: Sequence[Source], ground: shapely.Geometry | None, 
     return catalogues
 
 
-def with_catalogue(result: CraterSet, catalogue: Catalogue) -> CraterSet:
+def with_catalogue(result: Result, catalogue: Catalogue) -> Result:
     """The result's `source` then says whether only it, only the catalogue or both have a crater."""
     ours = result.craters.reset_index(drop=True)
     theirs = catalogue.content.craters
-    theirs = theirs[theirs.reindex(columns=["verdict"])["verdict"].astype(object) != "not_crater"].reset_index(drop=True)
+    theirs = theirs[theirs.reindex(columns=["verdict"])["verdict"].astype(object) != "not_crater"].reset_index(
+        drop=True
+    )
     notes = notes_of(theirs, catalogue.name).rename(columns={"source": "known_from", "date": "known_date"})
     shifts_m, usual_m = _shifts(theirs.get_coordinates().to_numpy(), ours.get_coordinates().to_numpy())
-    errors_m = np.fmax(position_errors_m(theirs), np.where(shifts_m.any(axis=1), np.hypot(*shifts_m.T).round(1), np.nan))
+    errors_m = np.fmax(
+        position_errors_m(theirs), np.where(shifts_m.any(axis=1), np.hypot(*shifts_m.T).round(1), np.nan)
+    )
     points = shapely.points(theirs.get_coordinates().to_numpy() + shifts_m)
     theirs = gpd.GeoDataFrame(notes.assign(diameter_m=theirs["diameter_m"]), geometry=points, crs=ours.crs)
     rows = claimed_rows(ours, theirs, _TOLERANCE_M)
@@ -68,7 +75,7 @@ def with_catalogue(result: CraterSet, catalogue: Catalogue) -> CraterSet:
     ours.loc[rows[shared][is_detected], notes.columns] = notes[shared][is_detected].to_numpy()
     new = theirs.assign(source=CATALOGUE, position_error_m=errors_m)[~shared]
     craters = pd.concat([ours, _as_rows_of(result, new)], ignore_index=True) if len(new) else ours
-    _log.info(f"{catalogue.name}: {shared.sum():,} of its {len(rows):,} craters are among the others, at a shift of {usual_m:.0f} m.")
+    _log.info(f"{catalogue.name}: {shared.sum():,} of {len(rows):,} craters matched, at a shift of {usual_m:.0f} m.")
     findings = catalogue.content.findings
     if findings is not None and usual_m:
         # They are not moved, since the catalogue may be right and the photos wrong.
@@ -76,7 +83,7 @@ def with_catalogue(result: CraterSet, catalogue: Catalogue) -> CraterSet:
     return with_findings(replace(result, craters=craters), findings)
 
 
-def with_findings(result: CraterSet, findings: gpd.GeoDataFrame | None) -> CraterSet:
+def with_findings(result: Result, findings: gpd.GeoDataFrame | None) -> Result:
     """One that the result already has, of that kind and at that place, is not added again."""
     if findings is None or findings.empty:
         return result

@@ -1,23 +1,21 @@
-"""What a user changed in a result's file with a GIS. It is taken over as verdicts and findings, so it outlives the file."""
+"""What a user changed in a result's file with a GIS. As verdicts and findings, it outlives that file."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 import shapely
 
 from geoboost.geo import CraterSet
 from geoboost.geo.vectors.anchors import with_anchors
-from geoboost.geo.vectors.craters import ADDED, CATALOGUE, sources_of
+from geoboost.geo.vectors.craters import ADDED, sources_of
 from geoboost.geo.vectors.findings import as_findings
 from geoboost.geo.vectors.kinds import read_kinds
 from geoboost.geo.vectors.scans import scans_of
 from geoboost.review.shifts import PhotoShifts
-
-AS_WRITTEN = "as_written"
-"""The key in a result's metadata of what it held when geoboost wrote it."""
+from geoboost.review.unreviewed import AS_WRITTEN, drawn_findings, drawn_rows, without_review
+from geoboost.review.verdicts import check_verdicts
 
 
 @dataclass(frozen=True)
@@ -31,31 +29,14 @@ def as_written(result: CraterSet, last_id: int) -> dict[str, Any]:
     return {"last_id": last_id, "verdicts": dict(zip(judged["crater_id"].astype(str), judged["verdict"], strict=True))}
 
 
-def drawn_rows(result: CraterSet) -> np.ndarray:
-    """Which craters geoboost did not write. A row that was copied and pasted repeats an id."""
-    ids = pd.to_numeric(result.craters["crater_id"], errors="coerce")
-    assert result.sightings is not None
-    is_ours = ids.isin(result.sightings["crater_id"])
-    last_id = result.metadata.get(AS_WRITTEN, {}).get("last_id", 0)
-    is_ours |= sources_of(result.craters).isin([ADDED, CATALOGUE]) & (ids <= last_id)
-    return (~is_ours | ids.duplicated()).to_numpy()
-
-
-def without_review(result: CraterSet) -> CraterSet:
-    """The result without all that comes from verdicts and from drawing."""
-    craters = result.craters[~drawn_rows(result) & (sources_of(result.craters) != ADDED)]
-    craters = craters.drop(columns=["verdict", "reviewed_at", "added"], errors="ignore").astype({"crater_id": "int64"})
-    findings = result.findings
-    if findings is not None:
-        findings = findings[~_are_drawn(findings) & (findings["source"] != ADDED)]
-    return replace(result, craters=craters, findings=findings)
-
-
 def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
     """With `everything`, also what geoboost wrote from verdicts: a copy of the file may be all that is left of them."""
-    craters = result.craters.assign(**result.craters.reindex(columns=["verdict", "reviewed_at", "comment", "photo"]).astype(object))
+    craters = result.craters.assign(
+        **result.craters.reindex(columns=["verdict", "reviewed_at", "comment", "photo"]).astype(object)
+    )
     drawn = drawn_rows(result)
     verdict = craters["verdict"].mask(craters["verdict"] == "")
+    check_verdicts(verdict.dropna(), name)
     verdict = verdict.mask(drawn & verdict.isna(), "crater")
     written = {} if everything else result.metadata.get(AS_WRITTEN, {}).get("verdicts", {})
     ids = pd.to_numeric(craters["crater_id"], errors="coerce").astype("Int64").astype(str)
@@ -68,7 +49,7 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
     )
     findings = result.findings
     if findings is not None:
-        own = findings[_are_drawn(findings) | (everything & (findings["source"] == ADDED))]
+        own = findings[drawn_findings(findings) | (everything & (findings["source"] == ADDED))]
         own = own.assign(kind=own["kind"].fillna("other"))
         findings = as_findings(own, read_kinds(own, name), result.crs, name).assign(source=ADDED) if len(own) else None
     return GisEdits(as_marks(craters[changed], result), findings)
@@ -77,16 +58,16 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
 def as_marks(craters: gpd.GeoDataFrame, result: CraterSet) -> gpd.GeoDataFrame:
     """Craters of a result as anchored marks, each on its own photo or else on one that shows its ground."""
     scans = {scan.name: scan for scan in scans_of(result)}
-    photos = craters["photo"].where(craters["photo"].isin(scans), result.photos_at(craters.geometry.to_numpy())).fillna("")
+    photos = (
+        craters["photo"].where(craters["photo"].isin(scans), result.photos_at(craters.geometry.to_numpy())).fillna("")
+    )
     shifts = PhotoShifts(without_review(result))
     parts = [craters.iloc[:0].assign(path="")]
     for photo, own in craters.assign(photo=photos, path="").groupby("photo"):
         if photo:
-            own = own.set_geometry(shapely.points(shifts.on_photo(photo, own.get_coordinates().to_numpy())), crs=own.crs)
+            own = own.set_geometry(
+                shapely.points(shifts.on_photo(photo, own.get_coordinates().to_numpy())), crs=own.crs
+            )
             own = with_anchors(own.assign(path=str(scans[photo].path)), scans[photo])
         parts.append(own)
     return pd.concat(parts[1:] or parts).sort_index()
-
-
-def _are_drawn(findings: gpd.GeoDataFrame) -> pd.Series:
-    return findings["finding_id"].isna() | findings["finding_id"].duplicated()

@@ -26,6 +26,8 @@ class LabelTable:
     """The ground that was labelled in full, with `photo` likewise. None if the user has not said."""
     skip: shapely.Geometry | None = None
     """Ground that was not labelled, wherever it lies."""
+    verdicts_until: str | None = None
+    """When the latest of its verdicts was given."""
 
     @classmethod
     def of(
@@ -34,12 +36,17 @@ class LabelTable:
         """`verdicts` name their photo by its `path`."""
         roles = np.where(labels.get("sure", True), Role.CRATER, Role.NEUTRAL)
         parts = [_with_photo(labels).assign(role=np.broadcast_to(roles, len(labels)), reviewed=False)]
+        until = None
         if verdicts is not None:
+            given = pd.to_datetime(
+                verdicts.reindex(columns=["reviewed_at"])["reviewed_at"], utc=True, format="ISO8601", errors="coerce"
+            )
+            until = given.max().isoformat() if given.notna().any() else None
             roles = verdicts["verdict"].map(_ROLES).astype(int)
             parts.append(verdicts.to_crs(labels.crs).assign(photo=verdicts["path"], role=roles, reviewed=True))
         columns = ["diameter_m", "photo", "role", "reviewed", "geometry"]
         points = pd.concat([part[columns] for part in parts], ignore_index=True)
-        return cls(points, None if areas is None else _with_photo(areas))
+        return cls(points, None if areas is None else _with_photo(areas), verdicts_until=until)
 
     @property
     def crs(self) -> Any:

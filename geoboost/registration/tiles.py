@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
+import pandas as pd
 import shapely
 from rasterio.windows import Window
 
@@ -54,7 +55,11 @@ def find_bodies(photos: Sequence[Photo], days: Sequence[date | None], crs: objec
             tiles[a].append(Tile(photos[b].path, window))
     firsts = {id(body): min(body) for body in {id(body): body for body in members}.values()}
     number = np.unique([firsts[id(body)] for body in members], return_inverse=True)[1]
-    return Bodies(number, [_with_margin(*pair) for pair in zip(photos, tiles, strict=True)])
+    corners = pd.DataFrame(
+        [_corner_on(photo, photos[firsts[id(body)]]) for photo, body in zip(photos, members, strict=True)]
+    )
+    origins = (corners.groupby(number).transform("min") - corners).to_numpy().tolist()
+    return Bodies(number, [_with_margin(*parts) for parts in zip(photos, tiles, origins, strict=True)])
 
 
 def _window_on(photo: Photo, other: Photo) -> Window | None:
@@ -68,6 +73,12 @@ def _window_on(photo: Photo, other: Photo) -> Window | None:
     corners = ((0, 0), (width, 0), (0, height))
     off_px = max(abs(complex(*(to_ours @ (col, row))) - complex(left + col, top + row)) for col, row in corners)
     return Window(left, top, width, height) if off_px <= _SAME_GRID_PX and ours.crs == theirs.crs else None
+
+
+def _corner_on(tile: Photo, first: Photo) -> tuple[int, int]:
+    """The column and row at which a tile starts, in the pixels of the first tile of its mosaic."""
+    to_first = ~first.placement.transform @ tile.placement.transform
+    return round(to_first.c), round(to_first.f)
 
 
 def _shared_px(shape: tuple[int, int], window: Window) -> np.ndarray:
@@ -95,9 +106,10 @@ def _break(photo: Photo, other: Photo, window: Window) -> float:
     return float((2 * seam + 1e-9) / (before + after + 1e-9))
 
 
-def _with_margin(photo: Photo, tiles: list[Tile]) -> Cutout | None:
+def _with_margin(photo: Photo, tiles: list[Tile], origin: list[int]) -> Cutout | None:
     if len(tiles) == 1:
         return None
     margin = round(_MARGIN_M / photo.pixel_m)
     height, width = photo.shape
-    return Cutout.within(Window(-margin, -margin, width + 2 * margin, height + 2 * margin), tiles)
+    cutout = Cutout.within(Window(-margin, -margin, width + 2 * margin, height + 2 * margin), tiles)
+    return replace(cutout, origin=(origin[0], origin[1]))

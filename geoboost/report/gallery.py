@@ -31,7 +31,7 @@ def galleries(
     """The surest detections, and those nearest to an even chance. No crater is in both."""
     if not {"probability", "photo"} <= set(craters):
         return [[], []]
-    detected = craters[craters["diameter_m"].notna()].reset_index(drop=True)
+    detected = craters.dropna(subset=["diameter_m", "probability"]).reset_index(drop=True)
     surest = detected.nlargest(min(CHIPS, (len(detected) + 1) // 2), "probability")
     rest = detected.drop(surest.index)
     doubtful = rest.loc[(rest["probability"] - 0.5).abs().nsmallest(CHIPS).index]

@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from geoboost.geo import reproject
+from geoboost.geo.vectors.kinds import KINDS
 from geoboost.risk import palette
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED
 
@@ -23,6 +24,7 @@ UNSEEN: dict[str, Any] = {
     "hatch": "xxx",
     "linewidth": 0.6,
 }
+_MARKERS = {"star": ("*", 11), "diamond": ("D", 5), "square": ("s", 4), "triangle": ("^", 5), "pentagon": ("p", 4.5)}
 _HATCHED = {"facecolor": "none", "edgecolor": palette.HATCH, "linewidth": 0.4}
 HATCHES: dict[str, dict[str, Any]] = {
     "obscured": _HATCHED | {"hatch": "\\" * 4, "label": "Obscured: craters would not show"},
@@ -70,7 +72,7 @@ def add_north_arrow(axes: Axes, crs: Any) -> None:
     axes.annotate("N", middle + 15 * north, middle - 13 * north, "axes points", arrowprops=arrow, **style)
 
 
-def legend_entries(has_craters: bool, hatched: list[str], has_sites: bool) -> list[Patch | Line2D]:
+def legend_entries(has_craters: bool, hatched: list[str], kinds: list[str], has_sites: bool) -> list[Patch | Line2D]:
     entries: list[Patch | Line2D] = [
         Patch(
             facecolor=palette.LEVEL_COLOURS[level],
@@ -86,9 +88,17 @@ def legend_entries(has_craters: bool, hatched: list[str], has_sites: bool) -> li
         ring = Line2D([], [], linestyle="", color=palette.CRATER, marker="o", markersize=5, fillstyle="none")
         ring.set(path_effects=edged(1.0), label="Crater")
         entries.append(ring)
+    entries += [Line2D([], [], **finding_marker(kind), label=KINDS[kind].title) for kind in kinds]
     if has_sites:
         entries.append(Patch(facecolor="none", edgecolor=palette.SITE, linewidth=1.4, label="Site, numbered"))
     return entries
+
+
+def finding_marker(kind: str) -> dict[str, Any]:
+    shape, colour = palette.FINDINGS[kind]
+    marker, size_pt = _MARKERS[shape]
+    edge = {"markeredgecolor": palette.INK, "markeredgewidth": 0.5}
+    return {"linestyle": "", "marker": marker, "markersize": size_pt, "markerfacecolor": colour, **edge}
 
 
 def edged(width_pt: float) -> list[Any]:

@@ -1,5 +1,6 @@
 """Drawing craters and risk over the photos."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ DPI = 220
 PAGE_WIDTH_IN = 7.2
 _MARGIN_IN = 0.16
 _LEGEND_IN = 0.42
+_LEGEND_ROW_IN = 0.16
 _MOST_CRATERS_DRAWN = 5000
 _MOST_SITES_NUMBERED = 60
 
@@ -43,7 +45,8 @@ def draw_map(
     risk: RiskMap, result_photos: ResultPhotos, bounds: Bounds, insets: Sequence[Bounds] = (), *, small: bool = False
 ) -> Figure:
     """A page-wide map with a legend, or a `small` one of half the width without. `insets` are outlined and lettered."""
-    figure, axes, shape = _blank_map(bounds, small)
+    kind_count = risk.evidence.findings["kind"].nunique()
+    figure, axes, shape = _blank_map(bounds, small, _LEGEND_IN + _LEGEND_ROW_IN * math.ceil(kind_count / 4))
     view = shapely.box(*bounds)
     parts = by_observation(multipolygon_of(view & risk.density.surface.ground), risk.evidence)
     _draw_levels(axes, risk, bounds, result_photos.mosaic(risk.evidence.photos, bounds, shape), parts)
@@ -52,6 +55,7 @@ def draw_map(
     for seen, ground in hatched.items():
         _draw_ground(axes, ground, map_elements.HATCHES[seen])
     has_craters = _draw_craters(axes, risk, view, shape[1] / DPI * 72 / (bounds[2] - bounds[0]))
+    kinds = _draw_findings(axes, risk, view)
     _draw_sites(axes, risk, view)
     for letter, (west, south, east, north) in zip("ABCDEFGH", insets, strict=False):
         axes.add_patch(Rectangle((west, south), east - west, north - south, fill=False, linewidth=0.7, zorder=5))
@@ -60,17 +64,17 @@ def draw_map(
     map_elements.add_scale_bar(axes)
     map_elements.add_north_arrow(axes, risk.crs)
     if not small:
-        entries = map_elements.legend_entries(has_craters, list(hatched), risk.sites is not None)
+        entries = map_elements.legend_entries(has_craters, list(hatched), kinds, risk.sites is not None)
         figure.legend(
             handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=map_elements.FONT_PT, borderpad=0
         )
     return figure
 
 
-def _blank_map(bounds: Bounds, small: bool) -> tuple[Figure, Axes, tuple[int, int]]:
+def _blank_map(bounds: Bounds, small: bool, legend_in: float) -> tuple[Figure, Axes, tuple[int, int]]:
     """The figure, its axes and their size in pixels."""
     west, south, east, north = bounds
-    width_in, below_in = (PAGE_WIDTH_IN / 2, _MARGIN_IN) if small else (PAGE_WIDTH_IN, _MARGIN_IN + _LEGEND_IN)
+    width_in, below_in = (PAGE_WIDTH_IN / 2, _MARGIN_IN) if small else (PAGE_WIDTH_IN, _MARGIN_IN + legend_in)
     inner_in = (width_in - 1.2 * _MARGIN_IN) * np.array([1, (north - south) / (east - west)])
     size_in = width_in, inner_in[1] + below_in + 0.02
     figure = Figure(size_in, DPI)
@@ -131,6 +135,16 @@ def _draw_craters(axes: Axes, risk: RiskMap, view: shapely.Polygon, points_per_m
     }
     axes.scatter(xy[shown, 0], xy[shown, 1], np.maximum(sizes_pt, 1.6) ** 2, linewidths=width_pt, zorder=3, **style)
     return True
+
+
+def _draw_findings(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> list[str]:
+    """Returns the kinds that show."""
+    findings = risk.evidence.findings[risk.evidence.findings.intersects(view)]
+    kinds = [kind for kind in palette.FINDINGS if kind in set(findings["kind"])]
+    for kind in reversed(kinds):
+        x, y = findings[findings["kind"] == kind].get_coordinates().to_numpy().T
+        axes.plot(x, y, zorder=5, **map_elements.finding_marker(kind))
+    return kinds
 
 
 def _draw_sites(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> None:

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 
 from geoboost.geo import CraterSet, find_column
 from geoboost.geo.cover_classes import is_too_coarse
-from geoboost.geo.vectors.craters import position_errors_m
+from geoboost.geo.vectors.craters import ADDED, position_errors_m, sources_of
+from geoboost.geo.vectors.kinds import KINDS
 from geoboost.report import views, wording
 from geoboost.report.gallery import galleries
 from geoboost.report.maps import draw_map
@@ -48,6 +49,7 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
     sites = _site_rows(risk)
     photos = _photo_rows(risk.craterset)
     grounds = risk.evidence.grounds
+    sources = sources_of(risk.craterset.craters)
     surest, doubtful = galleries(risk.evidence.craters, risk.craterset.sightings, result_photos)
     return {
         "today": date.today().isoformat(),
@@ -55,7 +57,9 @@ def _contents(risk: RiskMap) -> dict[str, Any]:
         "figures": risk.summary(),
         "largest_error_m": risk.evidence.errors_m.max(initial=0),
         "is_detected": "probability" in risk.craterset.craters,
-        "listed": len(risk.craterset.craters) - risk.evidence.verdicts["added"],
+        "listed": int((sources != ADDED).sum()),
+        "sources": sources.value_counts().to_dict(),
+        "findings": _finding_rows(risk),
         "model": metadata.get("model") or {},
         "misses_most": (risk.evidence.recall or 1) < WEAK_RECALL,
         "doubts_recall": risk.evidence.doubt > 1,
@@ -97,6 +101,15 @@ def _photo_rows(craterset: CraterSet) -> list[dict[str, Any]]:
     return records(table)
 
 
+def _finding_rows(risk: RiskMap) -> list[dict[str, Any]]:
+    """Suspected duds first."""
+    findings = risk.evidence.findings
+    table = findings[["kind", "source", "date", "comment"]].join(findings.get_coordinates())
+    table["radius_m"] = risk.finding_buffers["radius_m"]
+    table["title"] = [KINDS[kind].title for kind in table["kind"]]
+    return records(table.sort_values("kind", key=lambda kinds: kinds.map(list(KINDS).index), kind="stable"))
+
+
 def _site_rows(risk: RiskMap) -> list[dict[str, Any]]:
     """Numbered in the order of the user's file, and named by its likeliest column."""
     if risk.sites is None:
@@ -111,7 +124,7 @@ def _site_rows(risk: RiskMap) -> list[dict[str, Any]]:
 
 def _riskiest(sites: list[dict[str, Any]]) -> list[dict[str, Any]]:
     assessed = [site for site in sites if pd.notna(site["dud_chance"])]
-    return sorted(assessed, key=lambda site: -site["expected_duds"])[:_MOST_SITE_MAPS]
+    return sorted(assessed, key=lambda site: (-site["suspected_duds"], -site["expected_duds"]))[:_MOST_SITE_MAPS]
 
 
 def _around(site: dict[str, Any]) -> views.Bounds:

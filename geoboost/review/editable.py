@@ -118,7 +118,7 @@ class EditableLayer:
             # The triggers that keep a GeoPackage's spatial index call these.
             database.create_function("ST_IsEmpty", 1, lambda blob: _shape_of(blob).is_empty)
             for index, name in enumerate(("ST_MinX", "ST_MinY", "ST_MaxX", "ST_MaxY")):
-                database.create_function(name, 1, lambda blob, index=index: _shape_of(blob).bounds[index])  # type: ignore[misc]
+                database.create_function(name, 1, lambda blob, index=index: _shape_of(blob).bounds[index])
             database.execute("BEGIN IMMEDIATE")
             present = {
                 name.lower() for (name,) in database.execute("SELECT name FROM pragma_table_info(?)", [self.name])

@@ -15,6 +15,7 @@ from geoboost.geo.vectors.craters import ADDED, BOTH, CATALOGUE, DETECTED, sourc
 from geoboost.geo.vectors.scans import scans_of
 from geoboost.review.server import or_null
 from geoboost.review.shifts import PhotoShifts
+from geoboost.review.unreviewed import without_review
 from geoboost.review.verdicts import judged_craters, store_verdicts, stored_verdicts, verdict_layer
 
 WITHDRAWN = "withdrawn"  # an added crater after undo keeps its number, so that the page's numbers stay good
@@ -38,6 +39,7 @@ class Queue:
     """Craters are numbered from the most doubtful on, with those that the analyst added last."""
 
     def __init__(self, craterset: CraterSet, folder: Path) -> None:
+        craterset = without_review(craterset) if craterset.is_survey else craterset
         self.folder = folder
         self._crs = craterset.craters.crs
         self._lock = Lock()

@@ -16,7 +16,7 @@ from geoboost.errors import GeoboostError, InputError
 from geoboost.geo import CraterSet, open_photo
 from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.geo.vectors.anchors import missing_anchors, on_their_scans, with_anchors
-from geoboost.geo.vectors.craters import ADDED, NEAR_RESULT_M, sources_of
+from geoboost.geo.vectors.craters import ADDED, NEAR_RESULT_M, Result, sources_of
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import OpenedScan, scans_of
 from geoboost.review.claims import claimed_rows
@@ -73,7 +73,7 @@ def store_verdicts(folder: str | Path, verdicts: gpd.GeoDataFrame, replacing: Co
             scan = OpenedScan.of(open_photo(path, crs=rows.crs), rows.crs)
             rows.loc[own.index, ANCHOR] = with_anchors(own, scan)[ANCHOR]
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    return verdict_layer(folder).add(rows.assign(reviewed_at=now), replacing)
+    return verdict_layer(folder).add(rows.fillna({"reviewed_at": now}), replacing)
 
 
 def anchor_verdicts(folder: Path, craterset: CraterSet) -> None:
@@ -85,7 +85,7 @@ def anchor_verdicts(folder: Path, craterset: CraterSet) -> None:
             verdict_layer(folder).update(missing_anchors(on_their_scans(verdicts, scans), verdicts, scans))
 
 
-def apply_verdicts(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> CraterSet:
+def apply_verdicts(craterset: Result, verdicts: gpd.GeoDataFrame) -> Result:
     """`craterset` with a column `verdict`, and with the analyst's craters that it lacks, which have `added` set."""
     return replace(craterset, craters=judged_craters(craterset, verdicts).drop(columns="verdict_id"))
 
@@ -128,18 +128,22 @@ def in_result(craterset: CraterSet, marks: gpd.GeoDataFrame) -> gpd.GeoDataFrame
     return placed.set_geometry(shapely.points(xy), crs=placed.crs)
 
 
+def check_verdicts(verdicts: pd.Series, origin: str) -> None:
+    if unknown := set(verdicts) - set(VERDICTS):
+        raise InputError(f"{origin} holds the verdict {unknown.pop()!r}. Change it to one of {', '.join(VERDICTS)}.")
+
+
 def _checked(verdicts: gpd.GeoDataFrame, origin: str) -> gpd.GeoDataFrame:
     if missing := [name for name in _NEEDED if name not in verdicts]:
         raise InputError(f"{origin} has no column {missing[0]!r}. Verdicts need {', '.join(_NEEDED)}.")
-    if unknown := set(verdicts["verdict"]) - set(VERDICTS):
-        raise InputError(f"{origin} holds the verdict {unknown.pop()!r}. Change it to one of {', '.join(VERDICTS)}.")
+    check_verdicts(verdicts["verdict"], origin)
     rows = verdicts.reindex(columns=[*_NEEDED, "added", *_OPTIONAL, verdicts.geometry.name])
     rows = rows.astype(_NEEDED | dict.fromkeys(_OPTIONAL, "string")).fillna({"photo": "", "path": ""})
     return rows.assign(added=rows["added"].eq(True).fillna(False).astype(bool))
 
 
 def _judged_again(placed: gpd.GeoDataFrame) -> np.ndarray:
-    """Verdicts that a later one on the same spot of the same photo replaces. The photo may have been renamed between."""
+    """Verdicts that a later one on the same spot of the same photo replaces. Its name may have changed."""
     points, photos = placed.geometry.to_numpy(), placed["photo"].to_numpy()
     earlier, later = shapely.STRtree(points).query(points, "dwithin", _SAME_SPOT_M)
     return np.isin(np.arange(len(placed)), earlier[(earlier < later) & (photos[earlier] == photos[later])])

@@ -13,7 +13,9 @@ import shapely
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, reproject
 from geoboost.geo.crs import WGS84
-from geoboost.geo.vectors.craters import position_errors_m
+from geoboost.geo.vectors.craters import ADDED, BOTH, CATALOGUE, position_errors_m, sources_of
+from geoboost.geo.vectors.kinds import KINDS
+from geoboost.risk.findings import findings_of
 from geoboost.risk.grounds import Grounds
 
 WEAK_RECALL = 0.5
@@ -38,6 +40,8 @@ class Evidence:
     verdicts: dict[str, int]
     grounds: Grounds | None
     """None if the coverage is unknown, as are `photos`, `observed` and `partly_observed`."""
+    findings: gpd.GeoDataFrame
+    """What is no crater."""
 
     @classmethod
     def of(cls, craterset: CraterSet) -> "Evidence":
@@ -45,14 +49,21 @@ class Evidence:
         model = craterset.metadata.get("model") or {}
         _check_are_craters(craters)
         verdict = _verdicts(craters)
-        added = craters.get("added", pd.Series(False, craters.index)).eq(True)
+        source = sources_of(craters)
+        added = source == ADDED
         recall = _recall(model, craterset.metadata.get("min_probability")) if "probability" in craters else None
-        certainty = craters.get("probability", pd.Series(1.0, craters.index)).mask(verdict == "crater", 1.0)
-        # Detections also stand for the craters that the model misses; what an analyst adds stands for itself.
-        weighted = craters.assign(weight=(certainty / (recall or 1)).mask(added, 1.0))[verdict != "not_crater"]
-        counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {"added": int(added.sum())}
+        certainty = craters.get("probability", pd.Series(1.0, craters.index)).mask(
+            (verdict == "crater") | (source == BOTH), 1.0
+        )
+        # Detections also stand for the craters that the model misses; any other crater stands for itself.
+        weight = (certainty / (recall or 1)).mask(source.isin([ADDED, CATALOGUE]), 1.0)
+        kept = verdict != "not_crater"
+        weighted = craters.assign(weight=weight)[kept]
+        counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {
+            "added": int((added & kept).sum())
+        }
         measured_on = _measured_on(model, craterset.coverage) if "probability" in craters else None
-        return cls(weighted, recall, measured_on, counts, Grounds.of(craterset))
+        return cls(weighted, recall, measured_on, counts, Grounds.of(craterset), findings_of(craterset))
 
     @property
     def photos(self) -> gpd.GeoDataFrame | None:
@@ -74,6 +85,13 @@ class Evidence:
     @property
     def xy(self) -> np.ndarray:
         return shapely.get_coordinates(self.craters.geometry.to_numpy())
+
+    @property
+    def bombs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The places where bombs fell, and their weights: the craters, and the duds."""
+        duds = self.findings[self.findings["kind"].isin([name for name, kind in KINDS.items() if kind.is_bomb])]
+        weights = np.append(self.craters["weight"].to_numpy(float), np.ones(len(duds)))
+        return np.vstack([self.xy, duds.get_coordinates()]), weights
 
     @property
     def errors_m(self) -> np.ndarray:

@@ -27,6 +27,8 @@ def write_map(risk: RiskMap, folder: Path) -> None:
         write_cover(folder / "cover.tif", risk.evidence.grounds, risk.layout, {RESULT_TAG: as_json(risk.metadata)})
         (folder / "cover.qml").write_text(cover_style(), encoding="utf-8")
     layers = {"zones": risk.zones, "buffer_zone": risk.buffer_zone, "chance_zone": risk.chance_zone}
+    if len(risk.evidence.findings):
+        layers["finding_buffers"] = risk.finding_buffers
     if risk.sites is not None:
         layers["sites"] = risk.sites
     write_layers(folder / "zones.gpkg", layers, risk.metadata | {"units": _ZONE_UNITS}, zone_styles())

@@ -12,9 +12,12 @@ import shapely
 
 from geoboost import __version__
 from geoboost.geo import CraterSet
+from geoboost.geo.vectors.kinds import KINDS
 from geoboost.progress import Progress, silent
 from geoboost.risk.density import INFLUENCE_M, Density, estimate_density
 from geoboost.risk.evidence import Evidence
+from geoboost.risk.findings import finding_buffers, with_finding_buffers
+from geoboost.risk.precision import FoundPrecision, found_precision
 from geoboost.risk.rasters import Layout
 from geoboost.risk.scope import Scope
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED, RiskSettings
@@ -39,6 +42,15 @@ class RiskMap:
     @property
     def crs(self) -> Any:
         return self.craterset.crs
+
+    @property
+    def finding_buffers(self) -> gpd.GeoDataFrame:
+        """One polygon around each finding that is no crater."""
+        return finding_buffers(self.evidence.findings, self.settings.buffer_m)
+
+    @cached_property
+    def found_precision(self) -> FoundPrecision | None:
+        return found_precision(self.craterset.craters, self.craterset.metadata.get("model") or {})
 
     def density_at(self, xy: np.ndarray) -> np.ndarray:
         """Craters per hectare at (n, 2) coordinates in `crs`; NaN off the mapped ground."""
@@ -75,6 +87,8 @@ class RiskMap:
             "recall_allowed_for": self.evidence.recall,
             "recall_measured_on": self.evidence.measured_on,
             "verdicts": self.evidence.verdicts,
+            "found_precision": self.found_precision and asdict(self.found_precision),
+            "findings": self.evidence.findings["kind"].value_counts().to_dict(),
         }
 
     def summary(self) -> dict[str, Any]:
@@ -108,6 +122,14 @@ class RiskMap:
         if any((verdicts := self.evidence.verdicts).values()):
             counts = "{crater} confirmed, {not_crater} rejected, {unsure} unsure, {added} added".format(**verdicts)
             lines.append(f"Verdicts: {counts}")
+        if found := self.found_precision:
+            few = "; it rests on few cases" if found.few_cases else ""
+            lines.append(f"Precision found in review: {found.precision:.2f} ({found.low:.2f} to {found.high:.2f}){few}")
+        if counts_by_kind := figures["findings"]:
+            lines.append(
+                "Findings: "
+                + ", ".join(f"{KINDS[kind].title.lower()} {count:,}" for kind, count in counts_by_kind.items())
+            )
         if self.evidence.recall is not None:
             lines.append(f"Recall allowed for: {self.evidence.recall:.2f}, measured on {self.evidence.measured_on}")
         if figures["bandwidth_m"]:
@@ -116,6 +138,8 @@ class RiskMap:
         lines += [f"  {level:<13}{area_ha:>12,.1f} ha" for level, area_ha in self.levels["area_ha"].items()]
         if self.sites is not None:
             lines.append(f"Sites: {len(self.sites):,}, not wholly observed: {(self.sites.observed_share != 1).sum():,}")
+            if suspect := int((self.sites["suspected_duds"] > 0).sum()):
+                lines.append(f"SUSPECTED DUD on or near {suspect:,} of the sites.")
         return "\n".join(lines)
 
 
@@ -136,15 +160,15 @@ def map_risk(
     else:
         scope = Scope.like(like, evidence, settings, grounds)
     xy = evidence.xy
-    weights = evidence.craters["weight"].to_numpy(float)
-    near = scope.near(xy, INFLUENCE_M)
+    bombs, weights = evidence.bombs
+    near = scope.near(bombs, INFLUENCE_M)
     options: dict[str, Any] = {
         "bandwidth_m": settings.bandwidth_m,
         "mapped": scope.mapped(evidence),
         "grounds": evidence.grounds,
     }
     density = estimate_density(
-        xy[near], weights[near], scope.observed, scope.grid, jobs=jobs, progress=progress, **options
+        bombs[near], weights[near], scope.observed, scope.grid, jobs=jobs, progress=progress, **options
     )
     if density.surface.ground.is_empty:
         logging.getLogger("geoboost").warning("None of the map's ground was observed, so it shows no risk figures.")
@@ -152,6 +176,7 @@ def map_risk(
     zones = level_zones(density.surface, evidence, scope.extent, settings, jobs).set_crs(craterset.crs)
     reaching = scope.near(xy, settings.buffer_m + evidence.errors_m.max(initial=0))
     buffers = buffer_zone(xy[reaching], evidence.errors_m[reaching], settings.buffer_m, jobs).set_crs(craterset.crs)
+    buffers = with_finding_buffers(buffers, finding_buffers(evidence.findings, settings.buffer_m), settings.buffer_m)
     chance = chance_zone(density.surface, settings, jobs).set_crs(craterset.crs)
     progress("Drawing zones", 1, 1)
     assessed = None if sites is None else assess_sites(sites, density.surface, evidence, settings)

@@ -1,7 +1,7 @@
 """The colours of the report and of the QGIS styles.
 
 Levels darken steadily, so their order survives colour blindness and a grey print. None is green, which would read as
-an all-clear. Marks are blue and black, which no level is.
+an all-clear. Marks are blue, pink, white and black, which no level is.
 """
 
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED
@@ -11,6 +11,14 @@ HATCH = "#4d535c"
 CRATER = "#35d0ff"
 SITE = "#0a3dbf"
 INK = "#16191d"
+FINDINGS = {
+    "suspected_dud": ("star", "#ff2bd6"),
+    "recovered_dud": ("diamond", "#ff2bd6"),
+    "damaged_building": ("square", "#ffffff"),
+    "military_position": ("triangle", "#ffffff"),
+    "other": ("pentagon", "#c9ccd1"),
+}
+"""The shape and colour of each kind of finding."""
 
 
 def level_range(level: str) -> str:

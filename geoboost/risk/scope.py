@@ -38,7 +38,7 @@ class Scope:
         observed = _observed(evidence, settings)
         shown = observed if evidence.grounds is None else evidence.grounds.shown
         photos = np.array([observed, *([] if craterset.coverage is None else craterset.coverage.geometry)], object)
-        others = np.append(sites, evidence.craters.geometry.to_numpy())
+        others = np.concatenate([sites, evidence.craters.geometry.to_numpy(), evidence.findings.geometry.to_numpy()])
         if len(photos := photos[shapely.area(photos) > 0]):
             others = others[shapely.intersects(_rectangle(photos, INFLUENCE_M), others)]
         extent = _rectangle(np.append(photos, others), _MARGIN_M)
@@ -81,7 +81,7 @@ def _observed(evidence: Evidence, settings: RiskSettings) -> shapely.Geometry:
     cell_m = settings.grid_cell_m
     reach_m = max(kernel.reach_cells(cell_m) for kernel in kernels_for(settings.bandwidth_m)) * cell_m
     step_m = max(reach_m / 4, 100)
-    centres = pd.DataFrame(np.round(evidence.xy / step_m) * step_m).drop_duplicates().to_numpy()
+    centres = pd.DataFrame(np.round(evidence.bombs[0] / step_m) * step_m).drop_duplicates().to_numpy()
     discs = shapely.buffer(shapely.points(centres), reach_m + step_m / math.sqrt(2), quad_segs=8)
     return multipolygon_of(shapely.union_all(discs))
 

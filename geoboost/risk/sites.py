@@ -15,6 +15,7 @@ from shapely.affinity import translate
 from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.risk.density import INFLUENCE_M
 from geoboost.risk.evidence import Evidence
+from geoboost.risk.findings import finding_buffers, led_by_findings
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_parts import SiteParts, part_on, site_note
 from geoboost.risk.surface import Surface
@@ -70,6 +71,7 @@ def assess_sites(
     # On unseen ground, a count of 0 would read as a finding.
     for column in ("craters", "craters_within_50m"):
         table[column] = table[column].astype("Int64").mask((table["observed_share"] == 0) & (table[column] == 0))
+    table = led_by_findings(table, grounds, evidence.findings, finding_buffers(evidence.findings, settings.buffer_m))
     for name in table.columns.intersection(sites.columns):
         free = next(spare for length in count(1) if (spare := name + "_" * length) not in sites)
         sites = sites.rename(columns={name: free})

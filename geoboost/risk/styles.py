@@ -5,6 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from geoboost.geo.cover_classes import COLOURS, Cover
+from geoboost.geo.vectors.kinds import KINDS, SUSPECTED_DUD
 from geoboost.risk import palette
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED
 
@@ -30,10 +31,14 @@ def crater_styles() -> dict[str, str]:
         "coverage": _rules(
             ("Searched", "status = 'searched'", _outline(palette.SITE, 0.3)),
             ("Broken photo: not observed", "status = 'broken'", _hatch("diagonal_x")),
+            ("Perhaps misplaced: not observed", "status = 'misplaced'", _hatch("diagonal_x")),
             ("Before the last raid: not observed", "status = 'too_early'", _hatch("b_diagonal")),
         ),
         "cover": _rules(
             *((own.label, f"cover = '{own.label}'", _fill(COLOURS[own], 0.35)) for own in Cover if own != Cover.OPEN)
+        ),
+        "findings": _rules(
+            *((KINDS[kind].title, f"kind = '{kind}'", _marker(*look)) for kind, look in palette.FINDINGS.items())
         ),
         "sightings": _rules(("Where one photo shows a crater", "", _ring("#ffffff", 0.2, "cross"))),
         "overlap": _rules(
@@ -75,10 +80,21 @@ def zone_styles() -> dict[str, str]:
             ("Obscured: craters would not show", "observed = 'obscured'", _hatch("f_diagonal")),
             ("Coverage unknown", "observed = 'unknown'", _hatch("dense7")),
         ),
-        "buffer_zone": _rules(("Buffer around craters", "", _outline(palette.INK, 0.3))),
+        "buffer_zone": _rules(("Buffer around findings", "", _outline(palette.INK, 0.3))),
+        "finding_buffers": _rules(
+            *(
+                (KINDS[kind].title, f"kind = '{kind}'", _outline(colour, 0.5))
+                for kind, (_, colour) in palette.FINDINGS.items()
+            )
+        ),
         "chance_zone": _rules(("Chance zone", "", _outline(palette.INK, 0.5, "dash"))),
         "sites": _rules(
-            ("Site, wholly observed", "observed_share = 1 AND partly_observed_share = 0", _outline(palette.SITE, 0.8)),
+            ("Site with a suspected dud", "suspected_duds > 0", _outline(palette.FINDINGS[SUSPECTED_DUD][1], 1.6)),
+            (
+                "Site, wholly observed",
+                "suspected_duds = 0 AND observed_share = 1 AND partly_observed_share = 0",
+                _outline(palette.SITE, 0.8),
+            ),
             ("Site, not wholly observed: see its note", "ELSE", _outline(palette.SITE, 0.8, "dot")),
         ),
     }
@@ -115,6 +131,11 @@ def _hatch(pattern: str) -> list[dict[str, Any]]:
 def _outline(colour: str, width_mm: float, dashes: str = "solid") -> list[dict[str, Any]]:
     line = {"outline_color": _colour(colour), "outline_width": width_mm, "outline_style": dashes}
     return [{"class": "SimpleFill", "style": "no", **line}]
+
+
+def _marker(shape: str, colour: str) -> list[dict[str, Any]]:
+    edge = {"outline_color": _colour(palette.INK), "outline_width": 0.3}
+    return [{"class": "SimpleMarker", "name": shape, "color": _colour(colour), "size": 4, **edge}]
 
 
 def _ring(colour: str, width_mm: float, shape: str = "circle") -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from geoboost.detection.searched import DIAMETER, PROBABILITY, Searched, X, Y
 from geoboost.errors import PhotoError
 from geoboost.geo import Photo
 from geoboost.geo.photos.georeferencing import lattice
+from geoboost.geo.vectors.scans import scan_record
 from geoboost.registration.alignment import Aligned
 from geoboost.survey.account import account_of, warn_of
 from geoboost.survey.detections import Detections
@@ -58,6 +59,9 @@ def assemble(
             "model": model,
             "assumed_crs": plan.assumed_crs and plan.assumed_crs.to_string(),
             "survey": account,
+            "scans": {
+                item.photo.name: scan_record(item.photo, own.scan_id) for item, own in zip(aligned, found, strict=True)
+            },
         },
     )
 

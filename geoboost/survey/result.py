@@ -1,12 +1,11 @@
 """A survey's result as layers, with the account of what could not be done."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
 
-from geoboost.geo import CraterSet, write_craters
+from geoboost.geo import CraterSet
 from geoboost.survey.plan import some
 from geoboost.wording import counted
 
@@ -32,15 +31,11 @@ class Survey(CraterSet):
     def complete(self) -> bool:
         return not self.broken and not self.misplaced
 
-    def write(self, path: str | Path, styles: dict[str, str]) -> None:
-        """In the CRS that was asked for, which need not be in true metres as the frames here are."""
-        write_craters(self.to_crs(self.metadata["survey"]["crs"]), path, styles)
-
     def summary(self) -> dict[str, Any]:
         survey = self.metadata["survey"]
         overlap: gpd.GeoDataFrame = self.overlap
         return {
-            "craters": len(self.craters),
+            "craters": int(self.craters["probability"].notna().sum()),
             "min_probability": self.metadata["min_probability"],
             "observed_ha": round(float(overlap.area.sum()) / 1e4, 2),
             "complete": self.complete,

@@ -37,7 +37,8 @@ class Store:
             task.guide.fingerprint(task.photo),
         ]
         tiles = [(tile.window, _state(tile.path)) for tile in task.cutout.tiles] if task.cutout else []
-        return _digest(repr([settings, _photo_state(task.photo), tiles]))
+        origin = task.cutout and task.cutout.origin
+        return _digest(repr([settings, _photo_state(task.photo), tiles, origin]))
 
     def load(self, task: PhotoTask, fingerprint: str) -> Searched | None:
         """None if the detections are missing, out of date or damaged."""
@@ -50,14 +51,20 @@ class Store:
                 ground = shapely.from_wkb(kept["ground"].tobytes())
                 covered = {own: shapely.from_wkb(kept[own.label].tobytes()) for own in Cover if own.label in kept}
                 smallest_m = float(kept["smallest_m"])
-                return Searched(kept["rows"], ground, smallest_m, task.photo.crs, covered, bool(kept["negative"]))
+                negative, content_id = bool(kept["negative"]), str(kept["scan_id"])
+                return Searched(kept["rows"], ground, smallest_m, task.photo.crs, covered, negative, content_id)
         except _DAMAGE:
             return None
 
     def save(self, task: PhotoTask, fingerprint: str, found: Searched) -> None:
         grounds = {"ground": found.coverage} | {cover.label: ground for cover, ground in found.covered.items()}
         arrays: dict[str, Any] = {name: np.frombuffer(ground.wkb, np.uint8) for name, ground in grounds.items()}
-        arrays |= {"rows": found.rows, "smallest_m": found.smallest_m, "negative": found.negative}
+        arrays |= {
+            "rows": found.rows,
+            "smallest_m": found.smallest_m,
+            "negative": found.negative,
+            "scan_id": found.scan_id,
+        }
         with atomic(self._path(task)) as temporary:
             np.savez(temporary, fingerprint=fingerprint, **arrays)
 

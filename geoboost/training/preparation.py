@@ -44,6 +44,7 @@ class Prepared:
     """For each scene, the craters of a first detector that knows only the labels. None if they are too few for one."""
     labelled_share: float = 1.0
     """Of the clear craters on labelled ground, the share that has a label."""
+    verdicts_until: str | None = None
 
 
 def prepare(
@@ -78,7 +79,8 @@ def prepare(
         name, reason = next(iter(left_out.items()))
         raise InputError(f"No photo can be learnt from. {name}: {reason.rstrip('.')}.")
     require_usable_labels(scenes, table, scale)
-    return _with_labels_checked(Prepared(scale, typical_m, scenes, left_out), effort)
+    checked = _with_labels_checked(Prepared(scale, typical_m, scenes, left_out), effort)
+    return replace(checked, verdicts_until=table.verdicts_until)
 
 
 def _look(scale: Scale, guide: CoverGuide, photo: Photo) -> tuple[View, shapely.Geometry]:

@@ -127,6 +127,7 @@ def fit_model(
         seed=effort.seed,
         version=__version__,
         verdicts=sum(int((scene.labels.reviewed & (scene.labels.role != Role.NEUTRAL)).sum()) for scene in truth),
+        verdicts_until=prepared.verdicts_until,
         planted=sum(len(scene.labels.craters) for scene in material.planted if not scene.filler),
         measured_on=measured_on,
         labelled_photos=[_place_of(scene.photo) for scene in truth if len(scene.labels.craters)],

@@ -8,7 +8,8 @@ from typing import Any
 from geoboost.cover.drawn import read_cover
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model
-from geoboost.geo import VECTOR_SUFFIXES, Source, check_output
+from geoboost.findings.record import earlier_result, recorded
+from geoboost.geo import VECTOR_SUFFIXES, Source, check_output, write_craters
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
@@ -51,6 +52,7 @@ def detect(
     `output_crs` may be any CRS for the file; the frames returned are in it only if it measures true metres.
     `dates` gives each photo's date and `after` the last raid's: ground that only earlier photos show is not observed.
 
+    Verdicts beside `output` are applied, and the craters of an earlier result there keep their ids.
     A broken photo stops no other: see `broken` and `complete` of the result, whose `craters` are a GeoDataFrame.
     """
     loaded = None if model is None else load_model(model)
@@ -68,7 +70,7 @@ def detect(
     drawn = None if cover is None else read_cover(cover, crs)
     inputs = [model, mask, cover, dates, *plan.files]
     if output is not None:
-        check_output(output, overwrite, inputs, VECTOR_SUFFIXES)
+        earlier_result(check_output(output, overwrite, inputs, VECTOR_SUFFIXES))  # refuses now, not after the search
     job.check_maps(overwrite, inputs)
     folder = None if output is None else Path(output).with_suffix(".placed")
     for path in placed_paths(plan, folder).values() if folder else ():
@@ -79,6 +81,7 @@ def detect(
     survey = run_survey(
         job, loaded or learn_model(job.plan, None, jobs, progress), Workers(jobs), matcher, None, progress
     )
+    survey = recorded(survey, None if output is None else Path(output), [])
     if output is not None:
-        survey.write(output, crater_styles())
+        write_craters(survey, output, crater_styles())
     return survey

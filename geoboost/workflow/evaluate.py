@@ -68,7 +68,7 @@ def evaluate(
     truth, shown = _in_result(read_labels(labels, result.crs, assumed_crs=crs), result)
     labelled = truth.area if area is None else read_areas(area, result.crs, assumed_crs=crs).union_all()
     smallest_m, largest_m = diameters or (0, np.inf)
-    found = result.craters.assign(probability=result.craters.get("probability", 1.0))
+    found = result.craters.assign(probability=result.craters.get("probability", 1.0)).dropna(subset="probability")
     found = found.sort_values("probability", ascending=False, kind="stable")
     found = found[~((found["diameter_m"] < smallest_m) | (found["diameter_m"] > largest_m))]
     if truth.skip is not None:

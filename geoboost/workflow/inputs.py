@@ -1,7 +1,6 @@
 """Opening the photos and labels that `train` and `compare` learn from."""
 
 import logging
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +24,7 @@ from geoboost.geo import (
 )
 from geoboost.geo.circles import circles_of
 from geoboost.geo.vectors.drawn import labels_on_the_ground, verdicts_on_the_ground
+from geoboost.geo.vectors.reading import as_sources
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.table import LabelTable, no_labels
 from geoboost.review.verdicts import read_verdicts
@@ -38,7 +38,7 @@ def open_training_data(
 ) -> tuple[list[Photo], LabelTable]:
     paths = find_photos(photos)
     tables = [
-        source if isinstance(source, pd.DataFrame) else read_verdicts(Path(source)) for source in sources_of(reviewed)
+        source if isinstance(source, pd.DataFrame) else read_verdicts(Path(source)) for source in as_sources(reviewed)
     ]
     opened = open_photos(paths, crs=crs, mask=mask)
     if more := _photos_only_reviewed(tables, opened):
@@ -59,12 +59,6 @@ def open_training_data(
         areas = read_areas(area, craters.crs, assumed_crs=crs)
     areas = None if areas is None else labels_on_the_ground(areas, opened)
     return opened, replace(LabelTable.of(craters, areas, verdicts), skip=skip)
-
-
-def sources_of(reviewed: Reviewed | None) -> list[Source]:
-    if reviewed is None:
-        return []
-    return [reviewed] if isinstance(reviewed, str | os.PathLike | pd.DataFrame) else list(reviewed)
 
 
 def _photos_only_reviewed(tables: list[gpd.GeoDataFrame], given: list[Photo]) -> list[Path]:

@@ -8,14 +8,13 @@ import geopandas as gpd
 
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model, model_from_bytes, model_to_bytes
-from geoboost.geo import Photo, atomic
+from geoboost.geo import atomic
 from geoboost.geo.host_settings import one_opencv_thread
-from geoboost.geo.outputs.files import VERDICTS_FILE
-from geoboost.geo.vectors.drawn import on_the_ground
+from geoboost.geo.vectors.drawn import verdicts_on_the_ground
 from geoboost.labels.table import LabelTable, no_labels
 from geoboost.learners import DEFAULT_LEARNER
 from geoboost.progress import Progress
-from geoboost.review.verdicts import read_verdicts
+from geoboost.review.verdicts import stored_verdicts
 from geoboost.survey.folder import ResultFolder
 from geoboost.survey.plan import Plan, some
 from geoboost.training.effort import Effort
@@ -31,7 +30,9 @@ def learn_model(plan: Plan, verdicts: gpd.GeoDataFrame | None, jobs: int | None,
     """As `train` without labels. Photos that cannot be learnt from are reported when they are searched."""
     photos = plan.photos
     effort = Effort(0, jobs, progress)
-    table = LabelTable.of(no_labels(plan.crs), None, None if verdicts is None else _on_photos(verdicts, photos))
+    table = LabelTable.of(
+        no_labels(plan.crs), None, None if verdicts is None else verdicts_on_the_ground(verdicts, photos, plan.crs)
+    )
     prepared = prepare(photos, table, None, effort, {entry.name: entry.day for entry in plan.entries}, plan.guide)
     model = train_model(prepared, DEFAULT_LEARNER, effort)[0]
     model = model_from_bytes(model_to_bytes(model), Path(LEARNT_MODEL))
@@ -53,15 +54,8 @@ def kept_or_learnt(folder: ResultFolder, plan: Plan, anew: bool, jobs: int | Non
                     "Add --overwrite to learn from all photos anew."
                 )
             return load_model(path)
-    verdicts = folder.path / VERDICTS_FILE
-    model = learn_model(plan, read_verdicts(verdicts) if verdicts.exists() else None, jobs, progress)
+    model = learn_model(plan, stored_verdicts(folder.path), jobs, progress)
     with atomic(path) as temporary:
         temporary.write_bytes(model_to_bytes(model))
         temporary.with_name(listing.name).write_text(json.dumps(list(photos), indent=1))
     return model
-
-
-def _on_photos(verdicts: gpd.GeoDataFrame, photos: list[Photo]) -> gpd.GeoDataFrame:
-    """The verdicts on these photos, which the folder knows by name."""
-    paths = verdicts["photo"].map({photo.name: str(photo.path) for photo in photos})
-    return on_the_ground(verdicts.assign(path=paths)[paths.notna()], photos, "path")

@@ -9,14 +9,16 @@ from pathlib import Path
 import geopandas as gpd
 
 from geoboost.errors import InputError
+from geoboost.findings.record import brought_up_to_date, earlier_result
 from geoboost.geo import CraterSet, check_output, open_photo, open_photos, read_craters, read_vector, result_crs
-from geoboost.geo.outputs.files import AUDIT_SUFFIX, VERDICTS_FILE, audit_of
+from geoboost.geo.outputs.files import AUDIT_SUFFIX, CRATERS_FILE, VERDICTS_FILE, audit_of
 from geoboost.review.labelling import Labelling, labelling_app
 from geoboost.review.pictures import Pictures
 from geoboost.review.queue import Queue
 from geoboost.review.reviewing import reviewing_app
 from geoboost.review.server import Server
-from geoboost.review.verdicts import VERDICTS
+from geoboost.review.verdicts import VERDICTS, anchor_verdicts
+from geoboost.workflow.risk import rewrite
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,21 @@ def review(result: Path, serving: Serving, *, crs: str | None = None) -> Stored:
     """Serve the review page until Ctrl-C, for a result folder, a file of craters, a model or its label audit."""
     path = _reviewed_file(result)
     craterset = _read_audit(path, crs) if path.name.endswith(AUDIT_SUFFIX) else _read_detections(path)
+    anchor_verdicts(path.with_name(VERDICTS_FILE), craterset)
+    _bring_up_to_date(path)
     queue = Queue(craterset, path.parent)
     _check_photos(queue.paths, path)
     pictures = Pictures(queue.paths, craterset.craters.crs, crs, craterset.negatives)
     _serve(Server(reviewing_app(queue, pictures, str(result)), serving.port, serving.jobs), serving)
+    _bring_up_to_date(path)
     counts = Counter(queue.verdicts())
     return Stored(path.parent / VERDICTS_FILE, {name: counts[name] for name in VERDICTS} | {"left": counts[""]})
+
+
+def _bring_up_to_date(path: Path) -> None:
+    """So that the file of craters can be handed over as it is. The map has to be drawn again."""
+    if (stored := earlier_result(path)) is not None:
+        rewrite(stored, brought_up_to_date(stored, path, []), path)
 
 
 def _serve(server: Server, serving: Serving) -> None:
@@ -64,7 +75,7 @@ def _serve(server: Server, serving: Serving) -> None:
 
 def _reviewed_file(result: Path) -> Path:
     if result.is_dir():
-        candidates = [*result.glob("craters.gpkg")] or sorted(result.glob(f"*{AUDIT_SUFFIX}"))
+        candidates = [*result.glob(CRATERS_FILE)] or sorted(result.glob(f"*{AUDIT_SUFFIX}"))
         if len(candidates) != 1:
             raise InputError(
                 f"{result} holds neither craters.gpkg nor a single label audit. Give the folder of `geoboost run`, "

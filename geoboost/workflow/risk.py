@@ -2,26 +2,42 @@
 
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
+import shapely
 
 from geoboost.cover.drawn import read_cover, with_drawn_cover
-from geoboost.geo import CraterSet, Source, atomic, check_output, read_craters, read_sites, read_vector, result_crs
+from geoboost.errors import OutputError
+from geoboost.findings.catalogues import Known, read_catalogues
+from geoboost.findings.record import brought_up_to_date, differs, take_over_edits
+from geoboost.geo import (
+    CraterSet,
+    Source,
+    atomic,
+    check_output,
+    read_craters,
+    read_sites,
+    read_vector,
+    result_crs,
+    write_craters,
+)
 from geoboost.geo.host_settings import one_opencv_thread
-from geoboost.geo.outputs.files import VERDICTS_FILE
-from geoboost.geo.vectors.reading import split_layer
+from geoboost.geo.outputs.files import CRATERS_FILE
+from geoboost.geo.vectors.reading import as_sources, split_layer
 from geoboost.progress import Progress, silent
-from geoboost.review.verdicts import apply_verdicts, read_verdicts
 from geoboost.risk.files import COVER_FILES, FILES, write_map
 from geoboost.risk.mapping import RiskMap, map_risk
 from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
+from geoboost.risk.styles import crater_styles
 from geoboost.survey.folder import borrow
 
 REPORT_FILE = "report.html"
 RISK_FILES = (*FILES, REPORT_FILE)
+_COPY = "copied_by_risk"
 
 
 @one_opencv_thread
@@ -30,6 +46,7 @@ def risk_map(
     output: str | Path | None = None,
     *,
     site: Source | None = None,
+    known: Known = None,
     cover: Source | None = None,
     like: str | Path | None = None,
     crs: Any = None,
@@ -42,22 +59,31 @@ def risk_map(
     """Map the risk of duds from detections or any catalogue of craters, and write it into the folder `output`.
 
     `site` holds plots or routes to assess, and `cover` polygons that override the cover found on the photos.
+    `known` is one or more catalogues of findings from elsewhere. Verdicts beside a file of craters are applied.
     `like` is a raster on whose grid to write. `crs` stands in for files that state none.
     `settings` are those of `RiskSettings`: bandwidth_m, cell_m, dud_rate, buffer_m, max_chance, corridor_m.
     """
     chosen = RiskSettings(**settings)
     if output is not None:
         for name in RISK_FILES:
-            check_output(Path(output) / name, overwrite, [craters, site, cover, like])
+            check_output(Path(output) / name, overwrite, [craters, site, cover, like, *as_sources(known)])
     layout = None if like is None else Layout.of_raster(Path(like), crs)
     with nullcontext() if output is None else borrow(Path(output)):
-        craterset = _placed(_read_reviewed(craters, crs), site, layout, crs)
+        path = split_layer(craters)[0] if isinstance(craters, str | os.PathLike) else None
+        stored = _placed(read_craters(craters, assumed_crs=crs), site, layout, crs)
+        catalogues = read_catalogues(known, _ground_of(stored), stored.crs, crs)
+        craterset = joined = brought_up_to_date(stored, path, catalogues)
+        target = None if output is None else _file_of_craters(Path(output), stored, path, bool(catalogues), overwrite)
         if cover is not None:
             craterset = with_drawn_cover(craterset, read_cover(cover, crs))
         sites = None if site is None else read_sites(site, craterset.crs, assumed_crs=crs)
         risk = map_risk(craterset, chosen, sites, layout, jobs, progress)
         if output is not None:
             _write(risk, Path(output), report, progress)
+        if target is not None and target == path:
+            rewrite(stored, joined, target)
+        elif target is not None:
+            write_craters(replace(joined, metadata=joined.metadata | {_COPY: True}), target, crater_styles())
     return risk
 
 
@@ -68,13 +94,32 @@ def check_risk_options(result_crs: Any, *, site: Source | None = None, crs: Any 
         read_sites(site, result_crs, assumed_crs=crs)
 
 
-def _read_reviewed(craters: Source | CraterSet, crs: Any) -> CraterSet:
-    craterset = read_craters(craters, assumed_crs=crs)
-    if isinstance(craters, str | os.PathLike):
-        verdicts = split_layer(craters)[0].with_name(VERDICTS_FILE)
-        if verdicts.exists():
-            return apply_verdicts(craterset, read_verdicts(verdicts))
-    return craterset
+def rewrite(stored: CraterSet, joined: CraterSet, path: Path) -> None:
+    """Replace a result's file by what is known now, if that is more. What was edited in it is kept as verdicts."""
+    if differs(stored, joined):
+        take_over_edits(stored, path)
+        write_craters(joined, path, crater_styles())
+
+
+def _ground_of(craterset: CraterSet) -> shapely.Geometry | None:
+    places = craterset.craters if craterset.coverage is None else craterset.coverage
+    return None if places.empty else shapely.box(*places.total_bounds)
+
+
+def _file_of_craters(
+    folder: Path, stored: CraterSet, path: Path | None, has_catalogues: bool, overwrite: bool
+) -> Path | None:
+    """Where the joined craters go: back into a result that is mapped in its own folder, or else into a copy."""
+    target = folder / CRATERS_FILE
+    if path is not None and target.exists() and target.samefile(path):
+        return path if stored.is_survey else None  # a catalogue of the user's is never written to
+    if not has_catalogues:
+        return None
+    if target.exists():
+        there = read_craters(target)
+        if not there.metadata.get(_COPY) or differs(there, brought_up_to_date(there, target, [])):
+            raise OutputError(f"{target} holds other craters, or edits. Map that file, or choose another folder.")
+    return check_output(target, overwrite)
 
 
 def _placed(craterset: CraterSet, site: Source | None, like: Layout | None, assumed_crs: Any) -> CraterSet:

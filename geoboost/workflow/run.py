@@ -6,17 +6,21 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+import shapely
+
 from geoboost.cover.drawn import read_cover
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model, model_to_bytes
 from geoboost.errors import OutputError
-from geoboost.geo import CraterSet, Source, atomic, check_output
+from geoboost.findings.catalogues import Known, read_catalogues
+from geoboost.findings.record import earlier_result, recorded
+from geoboost.geo import Source, atomic, check_output, write_craters
 from geoboost.geo.host_settings import one_opencv_thread
-from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo.outputs.files import CRATERS_FILE
 from geoboost.geo.vectors.areas import site_ground
+from geoboost.geo.vectors.reading import as_sources
 from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
-from geoboost.review.verdicts import apply_verdicts, read_verdicts
 from geoboost.risk.evidence import recall_at
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import RiskSettings
@@ -32,7 +36,6 @@ from geoboost.survey.workers import Workers
 from geoboost.workflow.learning import LEARNT_MODEL, kept_or_learnt
 from geoboost.workflow.risk import REPORT_FILE, RISK_FILES, check_risk_options, risk_map
 
-CRATERS_FILE = "craters.gpkg"
 RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
 
 
@@ -71,6 +74,7 @@ def run(
     dates: Dates | None = None,
     after: str | date | None = None,
     site: Source | None = None,
+    known: Known = None,
     scheduler: str | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
@@ -107,9 +111,13 @@ def run(
     drawn = None if cover is None else read_cover(cover, crs)
     tables = {"mask": mask, "cover": cover, "dates": dates, "site": site}
     request = _request(job, given, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
-    inputs = [model, *tables.values(), *plan.files]
+    ground = shapely.union_all([photo.footprint(plan.crs) for photo in (*plan.photos, *plan.references)])
+    catalogues = read_catalogues(known, ground, plan.crs, crs)
+    request = replace(request, settings={**request.settings, "--known": str([one.name for one in catalogues] or None)})
+    inputs = [model, *tables.values(), *as_sources(known), *plan.files]
     with claim(output, results) as folder:
         resumes = folder.check(request, overwrite, inputs)
+        earlier_result(output / CRATERS_FILE)  # refuses now, not after the search
         job.check_maps(overwrite or resumes, inputs)
         for path in placed_paths(plan, folder.placed).values():
             check_output(path, overwrite or resumes, inputs)
@@ -123,13 +131,13 @@ def run(
         survey = run_survey(
             job, loaded, Workers(jobs, scheduler), matcher, Store(folder.store, loaded.sha256), progress
         )
+        survey = recorded(survey, output / CRATERS_FILE, catalogues)
         with folder.publishing(replace(request, photos=_searched(plan, survey))) as staging:
-            survey.write(staging / CRATERS_FILE, crater_styles())
+            write_craters(survey, staging / CRATERS_FILE, crater_styles())
             if given is None:
                 with atomic(staging / LEARNT_MODEL) as temporary:
                     temporary.write_bytes(model_to_bytes(loaded))
-            reviewed = _with_verdicts(survey, output / VERDICTS_FILE)
-            risk = risk_map(reviewed, staging, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
+            risk = risk_map(survey, staging, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
     return RunResult(output, survey, risk)
 
 
@@ -153,7 +161,3 @@ def _searched(plan: Plan, survey: Survey) -> list[str]:
     """Without the broken photos, which the user may well delete before running again."""
     broken = {fault["photo"] for fault in survey.broken}
     return [str(entry.path.resolve()) for entry in plan.entries if entry.name not in broken]
-
-
-def _with_verdicts(survey: Survey, verdicts: Path) -> CraterSet:
-    return apply_verdicts(survey, read_verdicts(verdicts)) if verdicts.exists() else survey

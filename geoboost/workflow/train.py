@@ -13,6 +13,7 @@ from geoboost.errors import InputError
 from geoboost.geo import Source, atomic, check_output, write_layers
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import audit_of
+from geoboost.geo.vectors.reading import as_sources
 from geoboost.labels.checks import LEAST_LABELS
 from geoboost.learners import DEFAULT_LEARNER, LEARNERS
 from geoboost.progress import Progress, silent
@@ -20,7 +21,7 @@ from geoboost.risk.styles import audit_styles
 from geoboost.training.effort import Effort
 from geoboost.training.preparation import prepare, warn_of_left_out
 from geoboost.training.trainer import train_model
-from geoboost.workflow.inputs import Reviewed, open_training_data, sources_of
+from geoboost.workflow.inputs import Reviewed, open_training_data
 
 _FINDINGS = ("dropped", "moved", "unlabelled")
 
@@ -91,7 +92,7 @@ def train(
     opened, table = open_training_data(photos, labels, area, reviewed, crs, mask)
     model_path = audit_path = None
     if output is not None:
-        inputs = [labels, area, mask, *sources_of(reviewed), *(file for photo in opened for file in photo.files)]
+        inputs = [labels, area, mask, *as_sources(reviewed), *(file for photo in opened for file in photo.files)]
         model_path = check_output(output, overwrite, inputs)
         audit_path = check_output(audit_of(model_path), overwrite, inputs)
     effort = Effort(seed, jobs, progress)

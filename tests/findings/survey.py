@@ -26,7 +26,9 @@ def fly(folder, ground=GROUND, sun=150, numbers=(3001, 3002)):
 def place_again(path, shift_m, turn_deg=0):
     with rasterio.open(path) as file:
         grey, transform = file.read(1), file.transform
-    write_photo(grey, CRS, Affine.translation(*shift_m) @ Affine.rotation(turn_deg, transform @ (220, 220)) @ transform, path)
+    write_photo(
+        grey, CRS, Affine.translation(*shift_m) @ Affine.rotation(turn_deg, transform @ (220, 220)) @ transform, path
+    )
 
 
 def queue_of(folder):

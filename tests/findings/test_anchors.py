@@ -133,12 +133,17 @@ def test_a_verdict_that_was_moved_in_a_gis_lies_where_it_was_moved_to(home, samp
     layer = verdict_layer(home / "result")
     last = layer.read().iloc[[-1]]
     layer.add(last.set_geometry(last.translate(15, 0)), last.index)
-    before, after = (craters.query("source == 'analyst'") for craters in (written(home), detect(home / "photos", sample_model, home / "result")))
+    before, after = (
+        craters.query("source == 'analyst'")
+        for craters in (written(home), detect(home / "photos", sample_model, home / "result"))
+    )
     assert after.geometry.x.item() - before.geometry.x.item() == pytest.approx(15, abs=1)
 
 
 def labelling(path, photos):
-    return Labelling(path, Pictures({photo.name: photo.path for photo in open_photos(photos)}, open_photos(photos)[0].crs))
+    return Labelling(
+        path, Pictures({photo.name: photo.path for photo in open_photos(photos)}, open_photos(photos)[0].crs)
+    )
 
 
 def test_labels_and_squares_stay_on_their_scan(home):

@@ -16,19 +16,34 @@ FAR_CRATERS = GROUND.craters((600, 600, 1000, 1000))
 
 def findings(*rows, **columns):
     kinds, x, y = zip(*rows, strict=True)
-    return gpd.GeoDataFrame({"kind": kinds, **columns}, geometry=gpd.points_from_xy(np.add(x, 500_000), np.add(y, 5_400_000)), crs=CRS)
+    return gpd.GeoDataFrame(
+        {"kind": kinds, **columns}, geometry=gpd.points_from_xy(np.add(x, 500_000), np.add(y, 5_400_000)), crs=CRS
+    )
 
 
 @pytest.mark.parametrize("shift_m", [(0, 0), (35, -20)])
 def test_known_craters_count_once_and_disagreements_come_first_in_review(shift_m, home):
     before = read_craters(home / "result/craters.gpkg").craters.query("source == 'geoboost'")
-    theirs = before.geometry[:20].tolist() + [shapely.Point(500_150, 5_400_310)]
+    theirs = [*before.geometry[:20], shapely.Point(500_150, 5_400_310)]
     gpd.GeoDataFrame(geometry=theirs, crs=CRS).translate(*shift_m).to_crs(4326).to_file(home / "old.geojson")
-    words = ["risk", home / "result/craters.gpkg", "-o", home / "result", "--known", home / "old.geojson", "--no-report"]
+    words = [
+        "risk",
+        home / "result/craters.gpkg",
+        "-o",
+        home / "result",
+        "--known",
+        home / "old.geojson",
+        "--no-report",
+    ]
     for _ in range(2):
         assert CliRunner().invoke(main, [*map(str, words), "--overwrite"]).exit_code == 0
         craters = read_craters(home / "result/craters.gpkg").craters
-        assert craters["source"].value_counts().to_dict() == {"both": 20, "geoboost": len(before) - 20, "catalogue": 1, "analyst": 1}
+        assert craters["source"].value_counts().to_dict() == {
+            "both": 20,
+            "geoboost": len(before) - 20,
+            "catalogue": 1,
+            "analyst": 1,
+        }
     (only,) = craters.query("source == 'catalogue'").itertuples()
     assert (only.known_from, np.isnan(only.probability)) == ("old.geojson", True)
     assert only.geometry.distance(theirs[-1]) < 0.5
@@ -40,7 +55,9 @@ def test_known_craters_count_once_and_disagreements_come_first_in_review(shift_m
 
 
 def test_run_takes_several_catalogues_and_reports_their_findings(home, sample_model):
-    (home / "duds.csv").write_text("x;y;Typ;Datum;Bemerkung\n500020;5400020;Blindgängerverdachtspunkt;1945-03-19;<b>deep</b>\n", "utf-8")
+    (home / "duds.csv").write_text(
+        "x;y;Typ;Datum;Bemerkung\n500020;5400020;Blindgängerverdachtspunkt;1945-03-19;<b>deep</b>\n", "utf-8"
+    )
     known = [home / "duds.csv", findings(("recovered dud", 200, 200), ("Flakstellung", 300, 100))]
     result = geoboost.run(home / "photos", sample_model, home / "map", known=known, site=PLOT, crs=CRS)
     stored = gpd.read_file(home / "map/craters.gpkg", layer="findings")
@@ -57,7 +74,10 @@ def test_the_classes_of_a_catalogue_are_read_in_german(tmp_path):
     (tmp_path / "old.csv").write_text("\n".join(["x;y;Typ", *rows]), "utf-8")
     risk = geoboost.risk_map(tmp_path / "old.csv", site=PLOT, crs=CRS)
     assert len(risk.evidence.craters) == 1
-    assert risk.craterset.findings[["kind", "comment"]].fillna("").to_numpy().tolist() == [["other", "Löschteich"], ["suspected_dud", ""]]
+    assert risk.craterset.findings[["kind", "comment"]].fillna("").to_numpy().tolist() == [
+        ["other", "Löschteich"],
+        ["suspected_dud", ""],
+    ]
     assert read_labels(tmp_path / "old.csv", assumed_crs=CRS).sure.tolist() == [True, False, False]
 
 
@@ -75,7 +95,9 @@ def test_a_suspected_dud_on_or_near_a_site_leads_its_result(x, leads):
 
 def test_recovered_duds_count_as_bombs_and_ponds_do_not():
     def chance(kind):
-        return geoboost.risk_map(FAR_CRATERS, site=PLOT, known=findings((kind, 10, 10), (kind, 30, 30))).sites["dud_chance"][0]
+        return geoboost.risk_map(FAR_CRATERS, site=PLOT, known=findings((kind, 10, 10), (kind, 30, 30))).sites[
+            "dud_chance"
+        ][0]
 
     alone = geoboost.risk_map(FAR_CRATERS, site=PLOT).sites["dud_chance"][0]
     assert chance("pond") == pytest.approx(alone)
@@ -87,7 +109,9 @@ def test_each_kind_has_its_own_buffer_and_a_trench_has_it_all_along():
     known = findings(("suspected_dud", 0, 0), ("damaged_building", 300, 0), ("trench", 0, 0))
     known.loc[2, "geometry"] = shapely.LineString([(500_000, 5_400_300), (500_400, 5_400_300)])
     risk = geoboost.risk_map(FAR_CRATERS, known=known)
-    assert risk.finding_buffers.area.tolist() == pytest.approx([np.pi * 75**2, np.pi * 30**2, np.pi * 20**2 + 16_000], rel=0.01)
+    assert risk.finding_buffers.area.tolist() == pytest.approx(
+        [np.pi * 75**2, np.pi * 30**2, np.pi * 20**2 + 16_000], rel=0.01
+    )
     assert risk.buffer_zone.union_all().buffer(0.1).covers(risk.finding_buffers.union_all())
 
 

@@ -70,14 +70,18 @@ def test_an_added_crater_that_is_marked_unsure_stays(home, sample_model):
     queue = queue_of(home / "result")
     queue.judge(len(queue) - 1, "unsure")
     assert queue_of(home / "result").verdicts()[-1] == "unsure"
-    assert detect(home / "photos", sample_model, home / "result").query("source == 'analyst'")["verdict"].tolist() == ["unsure"]
+    assert detect(home / "photos", sample_model, home / "result").query("source == 'analyst'")["verdict"].tolist() == [
+        "unsure"
+    ]
     assert geoboost.risk_map(home / "result/craters.gpkg").evidence.verdicts["added"] == 1
 
 
 def test_ids_hold_when_the_cut_changes_and_are_never_given_twice(home, sample_model):
     before = written(home)
     path = home / "result/craters.gpkg"
-    fewer = geoboost.detect(home / "photos", sample_model, path, min_probability=before["probability"].median(), overwrite=True).craters
+    fewer = geoboost.detect(
+        home / "photos", sample_model, path, min_probability=before["probability"].median(), overwrite=True
+    ).craters
     after = detect(home / "photos", sample_model, home / "result")
     kept = after.merge(before, on="crater_id")
     assert set(kept["crater_id"]) == set(fewer["crater_id"])
@@ -85,7 +89,9 @@ def test_ids_hold_when_the_cut_changes_and_are_never_given_twice(home, sample_mo
     assert after.loc[~after["crater_id"].isin(before["crater_id"]), "crater_id"].min() > before["crater_id"].max()
 
 
-@pytest.mark.parametrize("columns", [{"diameter_m": 7.0}, {"crater_id": 1, "probability": 0.99, "diameter_m": 7.0}], ids=["new", "pasted"])
+@pytest.mark.parametrize(
+    "columns", [{"diameter_m": 7.0}, {"crater_id": 1, "probability": 0.99, "diameter_m": 7.0}], ids=["new", "pasted"]
+)
 def test_a_row_drawn_in_a_gis_becomes_an_added_crater(columns, home, sample_model):
     count = len(written(home))
     draw(home, **columns, comment="seen in the field")
@@ -93,7 +99,12 @@ def test_a_row_drawn_in_a_gis_becomes_an_added_crater(columns, home, sample_mode
     for _ in range(2):
         craters = detect(home / "photos", sample_model, home / "result")
         (row,) = craters[craters.dwithin(DRAWN_AT, 0.5)].itertuples()
-        assert (row.source, row.verdict, row.comment, pd.isna(row.probability)) == ("analyst", "crater", "seen in the field", True)
+        assert (row.source, row.verdict, row.comment, pd.isna(row.probability)) == (
+            "analyst",
+            "crater",
+            "seen in the field",
+            True,
+        )
         assert (len(craters), len(read_verdicts(home / "result"))) == (count + 1, 10)
 
 
@@ -102,7 +113,9 @@ def test_a_verdict_and_a_column_typed_in_a_gis_are_kept(home, sample_model):
     row = layer.read().query("verdict.isna()").iloc[[0]]
     layer.update(pd.DataFrame({"verdict": "not_crater", "parcel": "12/4"}, row.index))
     for _ in range(2):
-        after = detect(home / "photos", sample_model, home / "result").set_index("crater_id").loc[row["crater_id"].item()]
+        after = (
+            detect(home / "photos", sample_model, home / "result").set_index("crater_id").loc[row["crater_id"].item()]
+        )
         assert (after["verdict"], after["parcel"]) == ("not_crater", "12/4")
 
 
@@ -112,7 +125,9 @@ def test_a_finding_drawn_in_a_gis_is_kept(home, sample_model):
     draw(home, "findings", kind="suspected_dud")
     for _ in range(2):
         detect(home / "photos", sample_model, home / "result")
-        assert read_craters(home / "result/craters.gpkg").findings[["kind", "source"]].to_numpy().tolist() == [["suspected_dud", "analyst"]]
+        assert read_craters(home / "result/craters.gpkg").findings[["kind", "source"]].to_numpy().tolist() == [
+            ["suspected_dud", "analyst"]
+        ]
 
 
 def test_a_file_with_a_faulty_edit_is_named_and_not_replaced(home, sample_model):
@@ -124,4 +139,7 @@ def test_a_file_with_a_faulty_edit_is_named_and_not_replaced(home, sample_model)
 
 def test_evaluate_scores_the_detections_alone(home):
     craters = written(home)
-    assert geoboost.evaluate(home / "result/craters.gpkg", craters[["diameter_m", "geometry"]]).detections == len(craters) - 1
+    assert (
+        geoboost.evaluate(home / "result/craters.gpkg", craters[["diameter_m", "geometry"]]).detections
+        == len(craters) - 1
+    )

@@ -72,7 +72,9 @@ def kill_while_saving(folder, kills):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_hundred_kills_lose_no_acknowledged_click_and_need_no_repair(tmp_path, request):
-    done = subprocess.run([sys.executable, "-c", KILLS, tmp_path], capture_output=True, text=True, cwd=request.config.rootpath)
+    done = subprocess.run(
+        [sys.executable, "-c", KILLS, tmp_path], capture_output=True, text=True, cwd=request.config.rootpath
+    )
     assert done.returncode == 0, done.stderr
     acknowledged, lost, _ = map(int, done.stdout.split())
     assert acknowledged > 20
@@ -82,7 +84,9 @@ def test_a_hundred_kills_lose_no_acknowledged_click_and_need_no_repair(tmp_path,
 def test_a_change_that_a_kill_cut_short_is_undone(tmp_path):
     store_verdicts(tmp_path, click(1))
     half = "import os, sqlite3, sys; base = sqlite3.connect(sys.argv[1]); base.execute('PRAGMA cache_size = 1')"
-    half += "; base.execute('DELETE FROM verdicts'); base.execute('CREATE TABLE x AS SELECT zeroblob(9e6)'); os._exit(1)"
+    half += (
+        "; base.execute('DELETE FROM verdicts'); base.execute('CREATE TABLE x AS SELECT zeroblob(9e6)'); os._exit(1)"
+    )
     subprocess.run([sys.executable, "-c", half, tmp_path / "verdicts.gpkg"], check=False)
     assert (tmp_path / "verdicts.gpkg-journal").exists()
     assert read_verdicts(tmp_path)["diameter_m"].tolist() == [1]
@@ -121,6 +125,8 @@ def test_a_gis_finds_new_rows_through_the_spatial_index(tmp_path):
     layer.add(click(1))
     layer.remove(layer.add(click(2)))
     layer.add(click(3))
-    assert pyogrio.read_dataframe(layer.path, bbox=(500_030, 5_399_990, 500_100, 5_400_010))["diameter_m"].tolist() == [3]
+    assert pyogrio.read_dataframe(layer.path, bbox=(500_030, 5_399_990, 500_100, 5_400_010))["diameter_m"].tolist() == [
+        3
+    ]
     info = pyogrio.read_info(layer.path, force_total_bounds=True)
     assert (info["features"], info["total_bounds"][2]) == (2, pytest.approx(500_060, abs=1))

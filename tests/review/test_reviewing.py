@@ -1,5 +1,7 @@
 import json
 import signal
+import sqlite3
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -90,3 +92,19 @@ def test_a_click_off_the_searched_ground_adds_no_crater(page, result):
         page.mouse.click(*on_screen(shown, 500_125, 5_400_120))
         wait_until_saved(page)
     assert stored(result) == [("crater", "a.tif", 125)]
+
+
+def test_clicks_wait_for_another_programs_lock(page, result):
+    with served("review", result) as server:
+        page.goto(server.url)
+        wait_for_crater(page, 0)
+        page.keyboard.press("c")
+        wait_until_saved(page)
+        with closing(sqlite3.connect(result / "verdicts.gpkg")) as other:
+            other.execute("BEGIN EXCLUSIVE")
+            for number in (1, 2):
+                wait_for_crater(page, number)
+                page.keyboard.press("n")
+            expect(page.locator("#saved")).to_contain_text("Another program is using")
+        wait_until_saved(page)
+    assert [verdict for verdict, *_ in stored(result)] == ["crater", "not_crater", "not_crater"]

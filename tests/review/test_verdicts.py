@@ -42,7 +42,8 @@ def test_only_a_confirmed_crater_is_added_when_the_new_run_lacks_it(found):
     given = verdicts([(0, 0), (100, 0), (200, 0)], ["not_crater", "crater", "unsure"])
     craters = apply_verdicts(result(found), given).craters
     assert craters["added"].tolist() == [False] * len(found) + [True]
-    assert (craters.geometry.x.iloc[-1], craters["probability"].iloc[-1]) == (EAST + 100, 1)
+    assert craters.geometry.x.iloc[-1] == EAST + 100
+    assert np.isnan(craters["probability"].iloc[-1])
     assert craters["crater_id"].is_unique
 
 
@@ -76,8 +77,8 @@ def test_verdicts_on_a_shifted_photo_reach_the_merged_crater():
 
 def test_craters_of_another_result_in_the_same_folder_are_not_added(caplog):
     given = verdicts([(100, 0), (9000, 0)], "crater", photo=["renamed.tif", "elsewhere.tif"])
-    assert apply_verdicts(result([]), given).craters["photo"].tolist() == ["renamed.tif"]
-    assert "1 confirmed craters" in caplog.text
+    assert apply_verdicts(result([]), given).craters["photo"].tolist() == ["a.tif"]
+    assert "1 verdicts are not counted" in caplog.text
 
 
 def test_a_later_verdict_on_the_same_point_wins(tmp_path):

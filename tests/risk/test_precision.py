@@ -7,20 +7,24 @@ from geoboost.risk.precision import found_precision
 
 
 def reviewed(offset, count, seed=0):
-    """600 detections whose log odds are too high by `offset`, with verdicts on the most doubtful; and their precision."""
+    """Detections with log odds too high by `offset` and verdicts on the most doubtful; and their precision."""
     random = np.random.default_rng(seed)
     log_odds = np.sort(random.gamma(2, 1.5, 600))
     is_crater = random.random(600) < expit(log_odds - offset)
     verdict = np.where(is_crater, "crater", "not_crater").astype(object)
     verdict[count:] = None
-    return pd.DataFrame({"probability": expit(log_odds), "verdict": verdict, "reviewed_at": "2025-05-01T10:00:00+00:00"}), is_crater.mean()
+    return pd.DataFrame(
+        {"probability": expit(log_odds), "verdict": verdict, "reviewed_at": "2025-05-01T10:00:00+00:00"}
+    ), is_crater.mean()
 
 
 @pytest.mark.parametrize("offset", [0, 2.5])
 def test_it_allows_for_the_doubtful_coming_first(offset):
     trials = [reviewed(offset, 80, seed) for seed in range(20)]
     found = [found_precision(craters, {}) for craters, _ in trials]
-    assert np.mean([one.precision - truth for one, (_, truth) in zip(found, trials, strict=True)]) == pytest.approx(0, abs=0.03)
+    assert np.mean([one.precision - truth for one, (_, truth) in zip(found, trials, strict=True)]) == pytest.approx(
+        0, abs=0.03
+    )
     assert np.mean([one.low <= truth <= one.high for one, (_, truth) in zip(found, trials, strict=True)]) >= 0.8
     assert found[0].confirmed / 80 < found[0].precision - 0.2
     assert (found[0].few_cases, found[0].sure_unchecked) == (False, True)

@@ -18,6 +18,7 @@ from geoboost.geo.vectors.reading import split_layer
 
 AUDIT_SUFFIX = ".audit.gpkg"
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".csv")
+CRATERS_FILE = "craters.gpkg"
 VERDICTS_FILE = "verdicts.gpkg"
 _WRITE_FAULTS = (OSError, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError, sqlite3.OperationalError)
 

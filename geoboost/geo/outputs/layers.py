@@ -116,5 +116,9 @@ def _style_table(styles: Mapping[str, str]) -> pd.DataFrame:
 
 
 def write_craters(craterset: CraterSet, path: str | Path, styles: dict[str, str] | None = None) -> None:
-    """Write in the format of the extension. `styles` holds QGIS styles (QML) by layer."""
-    write_layers(path, craterset.layers, craterset.metadata, styles)
+    """Write in the format of the extension. `styles` holds QGIS styles (QML) by layer.
+
+    A survey is written in the CRS that was asked for, which need not be in true metres as its frames are.
+    """
+    crs = craterset.metadata.get("survey", {}).get("crs")
+    write_layers(path, (craterset.to_crs(crs) if crs else craterset).layers, craterset.metadata, styles)

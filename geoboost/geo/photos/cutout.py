@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,8 @@ class Cutout:
 
     window: Window
     tiles: tuple[Tile, ...]
+    origin: tuple[int, int] | None = None
+    """The column and row of the whole mosaic's corner, if the tiles are part of one."""
 
     @classmethod
     def whole(cls, path: Path, shape: tuple[int, int]) -> "Cutout":
@@ -52,6 +54,18 @@ class Cutout:
     @property
     def to_file(self) -> Affine:
         return Affine.translation(self.window.col_off, self.window.row_off)
+
+    def on_mosaic_grid(self, factor: int) -> tuple["Cutout", tuple[int, int]]:
+        """Trimmed to start on the mosaic's pixels when reduced by `factor`; and the row and column of that start."""
+        if self.origin is None:
+            return self, (0, 0)
+        left, top, width, height = self.window.flatten()
+        right, down = ((first - start) % factor for first, start in zip(self.origin, (left, top), strict=True))
+        window = Window(left + right, top + down, width - right, height - down)
+        return replace(self, window=window), (
+            (top + down - self.origin[1]) // factor,
+            (left + right - self.origin[0]) // factor,
+        )
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:

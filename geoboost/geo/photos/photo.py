@@ -106,10 +106,12 @@ class Photo:
         A `cutout` gives only a part of it, or also the edges of the tiles around it.
         """
         cutout = cutout or Cutout.whole(self.path, self.shape)
+        factor = round(ViewGrid.choose(cutout.shape, self.turn, self.spacing_m, pixel_m).pixel_m / self.pixel_m)
+        cutout, corner_px = cutout.on_mosaic_grid(factor)
         grid = ViewGrid.choose(cutout.shape, self.turn, self.spacing_m, pixel_m)
         placement = self.placement.on_grid(cutout.to_file @ grid.to_file)
         mask_px = None if self.mask is None else placement.shape_in_pixels(self.mask, self.crs)
-        return make_view(cutout, placement, grid, mask_px, self.negative, jobs)
+        return replace(make_view(cutout, placement, grid, mask_px, self.negative, jobs), corner_px=corner_px)
 
     def read_ground(
         self, bounds: tuple[float, float, float, float], crs: Any, size: int | tuple[int, int]

@@ -33,6 +33,8 @@ class View:
     placement: Placement
     _store: PixelStore
     _shown: np.ndarray
+    corner_px: tuple[int, int] = (0, 0)
+    """The row and column at which it starts in its mosaic."""
 
     @property
     def pixel_m(self) -> float:

@@ -20,7 +20,6 @@ from geoboost.geo.shifts import common_shift
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan
 
-
 _UNMOVED_DEG = 2e-6
 _NEAR_PHOTO_M = 150.0  # a result's coverage is corrected, and marks are not
 _REPLACED_M = 400.0
@@ -93,9 +92,9 @@ def _by_content(content_id: str, photo: str, scans: Sequence[KnownScan]) -> int 
     # Reading the id of a photo takes time, so the likeliest is asked first.
     for numbers in (namesakes, range(len(scans))):
         scores = {number: likeness(content_id, scans[number].id_if_sized(size) or "") for number in numbers}
-        if (best := max(scores, key=scores.__getitem__, default=None)) is not None:
-            if scores[best] == 1 or (scores[best] and numbers is not namesakes):
-                return best
+        best = max(scores.values(), default=0)
+        if best == 1 or (best and numbers is not namesakes):
+            return max(scores, key=scores.__getitem__)
     return None
 
 
@@ -111,13 +110,11 @@ def _by_place(
         distance_m = shapely.distance(scan.outline, middle)  # NaN if its ground is unknown
         if distance_m > _REPLACED_M or (content_id and scan.id_if_sized("") is not None):
             continue
-        by_name = sum(
-            [bool(path) and names_photo(path, scan.path), photo == scan.name, names_photo(file_name, scan.path)]
-        )
+        by_name = bool(path) and names_photo(path, scan.path), photo == scan.name, names_photo(file_name, scan.path)
         shift_m, share = common_shift(points, scan.sightings, _REPLACED_M, _SAME_SPOT_M) or (np.zeros(2), 0.0)
         is_unmoved = np.hypot(*shift_m) <= _SAME_SPOT_M
-        if share >= 0.5 and (is_unmoved or by_name):
+        if share >= 0.5 and (is_unmoved or any(by_name)):
             ranked.append(((2 if is_unmoved else 1, by_name, share), number, np.zeros(2) if is_unmoved else shift_m))
-        elif by_name and not distance_m > _NEAR_PHOTO_M:
+        elif any(by_name) and not distance_m > _NEAR_PHOTO_M:
             ranked.append(((0, by_name, 0.0), number, np.zeros(2)))
     return max(ranked, key=lambda item: item[0])[1:] if ranked else None

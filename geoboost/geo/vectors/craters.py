@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self, TypeVar
 
 import geopandas as gpd
 import numpy as np
@@ -15,6 +15,7 @@ from geoboost.geo.cover_classes import Cover, Covered
 from geoboost.geo.crs import result_crs
 from geoboost.geo.gdal import RESULT_TAG
 from geoboost.geo.vectors.areas import read_polygons, repaired
+from geoboost.geo.vectors.findings import split_findings
 from geoboost.geo.vectors.labels import CRATER_LAYERS, as_craters
 from geoboost.geo.vectors.reading import (
     Source,
@@ -30,7 +31,11 @@ from geoboost.geo.vectors.tables import find_column, numbers, place_of
 
 POSITION_ERROR = "position_error_m"
 LARGEST_POSITION_ERROR_M = 1000.0
-_OWN_LAYERS = ("sightings", "overlap", "corrections", "cover")
+DETECTED, CATALOGUE, BOTH, ADDED = SOURCES = ("geoboost", "catalogue", "both", "analyst")
+"""Who has a crater: its `source`."""
+NEAR_RESULT_M = 5000.0
+"""What lies further from a result's ground changes nothing on its map."""
+_OWN_LAYERS = ("sightings", "overlap", "corrections", "cover", "findings")
 _COVERAGE_DEFAULTS = {"photo": "", "path": "", "smallest_m": np.nan, "date": None, "status": "searched"}
 
 
@@ -49,9 +54,15 @@ class CraterSet:
     """Polygons with `photos`, the number of photos that saw the place."""
     corrections: gpd.GeoDataFrame | None = None
     """Lines from where a GIS draws points of a `photo` to where the result has them."""
-
     cover: gpd.GeoDataFrame | None = None
     """Where a `photo` has another `cover` than open ground. None if that is unknown."""
+    findings: gpd.GeoDataFrame | None = None
+    """Points that are no craters: `kind`, `source`, `date`, `comment`, `position_error_m`, `outline`."""
+
+    @property
+    def is_survey(self) -> bool:
+        """Whether it is a whole result of `detect` or `run`."""
+        return "survey" in self.metadata and self.sightings is not None and "crater_id" in self.craters
 
     @property
     def crs(self) -> Any:
@@ -66,6 +77,16 @@ class CraterSet:
     def searched(self) -> shapely.Geometry | None:
         """All ground that was observed; None if that is unknown."""
         return None if self.coverage is None else self.coverage[self.coverage["status"] == "searched"].union_all()
+
+    def photos_at(self, points: np.ndarray) -> np.ndarray:
+        """The name of the latest photo that shows each point, or None."""
+        names = np.full(len(points), None)
+        if self.coverage is not None:
+            photos = self.coverage[self.coverage["status"] != "broken"]
+            photos = photos.sort_values("date", na_position="first", kind="stable") if "date" in photos else photos
+            photo, point = shapely.STRtree(points).query(photos.geometry.to_numpy(), "intersects")
+            names[point] = photos["photo"].to_numpy(object)[photo]
+        return names
 
     def corrections_of(self, photo: str) -> np.ndarray | None:
         """(2, points, 2): where a GIS draws some points of this photo, and where the result has them."""
@@ -89,8 +110,11 @@ class CraterSet:
             covers.setdefault(photo, {})[by_label[label]] = shapely.union_all(repaired(rows.geometry.to_numpy()))
         return covers
 
-    def to_crs(self, crs: Any) -> "CraterSet":
+    def to_crs(self, crs: Any) -> Self:
         return replace(self, **{name: frame.to_crs(crs) for name, frame in self.layers.items()})
+
+
+Result = TypeVar("Result", bound=CraterSet)
 
 
 def position_errors_m(frame: pd.DataFrame) -> np.ndarray:
@@ -98,8 +122,15 @@ def position_errors_m(frame: pd.DataFrame) -> np.ndarray:
     return frame.reindex(columns=[POSITION_ERROR])[POSITION_ERROR].to_numpy(float, na_value=np.nan)
 
 
+def sources_of(craters: pd.DataFrame) -> pd.Series:
+    """Who has each crater. A list that does not say so in our words is detections if it has probabilities."""
+    usual = np.where(craters["probability"].isna(), ADDED, DETECTED) if "probability" in craters else CATALOGUE
+    stated = craters.reindex(columns=["source"])["source"].astype(object)
+    return stated.where(stated.isin(SOURCES), usual)
+
+
 def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> CraterSet:
-    """A result of geoboost in any of its formats, or any catalogue of craters."""
+    """A result of geoboost in any of its formats, or any catalogue. Its rows of other classes become `findings`."""
     if isinstance(source, CraterSet):
         return source
     name = name_of(source)
@@ -116,7 +147,11 @@ def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> Cr
         if "coverage" in layers:
             others["coverage"] = _read_coverage(package, assumed_crs)
     crs = result_crs(others["coverage"] if "coverage" in others and has_shape(others["coverage"]).any() else frame)
-    craters, _ = as_craters(_with_numbers(frame, name), crs, name)
+    frame = _with_numbers(frame, name, is_survey="survey" in metadata)
+    if "survey" not in metadata:
+        frame, findings = split_findings(frame, others.pop("findings", None), crs, name)
+        others |= {"findings": findings} if len(findings) else {}
+    craters, _ = as_craters(frame, crs, name)
     if craters.empty and "model" in metadata and "probability" not in craters:  # GeoJSON without rows has no columns
         craters = craters.assign(probability=0.0, photo="", seen_in=0)
     return CraterSet(craters, metadata=metadata, **others).to_crs(crs)
@@ -137,7 +172,7 @@ def _read_coverage(package: Path, assumed_crs: Any) -> gpd.GeoDataFrame:
     return coverage.assign(**{name: value for name, value in _COVERAGE_DEFAULTS.items() if name not in coverage})
 
 
-def _with_numbers(frame: gpd.GeoDataFrame, name: str) -> gpd.GeoDataFrame:
+def _with_numbers(frame: gpd.GeoDataFrame, name: str, is_survey: bool) -> gpd.GeoDataFrame:
     """Undo what formats do to our columns: CSV makes them text, and a Shapefile cuts their names short."""
     for wanted in ("probability", "seen_in", "crater_id", "photo", "verdict"):
         frame = frame.rename(columns={find_column(frame, wanted, wanted[:10]): wanted})
@@ -156,7 +191,10 @@ def _with_numbers(frame: gpd.GeoDataFrame, name: str) -> gpd.GeoDataFrame:
             )
     if "probability" in frame:
         frame["probability"] = probability = numbers(frame, ["probability"], name)[:, 0]
-        if len(faults := np.flatnonzero(~((probability >= 0) & (probability <= 1)))):
+        # No model gave one to a crater from a catalogue, or to one that an analyst added.
+        may_lack = is_survey | frame.reindex(columns=["source"])["source"].isin([ADDED, CATALOGUE]).to_numpy()
+        is_sound = ((probability >= 0) & (probability <= 1)) | (np.isnan(probability) & may_lack)
+        if len(faults := np.flatnonzero(~is_sound)):
             raise InputError(
                 f"{name}, {place_of(frame, faults[0])}: the probability is {probability[faults[0]]:g}. "
                 "Give each crater one from 0 to 1, or remove the column to count each as certain."

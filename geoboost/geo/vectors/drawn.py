@@ -22,7 +22,7 @@ def verdicts_on_the_ground(verdicts: gpd.GeoDataFrame, photos: Sequence[Photo], 
 
 
 def labels_on_the_ground(labels: gpd.GeoDataFrame, photos: Sequence[Photo]) -> gpd.GeoDataFrame:
-    """A label with an anchor finds its scan. Any other keeps the `photo` that it names, and is for all if that is empty."""
+    """A label with an anchor finds its scan. Any other keeps the `photo` that it names, if any."""
     if "photo" not in labels:
         return labels
     labels = labels.reset_index(drop=True)

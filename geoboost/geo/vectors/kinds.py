@@ -61,7 +61,7 @@ KINDS = {
         "militaerische_stellung schuetzengraben schuetzenloch deckungsloch deckungsgraben splittergraben panzergraben",
     ),
     "other": Kind(
-        "Other",
+        "Other finding",
         0.2,
         False,
         "pond fire_pond pit sinkhole not_crater not_a_crater no_crater sonstiges sonstige andere teich loeschteich "

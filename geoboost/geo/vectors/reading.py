@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import RLock
@@ -30,6 +30,13 @@ _LONGITUDE = ("lon", "longitude", "long", "lng")
 _LATITUDE = ("lat", "latitude")
 _WKT = ("wkt", "geometry", "geom", "wkt_geom")
 _SETTINGS_IN_USE = RLock()  # they hold for the whole process
+
+
+def as_sources(given: Source | Sequence[Source] | None) -> list[Source]:
+    """One source, several or none."""
+    if given is None:
+        return []
+    return [given] if isinstance(given, str | os.PathLike | pd.DataFrame) else list(given)
 
 
 def name_of(source: Source) -> str:

@@ -1,0 +1,37 @@
+"""A stored result as it was before any review, so that the verdicts of today can be applied to it."""
+
+from dataclasses import replace
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from geoboost.geo import CraterSet
+from geoboost.geo.vectors.craters import ADDED, CATALOGUE, sources_of
+
+AS_WRITTEN = "as_written"
+"""The key in a result's metadata of what it held when geoboost wrote it."""
+
+
+def drawn_rows(result: CraterSet) -> np.ndarray:
+    """Which craters geoboost did not write. A row that was copied and pasted repeats an id."""
+    ids = pd.to_numeric(result.craters["crater_id"], errors="coerce")
+    assert result.sightings is not None
+    is_ours = ids.isin(result.sightings["crater_id"])
+    last_id = result.metadata.get(AS_WRITTEN, {}).get("last_id", 0)
+    is_ours |= sources_of(result.craters).isin([ADDED, CATALOGUE]) & (ids <= last_id)
+    return (~is_ours | ids.duplicated()).to_numpy()
+
+
+def without_review(result: CraterSet) -> CraterSet:
+    """The result without all that comes from verdicts and from drawing."""
+    craters = result.craters[~drawn_rows(result) & (sources_of(result.craters) != ADDED)]
+    craters = craters.drop(columns=["verdict", "reviewed_at", "added"], errors="ignore").astype({"crater_id": "int64"})
+    findings = result.findings
+    if findings is not None:
+        findings = findings[~drawn_findings(findings) & (findings["source"] != ADDED)]
+    return replace(result, craters=craters, findings=findings)
+
+
+def drawn_findings(findings: gpd.GeoDataFrame) -> pd.Series:
+    return findings["finding_id"].isna() | findings["finding_id"].duplicated()
