@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -13,12 +14,12 @@ import pandas as pd
 import shapely
 
 from geoboost.errors import GeoboostError, InputError
-from geoboost.geo import CraterSet, open_photo
-from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo import CraterSet, open_photo, read_metadata
+from geoboost.geo.outputs.files import CRATERS_FILE, VERDICTS_FILE
 from geoboost.geo.vectors.anchors import missing_anchors, on_their_scans, with_anchors
 from geoboost.geo.vectors.craters import ADDED, NEAR_RESULT_M, Result, sources_of
 from geoboost.geo.vectors.labels import ANCHOR
-from geoboost.geo.vectors.scans import OpenedScan, scans_of
+from geoboost.geo.vectors.scans import KnownScan, OpenedScan, RecordedScan, scans_of
 from geoboost.review.claims import claimed_rows
 from geoboost.review.editable import EditableLayer
 from geoboost.review.shifts import PhotoShifts
@@ -68,12 +69,21 @@ def store_verdicts(folder: str | Path, verdicts: gpd.GeoDataFrame, replacing: Co
     rows = _checked(verdicts, "The table of verdicts").reset_index(drop=True)
     if rows.empty:
         raise InputError("The table of verdicts is empty. Give at least one row.")
-    for path, own in rows[rows["scan"].isna() & (rows["path"] != "")].groupby("path"):
-        with suppress(GeoboostError):  # without its photo, the verdict is anchored when a result next meets it
-            scan = OpenedScan.of(open_photo(path, crs=rows.crs), rows.crs)
-            rows.loc[own.index, ANCHOR] = with_anchors(own, scan)[ANCHOR]
+    layer = verdict_layer(folder)
+    for (photo, path), own in rows[rows["scan"].isna()].groupby(["photo", "path"]):
+        if scan := _scan_judged(photo, path, layer.path.with_name(CRATERS_FILE), rows.crs):
+            rows.loc[own.index, ANCHOR] = with_anchors(own, scan).reindex(columns=ANCHOR)
     now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    return verdict_layer(folder).add(rows.fillna({"reviewed_at": now}), replacing)
+    return layer.add(rows.fillna({"reviewed_at": now}), replacing)
+
+
+def _scan_judged(photo: str, path: str, result: Path, crs: Any) -> KnownScan | None:
+    """From its file, or else from the result's record. Without both, a verdict is anchored when a result meets it."""
+    with suppress(GeoboostError):
+        return OpenedScan.of(open_photo(path, crs=crs), crs)
+    with suppress(GeoboostError, KeyError):
+        return RecordedScan(photo, Path(path), crs, None, record=read_metadata(result)["scans"][photo])
+    return None
 
 
 def anchor_verdicts(folder: Path, craterset: CraterSet) -> None:

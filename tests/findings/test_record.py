@@ -143,3 +143,16 @@ def test_evaluate_scores_the_detections_alone(home):
         geoboost.evaluate(home / "result/craters.gpkg", craters[["diameter_m", "geometry"]]).detections
         == len(craters) - 1
     )
+
+
+def test_the_first_page_gives_the_precision_of_the_review_but_not_of_verdicts_that_trained_the_model(home):
+    def first_page(model):
+        geoboost.run(home / "photos", model, home / "result", overwrite=True)
+        return " ".join((home / "result/report.html").read_text(encoding="utf-8").split())
+
+    model = geoboost.train(home / "photos", reviewed=home / "result").model
+    assert "cannot score it" in first_page(model)
+    queue = queue_of(home / "result")
+    for number in [number for number, verdict in enumerate(queue.verdicts()) if not verdict][:3]:
+        queue.judge(number, "not_crater")
+    assert "This rests on only 3 verdicts" in first_page(model)

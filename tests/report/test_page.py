@@ -100,7 +100,8 @@ def page(survey, tmp_path_factory):
 @pytest.mark.parametrize(
     "statement",
     [
-        "91 % were craters (precision), and it found 83 % of the craters (recall)",
+        "It found 83 % of the craters (recall)",
+        "This rests on only 2 verdicts, which are few cases",
         "sortie-7.tif, sortie-8.tif",
         "Reviewed: 2 of 4 craters. 1 confirmed, 1 rejected",
         "The survey is incomplete. 1 photo could not be used: <i>torn.tif",
@@ -205,3 +206,8 @@ def test_a_map_that_lacks_most_craters_says_so_first(survey, page, tmp_path):
     metadata = survey.metadata | {"min_probability": 0.9, "model": MODEL | {"name": "not UTF-8 \udcfc"}}
     assert "Most craters are missing" in above_the_map(report_of(replace(survey, metadata=metadata), tmp_path))
     assert "Most craters are missing" not in page
+
+
+def test_with_verdicts_the_precision_found_replaces_the_models_claim(page):
+    assert "On this film, about" in above_the_map(page)
+    assert "91 %" not in above_the_map(page)

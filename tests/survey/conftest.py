@@ -35,7 +35,8 @@ def assert_undisturbed(strip, sample_model, tmp_path_factory):
         for layer in ("craters", "sightings", "coverage", "overlap"):
             ours, theirs = (gpd.read_file(home / "craters.gpkg", layer=layer) for home in (folder, plain))
             assert len(ours) > 5
-            assert ours.drop(columns="path", errors="ignore").equals(theirs.drop(columns="path", errors="ignore"))
+            unlike = ["path", "crater_id"]  # a crater keeps the id that an earlier run gave it
+            assert ours.drop(columns=unlike, errors="ignore").equals(theirs.drop(columns=unlike, errors="ignore"))
         with rasterio.open(folder / "density.tif") as ours, rasterio.open(plain / "density.tif") as theirs:
             assert np.array_equal(ours.read(), theirs.read(), equal_nan=True)
 

@@ -21,6 +21,7 @@ from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan
 
 _UNMOVED_DEG = 2e-6
+_ROUNDING_M = 0.005
 _NEAR_PHOTO_M = 150.0  # a result's coverage is corrected, and marks are not
 _REPLACED_M = 400.0
 _SAME_SPOT_M = 2.0
@@ -57,10 +58,9 @@ def on_their_scans(marks: gpd.GeoDataFrame, scans: Sequence[KnownScan]) -> gpd.G
         number = _by_content(content_id, photo, scans) if content_id else None
         if number is not None:
             if placement := scans[number].placement:
-                rows_held = rows[holds[rows]]
-                shapes[rows_held] = shapely.transform(
-                    pixels[rows_held], partial(placement.points_on_ground, crs=marks.crs)
-                )
+                held = rows[holds[rows]]
+                now = shapely.transform(pixels[held], partial(placement.points_on_ground, crs=marks.crs))
+                shapes[held] = np.where(shapely.equals_exact(now, shapes[held], _ROUNDING_M), shapes[held], now)
             owner[rows] = number
         elif (photo or path) and (guess := _by_place(shapes[rows], content_id, photo, path, scans)):
             owner[rows], shift_m = guess

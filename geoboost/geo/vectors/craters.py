@@ -125,8 +125,8 @@ def position_errors_m(frame: pd.DataFrame) -> np.ndarray:
 def sources_of(craters: pd.DataFrame) -> pd.Series:
     """Who has each crater. A list that does not say so in our words is detections if it has probabilities."""
     usual = np.where(craters["probability"].isna(), ADDED, DETECTED) if "probability" in craters else CATALOGUE
-    stated = craters.reindex(columns=["source"])["source"].astype(object)
-    return stated.where(stated.isin(SOURCES), usual)
+    stated = craters.reindex(columns=["source", "added"]).astype(object)
+    return stated["source"].where(stated["source"].isin(SOURCES), usual).mask(stated["added"].isin([True]), ADDED)
 
 
 def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> CraterSet:

@@ -83,7 +83,7 @@ def scan_record(photo: Photo, content_id: str) -> dict[str, Any]:
     pixels = lattice((0, 0, *photo.shape[::-1]), 3 if photo.in_gis.bend is None else 11)
     return {
         "id": content_id,
-        "shape": photo.shape,
+        "shape": list(photo.shape),
         "lattice": photo.in_gis.points_on_ground(pixels, WGS84).round(8).tolist(),
     }
 
