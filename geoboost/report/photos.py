@@ -11,7 +11,7 @@ from rasterio.features import geometry_mask
 
 from geoboost.errors import GeoboostError
 from geoboost.geo import CraterSet, Photo, open_photo
-from geoboost.geo.photos.control_points import fit_points
+from geoboost.geo.photos.control_points import interpolating
 from geoboost.geo.photos.georeferencing import Placement
 
 Bounds = tuple[float, float, float, float]
@@ -64,11 +64,11 @@ class ResultPhotos:
     def _corrected(self, name: str, photo: Photo) -> Photo:
         """Where the result has the photo. Results of release 0.1.0 know only its shift."""
         lines = self._craterset.corrections_of(name)
-        correction = None if lines is None else fit_points(*lines)
+        correction = None if lines is None else interpolating(*lines)
 
         def to_ground(pixels: np.ndarray) -> np.ndarray:
             points = photo.placement.points_on_ground(pixels, self.crs)
-            return correction[0](points) if correction else points + self._shifts.get(name, (0, 0))
+            return correction(points) if correction else points + self._shifts.get(name, (0, 0))
 
         return photo.placed(Placement.following(to_ground, self.crs, photo.shape))
 

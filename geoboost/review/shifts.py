@@ -8,7 +8,7 @@ import shapely
 from scipy.spatial import KDTree
 
 from geoboost.geo import CraterSet
-from geoboost.geo.photos.control_points import fit_points
+from geoboost.geo.photos.control_points import interpolating
 from geoboost.geo.photos.georeferencing import PointMap
 
 _ON_PHOTO, _IN_RESULT = range(2)
@@ -52,5 +52,5 @@ class PhotoShifts:
 
     def _fit_correction(self, photo: str, source: int) -> PointMap:
         lines = self._craterset.corrections_of(photo)
-        fitted = None if lines is None else fit_points(lines[source], lines[1 - source])
-        return fitted[0] if fitted else lambda xy: xy
+        correct = None if lines is None else interpolating(lines[source], lines[1 - source])
+        return correct or (lambda xy: xy)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 
 from geoboost.geo import CraterSet
 from geoboost.survey.plan import some
@@ -60,7 +61,8 @@ class Survey(CraterSet):
             )
             lines.append(f"Aligned {counted(len(shifts), 'photo')}; {moved}.")
         if self.coverage is not None and (errors_m := self.coverage["position_error_m"].dropna()).any():
-            lines.append(f"The position error of the photos is up to {errors_m.max():g} m.")
+            largest_m = np.fmax(errors_m.max(), self.craters["position_error_m"].max())
+            lines.append(f"The position error is typically {errors_m.median():.1f} m, and up to {largest_m:.1f} m.")
         if unaligned := summary["unaligned"]:
             lines.append(f"Could not be aligned: {some([' with '.join(pair['photos']) for pair in unaligned])}.")
         if negatives := summary["negatives"]:

@@ -130,3 +130,16 @@ def test_a_map_in_another_folder_gets_the_joined_craters_but_replaces_no_file_of
         geoboost.risk_map(home / "result/craters.gpkg", home, **options)
     geoboost.risk_map(home / "craters.gpkg", home, **options)
     assert read_craters(home / "craters.gpkg").findings is None
+
+
+def test_a_column_of_classes_is_known_by_its_words_under_any_name():
+    catalogue = findings(("Trichter", 0, 0), ("BVP", 50, 0), ("", 90, 0)).rename(columns={"kind": "Bezeichnung"})
+    assert read_craters(catalogue).findings["kind"].tolist() == ["suspected_dud"]
+
+
+def test_a_dud_without_coordinates_is_refused_and_two_comments_are_both_kept(tmp_path):
+    (tmp_path / "duds.csv").write_text("x,y,type,note,comment\n500000,5400000,BVP,deep,250 kg\n")
+    assert read_craters(tmp_path / "duds.csv", assumed_crs=CRS).findings["comment"].tolist() == ["deep; 250 kg"]
+    (tmp_path / "duds.csv").write_text("x,y,type\n500000,5400000,crater\n,5400000,BVP\n")
+    with pytest.raises(InputError, match="line 3: this suspected dud has no place"):
+        read_craters(tmp_path / "duds.csv", assumed_crs=CRS)

@@ -30,8 +30,8 @@ class ControlPoints:
     def fit(self, crs: CRS, shape: tuple[int, int]) -> tuple[Placement, np.ndarray] | None:
         """The placement, and by how many pixels it misses each point when that is left out (NaN if none can be)."""
         # Points that state their errors were taken from a finished fit, which the spline gives back.
-        spline = None if self.errors_m is None else _fitted(partial(_spline, 0.0), self.pixels, self.ground)
-        fitted = (spline, np.full(self.ground.shape, np.nan)) if spline else fit_points(self.pixels, self.ground)
+        spline = None if self.errors_m is None else interpolating(self.pixels, self.ground)
+        fitted = (spline, np.full(self.ground.shape, np.nan)) if spline else _fit_points(self.pixels, self.ground)
         if fitted is None:
             return None
         to_ground, misses = fitted
@@ -49,7 +49,12 @@ class ControlPoints:
         return None
 
 
-def fit_points(sources: np.ndarray, targets: np.ndarray) -> tuple[PointMap, np.ndarray] | None:
+def interpolating(sources: np.ndarray, targets: np.ndarray) -> PointMap | None:
+    """The smooth map through points that were taken from one. None for fewer than seven."""
+    return _fitted(partial(_spline, 0.0), sources, targets)
+
+
+def _fit_points(sources: np.ndarray, targets: np.ndarray) -> tuple[PointMap, np.ndarray] | None:
     """The map, and its misses (n, 2) at points that were left out. None unless three points are out of line."""
     plane = partial(_polynomial, 1)
     if _fitted(plane, sources, targets) is None:

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geoboost.geo.vectors.kinds import CRATER, class_column, read_kinds
+from geoboost.errors import InputError
+from geoboost.geo.vectors.kinds import CRATER, KINDS, class_column, read_kinds
 from geoboost.geo.vectors.reading import has_shape, in_crs
-from geoboost.geo.vectors.tables import find_column
+from geoboost.geo.vectors.tables import place_of, plain_name
 
 _NOTES = {
     "source": ("source", "quelle", "herkunft"),
@@ -23,9 +24,13 @@ def notes_of(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """Each row's `source`, `date` and `comment` as text, or None. The source is by default the file's name."""
     notes = pd.DataFrame(None, frame.index, list(_NOTES), object)
     for ours, theirs in _NOTES.items():
-        if column := find_column(frame, *theirs):
-            text = frame[column].astype("string").str.strip().str.removesuffix(" 00:00:00").fillna("")
-            notes[ours] = text.astype(object).where(text != "", None)
+        for column in (column for column in frame if plain_name(column) in theirs):
+            text = frame[column].astype("string").str.strip().str.removesuffix(" 00:00:00")
+            text = text.mask(text == "").astype(object)
+            notes[ours] = (
+                (notes[ours].dropna() + "; " + text.dropna()).reindex(frame.index).fillna(notes[ours]).fillna(text)
+            )
+    notes = notes.astype(object).where(notes.notna(), None)
     return notes.assign(source=notes["source"].where(notes["source"].notna(), PurePath(name).name))
 
 
@@ -43,6 +48,11 @@ def split_findings(
 
 def as_findings(frame: gpd.GeoDataFrame, kinds: pd.Series, crs: Any, name: str) -> gpd.GeoDataFrame:
     """One point for each row. A line or a polygon is kept in `outline`, as WKT in degrees."""
+    if len(lost := np.flatnonzero(~has_shape(frame) & (kinds != "other"))):
+        raise InputError(
+            f"{name}, {place_of(frame, lost[0])}: this {KINDS[kinds.iloc[lost[0]]].title.lower()} has no place. "
+            "Give its coordinates, or remove the row."
+        )
     notes = notes_of(frame, name)
     if column := class_column(frame):  # "other" alone would lose what the thing is
         notes["comment"] = notes["comment"].mask(

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from geoboost.errors import InputError
@@ -81,23 +80,41 @@ _COLUMNS = (
     "kategorie",
     "befund",
 )
-_BY_WORD = {"": CRATER} | {word: name for name, kind in KINDS.items() for word in (name, *kind.words.split())}
+_BY_WORD = {word: name for name, kind in KINDS.items() for word in (name, *kind.words.split())}
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _MOST_LISTED = 12
 
 
 def class_column(table: pd.DataFrame) -> str | None:
-    return find_column(table, *_COLUMNS)
+    """The column with such a name, or else one that mostly holds words for kinds, and not only for craters."""
+    if named := find_column(table, *_COLUMNS):
+        return named
+    for column in table.select_dtypes(["object", "string"]).columns.difference(["verdict"], sort=False):
+        kinds = _kinds_in(table[column])
+        if kinds.notna().sum() > len(kinds) / 2 and (kinds.dropna() != CRATER).any():
+            return column
+    return None
 
 
 def named_kinds(table: pd.DataFrame) -> pd.Series:
     """The kind of each row: a crater if there is no class, and NaN for a class that is not known."""
-    if (column := class_column(table)) is None:
-        return pd.Series(CRATER, table.index, object)
-    words = table[column].astype("string").fillna("").str.normalize("NFC")
-    return words.map(
-        {word: _BY_WORD.get(plain_name(word).translate(_UMLAUTS), np.nan) for word in words.unique()}
-    ).astype(object)
+    column = class_column(table)
+    return (
+        pd.Series(CRATER, table.index, object)
+        if column is None
+        else _kinds_in(table[column].reset_index(drop=True))
+        .reindex(range(len(table)), fill_value=CRATER)
+        .set_axis(table.index)
+    )
+
+
+def _kinds_in(classes: pd.Series) -> pd.Series:
+    """Of the cells that are not empty."""
+    words = classes.astype("string").str.strip().str.normalize("NFC").fillna("")
+    words = words[words != ""]
+    return words.map({word: _BY_WORD.get(plain_name(word).translate(_UMLAUTS)) for word in words.unique()}).astype(
+        object
+    )
 
 
 def read_kinds(table: pd.DataFrame, name: str) -> pd.Series:

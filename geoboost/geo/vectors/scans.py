@@ -12,7 +12,7 @@ import shapely
 from geoboost.errors import PhotoError
 from geoboost.geo.crs import WGS84, reproject
 from geoboost.geo.photos.content import scan_id, size_part
-from geoboost.geo.photos.control_points import ControlPoints
+from geoboost.geo.photos.control_points import interpolating
 from geoboost.geo.photos.georeferencing import Placement, lattice
 from geoboost.geo.photos.photo import Photo
 from geoboost.geo.vectors.craters import CraterSet
@@ -73,9 +73,8 @@ class RecordedScan(KnownScan):
         height, width = self.record["shape"]
         lon, lat = np.transpose(self.record["lattice"])
         pixels = lattice((0, 0, width, height), round(len(lon) ** 0.5))
-        points = ControlPoints(pixels, np.column_stack(reproject(lon, lat, WGS84, self.crs)))
-        fitted = points.fit(self.crs, (height, width))
-        return fitted[0] if fitted else None
+        to_ground = interpolating(pixels, np.column_stack(reproject(lon, lat, WGS84, self.crs)))
+        return Placement.following(to_ground, self.crs, (height, width)) if to_ground else None
 
 
 def scan_record(photo: Photo, content_id: str) -> dict[str, Any]:
