@@ -107,6 +107,7 @@ class Trials:
                 halves = [plots.iloc[::2], plots.iloc[1::2]]
                 pairs = [(plots, None)] if drawn is None else zip(halves, halves[::-1], strict=True)
                 sites = pd.concat(self.sites(frame, model, scored, cover=told) for scored, told in pairs)
+                sites = sites.reset_index()
                 shown = sites["observed_share"] + sites["obscured_share"]
                 means = (sites["observed_share"] / shown)[shown >= 0.5].groupby(sites["cover"]).mean()
                 print(f"{frame.stem}, {name}:", means.round(2).to_dict(), flush=True)

@@ -64,7 +64,9 @@ def _unconfirmed(churned: np.ndarray, probabilities: np.ndarray, counts: np.ndar
     area_ha = strides * _STRIDE_M**2 / 10_000
     holds_craters = craters >= np.maximum(_LEAST_CHURNED_PER_HA * area_ha, _LEAST_CHURNED_CRATERS)
     # On the worst ground no single crater is left to be found.
-    is_sure = (np.bincount(patch.ravel(), probabilities.ravel()) / strides > _SURELY_CHURNED) & (area_ha > _SURE_PATCH_HA)
+    is_sure = (np.bincount(patch.ravel(), probabilities.ravel()) / strides > _SURELY_CHURNED) & (
+        area_ha > _SURE_PATCH_HA
+    )
     return churned & ~(holds_craters | is_sure)[patch]
 
 

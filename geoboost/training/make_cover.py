@@ -47,7 +47,7 @@ def make_cover(photos: int = _PHOTOS, seed: int = 0) -> CoverClassifier:
 
 def fit_cover(photos: Iterable[CoverPhoto], seed: int, jobs: int | None = None) -> CoverClassifier:
     random = np.random.default_rng(seed)
-    examples = [_examples(photo, random) for photo in photos for _ in range(_PRINTS_A_PHOTO)]
+    examples = [examples_of(photo, random) for photo in photos for _ in range(_PRINTS_A_PHOTO)]
     positives, negatives, classes = map(np.concatenate, zip(*examples, strict=True))
     settings = replace(_TREES, seed=seed)
     forests = boost(bin_features(positives), classes - 1, settings, jobs=jobs).forests
@@ -57,7 +57,7 @@ def fit_cover(photos: Iterable[CoverPhoto], seed: int, jobs: int | None = None) 
     return CoverClassifier((forests,), boost(bin_features(both), is_positive, settings, jobs=jobs).forest)
 
 
-def _examples(photo: CoverPhoto, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def examples_of(photo: CoverPhoto, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Some textures of the photo, the same of its negative, and their classes."""
     black, span = robust_range(photo.grey.ravel())
     if random.random() < 0.5:  # as a piece of a larger photo, whose range of grey is set elsewhere
