@@ -16,6 +16,8 @@ from geoboost.risk.surface import SLIVER_M2, multipolygon_of, polygons_of, witho
 
 FILLED_IN_AFTER = pd.DateOffset(years=1)
 """By then, most craters in fields had been filled in."""
+_SURE = 0.7
+_CRATERS_A_RAID = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,14 +41,15 @@ class Grounds:
     @classmethod
     def of(cls, craterset: CraterSet) -> "Grounds | None":
         """None if the coverage is unknown. Without a layer of cover, all that a photo shows counts as open."""
-        coverage = craterset.coverage
-        if coverage is None:
+        if craterset.coverage is None:
             return None
+        coverage = craterset.coverage.reset_index(drop=True)
         photos = coverage[(coverage["status"] == "searched") & (coverage.area > 0)]
         photos = photos.set_geometry(repaired(photos.geometry.to_numpy()), crs=photos.crs)
         smallest_m = smallest_sought_m(craterset)
-        views = _views(photos, craterset.cover_by_photo(), smallest_m)
-        views["is_late"] = _are_late(views["date"], (craterset.metadata.get("survey") or {}).get("after"))
+        covers = craterset.cover_by_photo()
+        views = _with_churned_of(coverage.drop(photos.index), _views(photos, covers, smallest_m), covers)
+        views["is_late"] = _are_late(views["date"], _last_raid(craterset))
         clear = views[views["cover"] == Cover.OPEN]
         is_full = ~clear["is_late"] & ~(clear["smallest_m"] > smallest_m)
         churned = _union(views.geometry[views["cover"] == Cover.CHURNED])
@@ -101,10 +104,32 @@ def _views(photos: gpd.GeoDataFrame, covers: dict[str, Covered], sought_m: float
     return gpd.GeoDataFrame(rows, columns=["cover", "date", "smallest_m", "geometry"], crs=photos.crs)
 
 
+def _with_churned_of(others: gpd.GeoDataFrame, views: gpd.GeoDataFrame, covers: dict[str, Covered]) -> gpd.GeoDataFrame:
+    """Churned ground on a photo from before the last raid counts as its craters do, wherever a later one shows it."""
+    pieces = []
+    for photo in others.itertuples():
+        if (churned := covers.get(photo.photo, {}).get(Cover.CHURNED)) is not None:
+            churned &= repaired(photo.geometry)
+            pieces += list(polygons_of(churned & _union(views.geometry[views.intersects(churned)])))
+    if not pieces:
+        return views
+    more = gpd.GeoDataFrame({"cover": Cover.CHURNED, "geometry": pieces}, crs=views.crs)
+    return pd.concat([views, more], ignore_index=True)
+
+
+def _last_raid(craterset: CraterSet) -> str | None:
+    """As given. Or else the date of the latest photos on which a raid's worth of new craters appears."""
+    if after := (craterset.metadata.get("survey") or {}).get("after"):
+        return after
+    craters = craterset.craters.reindex(columns=["first_seen", "probability"])
+    counts = craters["first_seen"][craters["probability"] >= _SURE].dropna().astype(str).value_counts()
+    return max(counts.index[counts >= _CRATERS_A_RAID], default=None)
+
+
 def _are_late(dates: pd.Series, last_raid: str | None) -> pd.Series:
     if last_raid is None:
         return pd.Series(False, dates.index)
-    return pd.to_datetime(dates, errors="coerce") > pd.Timestamp(last_raid) + FILLED_IN_AFTER
+    return pd.to_datetime(dates, errors="coerce") > pd.to_datetime(last_raid, errors="coerce") + FILLED_IN_AFTER
 
 
 def _union(shapes: Any) -> shapely.Geometry:

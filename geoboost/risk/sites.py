@@ -25,7 +25,7 @@ CONFIDENCE = 0.95
 _QUIET_RADIUS_M = 1000
 _NOTABLE_ERROR_M = 5  # half a cell of the map; less hardly changes a density
 _DIRECTIONS = 8
-_VOUCHING_M = 200
+_VOUCHING_M = 150
 _SATURATED = 0.2  # of a site's craters on churned ground
 
 

@@ -113,7 +113,7 @@ def draw_forest(canvas: Canvas, where: np.ndarray, sun_deg: float, random: Rando
             _lay(canvas, stand, random.uniform(0.15, 0.32) * np.exp(trunks + twigs))
             draw_trees(canvas, stand, log_uniform(random, 1, 40), random.uniform(2, 4), random)
         else:
-            crown_m = log_uniform(random, 1.8, 7)
+            crown_m = log_uniform(random, 1.3, 9)
             draw_trees(canvas, stand, random.uniform(0.9, 3) * 1e4 / (np.pi * crown_m**2), crown_m, random)
             # An even canopy casts little shadow on itself, and only its highest tops stand out.
             tops = np.maximum(noise(shape, crown_m * random.uniform(1, 1.8), random), 0)
@@ -122,6 +122,12 @@ def draw_forest(canvas: Canvas, where: np.ndarray, sun_deg: float, random: Rando
             canvas.tone[stand] += 0.8 * random.random() * (0.16 - canvas.tone[stand])
             canvas.tone[stand] *= 1 + random.uniform(0, 0.3) * tops[stand]
     patches = np.exp(log_uniform(random, 0.02, 0.25) * fractal(shape, 12, 200, random.uniform(0.3, 1), random))
+    if random.random() < 0.45:
+        # A managed forest has compartments of different ages, with straight rides between them.
+        parcels = Parcels.drawn(shape, 300, random)
+        side = random.uniform(40, 150)
+        age = lottery(random, parcels.number, parcels.across / side, parcels.along / (side * random.uniform(1, 3)))
+        patches *= np.exp(random.uniform(0, 0.6) * (age - 0.5)) * (1 + random.uniform(-0.5, 0.5) * outlines(age))
     canvas.tone[where] *= patches[where]
 
 

@@ -102,6 +102,19 @@ def test_ground_that_only_late_photos_show_is_partly_observed(scene):
     assert timely["partly_observed_share"] == 0
 
 
+def test_without_the_date_of_the_last_raid_its_craters_date_it(scene):
+    photos = scene.photos((0, 0, 300, 1000), (0, 0, 1000, 1000), photo=["a", "b"], date=["1945-04-10", "1953-05-01"])
+    craters = scene.detections(EVERY_50_M[:12], photos, probability=0.9, first_seen="1945-04-10")
+    assert site_of(scene, craters)["partly_observed_share"] == 1
+
+
+def test_ground_that_an_earlier_raid_churned_stays_saturated(scene):
+    photos = scene.photos(*[(0, 0, 1000, 1000)] * 2, photo=["a", "b"], status=["too_early", "searched"])
+    site = site_of(scene, covered(scene, scene.craters([], photos), WOODS, cover="churned", photo="a"))
+    assert (site["saturated"], site["dud_chance_upper"]) == (True, 1)
+    assert site["expected_duds"] == pytest.approx(20 * 0.15 / 0.85)
+
+
 def test_a_sites_dates_are_those_of_the_latest_usable_photo_of_each_part(scene):
     photos = scene.photos(*[(0, 0, 1000, 1000)] * 3, photo=list("abc"), date=["1943-01-01", "1944-01-01", "1945-01-01"])
     craters = scene.craters([], photos)
