@@ -92,4 +92,5 @@ def _vote(textures: Textures, hidden: np.ndarray, classifier: CoverClassifier) -
         return 0.0
     voters = textures.vectors[rows[:: 1 + len(rows) // _VOTERS_A_BLOCK]]
     log_odds = (classifier.positive.score(voters) - classifier.positive.score(voters * textures.signs)) / 2
-    return float(np.tanh(log_odds / 2).mean() * len(rows) / len(textures.vectors))
+    # Much cloud or shadow also distorts the tones of the rest, so their share counts twice.
+    return float(np.tanh(log_odds / 2).mean() * (len(rows) / len(textures.vectors)) ** 2)
