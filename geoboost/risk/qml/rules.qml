@@ -16,7 +16,7 @@
             <Option type="QString" name="{{ name }}" value="{{ value }}"/>
 {% endfor %}
           </Option>
-{% if layer["class"] == "SimpleMarker" %}
+{% if layer.get("size_unit") %}
           <data_defined_properties>
             <Option type="Map">
               <Option type="Map" name="properties">
