@@ -18,7 +18,8 @@ MAY_IMPORT = {
     "risk": {"geo"},
     "registration": {"geo"},
     "survey": {"geo", "cover", "detection", "registration"},
-    "report": {"geo", "risk"},
+    "handover": {"geo", "risk"},
+    "report": {"geo", "risk", "handover"},
     "review": {"geo"},
     "findings": {"geo", "review"},
 }

@@ -29,6 +29,8 @@ def risk_options(command: Callable[..., None]) -> Callable[..., None]:
         command = option(command)
     known = "Findings from elsewhere, such as an old catalogue or recovered duds. Repeat it for several files."
     command = click.option("--known", type=options.PATH, multiple=True, metavar="FILE", help=known)(command)
+    names = "The column that names the sites.  [default: the likeliest]"
+    command = click.option("--site-name", metavar="COLUMN", help=names)(command)
     return click.option("--site", type=options.PATH, help="Building plots or routes to assess.")(command)
 
 

@@ -6,7 +6,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from geoboost.report.photos import ResultPhotos
+from geoboost.geo.photos.result_photos import ResultPhotos
 
 CHIPS = 12
 _CHIP_PX = 160
@@ -18,6 +18,7 @@ class Chip:
     """The crater lies in the middle, a quarter of the picture wide."""
 
     grey: np.ndarray
+    label: str
     probability: float
     diameter_m: float
     confirmed: bool
@@ -28,12 +29,13 @@ class Chip:
 def galleries(
     craters: gpd.GeoDataFrame, sightings: gpd.GeoDataFrame | None, result_photos: ResultPhotos
 ) -> list[list[Chip]]:
-    """The surest detections, and those nearest to an even chance. No crater is in both."""
+    """The surest detections, and the most doubtful that have no verdict. No crater is in both."""
     if not {"probability", "photo"} <= set(craters):
         return [[], []]
     detected = craters.dropna(subset=["diameter_m", "probability"]).reset_index(drop=True)
     surest = detected.nlargest(min(CHIPS, (len(detected) + 1) // 2), "probability")
     rest = detected.drop(surest.index)
+    rest = rest[rest.reindex(columns=["verdict"])["verdict"].astype(object).fillna("") == ""]
     doubtful = rest.loc[(rest["probability"] - 0.5).abs().nsmallest(CHIPS).index]
     chips = [
         [_chip(crater, sightings, result_photos) for _, crater in group.iterrows()] for group in (surest, doubtful)
@@ -52,5 +54,11 @@ def _chip(crater: pd.Series, sightings: gpd.GeoDataFrame | None, result_photos: 
         return None
     confirmed = str(crater.get("verdict")) == "crater"
     return Chip(
-        picture[0], crater["probability"], crater["diameter_m"], confirmed, crater.geometry.x, crater.geometry.y
+        picture[0],
+        str(crater.get("crater_id", "")),
+        crater["probability"],
+        crater["diameter_m"],
+        confirmed,
+        crater.geometry.x,
+        crater.geometry.y,
     )

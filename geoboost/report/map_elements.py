@@ -4,7 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
+from affine import Affine
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.patheffects import withStroke
@@ -54,13 +56,14 @@ def add_scale_bar(axes: Axes) -> None:
     axes.add_artist(bar)
 
 
-def add_north_arrow(axes: Axes, crs: Any) -> None:
-    """It points to true north, which is not the grid's."""
+def add_north_arrow(axes: Axes, crs: Any, turn_deg: float = 0.0) -> None:
+    """It points to true north, which is not the grid's. The map has been turned by `turn_deg` to the left."""
     lon, lat = reproject(np.mean(axes.get_xlim()), np.mean(axes.get_ylim()), crs, 4326)
     x, y = reproject([lon, lon], [lat - 0.001, lat + 0.001], 4326, crs)
     north = np.array([x[1] - x[0], y[1] - y[0]]) / math.dist(*zip(x, y, strict=True))
+    north = np.array(Affine.rotation(turn_deg) @ tuple(north))
     figure_pt = axes.get_position().size * axes.figure.get_size_inches() * 72  # type: ignore[union-attr]
-    middle = figure_pt - (16, 22)
+    middle = figure_pt - (22, 22)
     arrow = {"arrowstyle": "-|>", "color": palette.INK, "linewidth": 1.2, "shrinkB": 0, "path_effects": HALO}
     style: dict[str, Any] = {
         "ha": "center",
@@ -72,7 +75,7 @@ def add_north_arrow(axes: Axes, crs: Any) -> None:
     axes.annotate("N", middle + 15 * north, middle - 13 * north, "axes points", arrowprops=arrow, **style)
 
 
-def legend_entries(has_craters: bool, hatched: list[str], kinds: list[str], has_sites: bool) -> list[Patch | Line2D]:
+def legend_entries(has_craters: bool, hatched: list[str], kinds: list[str], outlined: str) -> list[Patch | Line2D]:
     entries: list[Patch | Line2D] = [
         Patch(
             facecolor=palette.LEVEL_COLOURS[level],
@@ -85,13 +88,22 @@ def legend_entries(has_craters: bool, hatched: list[str], kinds: list[str], has_
     entries.append(Patch(**UNSEEN, label="Not observed"))
     entries += [Patch(**HATCHES[seen]) for seen in hatched]
     if has_craters:
-        ring = Line2D([], [], linestyle="", color=palette.CRATER, marker="o", markersize=5, fillstyle="none")
-        ring.set(path_effects=edged(1.0), label="Crater")
-        entries.append(ring)
+        entries.append(crater_entry())
     entries += [Line2D([], [], **finding_marker(kind), label=KINDS[kind].title) for kind in kinds]
-    if has_sites:
-        entries.append(Patch(facecolor="none", edgecolor=palette.SITE, linewidth=1.4, label="Site, numbered"))
+    if outlined:
+        entries.append(Patch(facecolor="none", edgecolor=palette.SITE, linewidth=1.4, label=outlined))
     return entries
+
+
+def add_legend(figure: Figure, entries: list[Patch | Line2D]) -> None:
+    figure.legend(
+        handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=FONT_PT, borderpad=0, columnspacing=1
+    )
+
+
+def haloed(width_pt: float) -> list[Any]:
+    """A white edge, so that a dark line shows on any ground."""
+    return [withStroke(linewidth=2 * width_pt, foreground="white")]
 
 
 def finding_marker(kind: str) -> dict[str, Any]:
@@ -104,3 +116,9 @@ def finding_marker(kind: str) -> dict[str, Any]:
 def edged(width_pt: float) -> list[Any]:
     """A dark edge, so that a light line shows on any ground."""
     return [withStroke(linewidth=1.9 * width_pt, foreground=palette.INK)]
+
+
+def crater_entry() -> Line2D:
+    ring = Line2D([], [], linestyle="", color=palette.CRATER, marker="o", markersize=5, fillstyle="none")
+    ring.set(path_effects=edged(1.0), label="Crater")
+    return ring

@@ -1,28 +1,29 @@
 """Drawing craters and risk over the photos."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
 from rasterio.features import geometry_mask
 from rasterio.transform import from_bounds
 from scipy.ndimage import minimum_filter
 from shapely.plotting import patch_from_polygon
 
 from geoboost.geo import atomic
+from geoboost.geo.photos.result_photos import Bounds, ResultPhotos
 from geoboost.report import map_elements
-from geoboost.report.photos import Bounds, ResultPhotos
+from geoboost.report.site_labels import draw_numbers
 from geoboost.report.views import overview
 from geoboost.risk import palette
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import LEVELS
+from geoboost.risk.sites import riskiest_first
 from geoboost.risk.surface import multipolygon_of
 from geoboost.risk.zones import by_observation
 
@@ -32,7 +33,8 @@ _MARGIN_IN = 0.16
 _LEGEND_IN = 0.42
 _LEGEND_ROW_IN = 0.16
 _MOST_CRATERS_DRAWN = 5000
-_MOST_SITES_NUMBERED = 60
+_MOST_SITES_NUMBERED = 400
+LISTED_HOTSPOTS = 20
 
 
 def save_picture(risk: RiskMap, path: str | Path) -> None:
@@ -41,40 +43,42 @@ def save_picture(risk: RiskMap, path: str | Path) -> None:
         draw_map(risk, ResultPhotos(risk.craterset), overview(risk)).savefig(staged, format="png")
 
 
-def draw_map(
-    risk: RiskMap, result_photos: ResultPhotos, bounds: Bounds, insets: Sequence[Bounds] = (), *, small: bool = False
-) -> Figure:
-    """A page-wide map with a legend, or a `small` one of half the width without. `insets` are outlined and lettered."""
+def draw_map(risk: RiskMap, result_photos: ResultPhotos, bounds: Bounds) -> Figure:
+    """A page-wide map of the levels, with a legend."""
     kind_count = risk.evidence.findings["kind"].nunique()
-    figure, axes, shape = _blank_map(bounds, small, _LEGEND_IN + _LEGEND_ROW_IN * math.ceil(kind_count / 4))
+    figure, axes, shape = blank_map(bounds, _LEGEND_IN + _LEGEND_ROW_IN * math.ceil(kind_count / 4))
     view = shapely.box(*bounds)
     parts = by_observation(multipolygon_of(view & risk.density.surface.ground), risk.evidence)
     _draw_levels(axes, risk, bounds, result_photos.mosaic(risk.evidence.photos, bounds, shape), parts)
-    _draw_ground(axes, view - risk.density.surface.ground, map_elements.UNSEEN)
+    draw_ground(axes, view - risk.density.surface.ground, map_elements.UNSEEN)
     hatched = {seen: ground for seen, _, ground in parts if seen in map_elements.HATCHES and ground.area}
     for seen, ground in hatched.items():
-        _draw_ground(axes, ground, map_elements.HATCHES[seen])
-    has_craters = _draw_craters(axes, risk, view, shape[1] / DPI * 72 / (bounds[2] - bounds[0]))
+        draw_ground(axes, ground, map_elements.HATCHES[seen])
+    points_per_m = shape[1] / DPI * 72 / (bounds[2] - bounds[0])
+    has_craters = _draw_craters(axes, risk, view, points_per_m)
     kinds = _draw_findings(axes, risk, view)
-    _draw_sites(axes, risk, view)
-    for letter, (west, south, east, north) in zip("ABCDEFGH", insets, strict=False):
-        axes.add_patch(Rectangle((west, south), east - west, north - south, fill=False, linewidth=0.7, zorder=5))
-        _label(axes, letter, (west, north), palette.INK)
+    if risk.hotspots is not None:
+        draw_outlines(
+            axes,
+            risk.hotspots.geometry[:LISTED_HOTSPOTS].set_axis(risk.hotspots["number"][:LISTED_HOTSPOTS]),
+            view,
+            points_per_m,
+        )
+    if risk.sites is not None:
+        sites = riskiest_first(risk.sites)
+        draw_outlines(axes, sites.geometry.set_axis(sites["site_number"]), view, points_per_m)
     map_elements.add_coordinates(axes)
     map_elements.add_scale_bar(axes)
     map_elements.add_north_arrow(axes, risk.crs)
-    if not small:
-        entries = map_elements.legend_entries(has_craters, list(hatched), kinds, risk.sites is not None)
-        figure.legend(
-            handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=map_elements.FONT_PT, borderpad=0
-        )
+    outlined = "Site, numbered" if risk.sites is not None else "Hotspot, numbered" if len(risk.evidence.craters) else ""
+    map_elements.add_legend(figure, map_elements.legend_entries(has_craters, list(hatched), kinds, outlined))
     return figure
 
 
-def _blank_map(bounds: Bounds, small: bool, legend_in: float) -> tuple[Figure, Axes, tuple[int, int]]:
+def blank_map(bounds: Bounds, legend_in: float) -> tuple[Figure, Axes, tuple[int, int]]:
     """The figure, its axes and their size in pixels."""
     west, south, east, north = bounds
-    width_in, below_in = (PAGE_WIDTH_IN / 2, _MARGIN_IN) if small else (PAGE_WIDTH_IN, _MARGIN_IN + legend_in)
+    width_in, below_in = PAGE_WIDTH_IN, _MARGIN_IN + legend_in
     inner_in = (width_in - 1.2 * _MARGIN_IN) * np.array([1, (north - south) / (east - west)])
     size_in = width_in, inner_in[1] + below_in + 0.02
     figure = Figure(size_in, DPI)
@@ -115,7 +119,7 @@ def _shaded(picture: np.ndarray, grey: np.ndarray) -> np.ndarray:
     return picture
 
 
-def _draw_ground(axes: Axes, ground: shapely.Geometry, style: dict[str, Any], zorder: int = 2) -> None:
+def draw_ground(axes: Axes, ground: shapely.Geometry, style: dict[str, Any], zorder: int = 2) -> None:
     if not (polygons := multipolygon_of(ground)).is_empty:
         axes.add_artist(patch_from_polygon(polygons, zorder=zorder, **style))
 
@@ -147,23 +151,22 @@ def _draw_findings(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> list[str
     return kinds
 
 
-def _draw_sites(axes: Axes, risk: RiskMap, view: shapely.Polygon) -> None:
-    if risk.sites is None:
-        return
-    sites = risk.sites[risk.sites.intersects(view)]
-    style = {"facecolor": "none", "edgecolor": palette.SITE, "linewidth": 1.1, "path_effects": map_elements.HALO}
-    _draw_ground(axes, shapely.GeometryCollection(list(sites.geometry)), style, zorder=4)
-    if len(sites) <= _MOST_SITES_NUMBERED:
-        for row, ground in sites.geometry.items():
-            outline = shapely.get_coordinates(ground & view)
-            _label(axes, str(row + 1), outline[outline[:, 1].argmax()], palette.SITE)
-
-
-def _label(axes: Axes, text: str, xy: Any, colour: str) -> None:
-    style: dict[str, Any] = {
-        "size": map_elements.FONT_PT + 1,
-        "weight": "bold",
-        "color": colour,
-        "path_effects": map_elements.HALO,
+def draw_outlines(
+    axes: Axes, grounds: gpd.GeoSeries, view: shapely.Polygon, points_per_m: float, width_pt: float = 1.1
+) -> None:
+    """Sites or hotspots, numbered by their index."""
+    grounds = grounds[grounds.intersects(view)]
+    simple = grounds.simplify(0.1 / points_per_m, preserve_topology=False)
+    grounds = simple.where(simple.area > 0, grounds).make_valid(method="structure", keep_collapsed=False)
+    width_pt *= min(1, np.median(np.sqrt(grounds.area)) * points_per_m / 20 + 0.4) if len(grounds) else 1
+    style = {
+        "facecolor": "none",
+        "edgecolor": palette.SITE,
+        "linewidth": width_pt,
+        "path_effects": map_elements.haloed(width_pt),
     }
-    axes.annotate(text, xy, (1, 3), textcoords="offset points", zorder=6, clip_on=True, **style)
+    draw_ground(axes, shapely.GeometryCollection(list(grounds)), style, zorder=4)
+    numbered = (
+        (str(number), multipolygon_of(ground & view)) for number, ground in grounds.iloc[:_MOST_SITES_NUMBERED].items()
+    )
+    draw_numbers(axes, numbered, points_per_m, palette.SITE)

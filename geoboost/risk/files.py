@@ -1,6 +1,8 @@
 """Writing a risk map's rasters and zones."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from geoboost.geo import RESULT_TAG, write_layers
 from geoboost.geo.outputs.layers import as_json
@@ -15,8 +17,8 @@ FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", *COVER_FILES, "zo
 _ZONE_UNITS = {"area_ha": "hectares", "expected_duds": "bombs", "dud_chance": "0 to 1", "nearest_crater_m": "metres"}
 
 
-def write_map(risk: RiskMap, folder: Path) -> None:
-    """Write FILES. QGIS takes a raster's style from the .qml file beside it."""
+def write_map(risk: RiskMap, folder: Path, notes: Mapping[str, Any]) -> None:
+    """Write FILES, with `notes` in the zones' metadata. QGIS takes a raster's style from the .qml file beside it."""
     duds_per_crater = risk.settings.duds_per_crater
     rasters = (("density", "craters per hectare", 1.0), ("duds", "expected duds per hectare", duds_per_crater))
     for name, unit, factor in rasters:
@@ -29,6 +31,6 @@ def write_map(risk: RiskMap, folder: Path) -> None:
     layers = {"zones": risk.zones, "buffer_zone": risk.buffer_zone, "chance_zone": risk.chance_zone}
     if len(risk.evidence.findings):
         layers["finding_buffers"] = risk.finding_buffers
-    if risk.sites is not None:
-        layers["sites"] = risk.sites
-    write_layers(folder / "zones.gpkg", layers, risk.metadata | {"units": _ZONE_UNITS}, zone_styles())
+    optional = {"sites": risk.sites, "sections": risk.sections, "hotspots": risk.hotspots}
+    layers |= {name: frame for name, frame in optional.items() if frame is not None}
+    write_layers(folder / "zones.gpkg", layers, risk.metadata | {"units": _ZONE_UNITS, **notes}, zone_styles())

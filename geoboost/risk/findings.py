@@ -20,9 +20,13 @@ def findings_of(craterset: CraterSet) -> gpd.GeoDataFrame:
     return findings.assign(kind=read_kinds(findings.fillna({"kind": "other"}), "The layer 'findings'"))
 
 
+def buffer_radii_m(kinds: pd.Series, crater_buffer_m: float) -> np.ndarray:
+    return crater_buffer_m * kinds.map({name: kind.buffers for name, kind in KINDS.items()}).to_numpy(float)
+
+
 def finding_buffers(findings: gpd.GeoDataFrame, crater_buffer_m: float) -> gpd.GeoDataFrame:
     """One polygon for each finding, wider by its position error."""
-    radii_m = crater_buffer_m * np.array([KINDS[kind].buffers for kind in findings["kind"]], float)
+    radii_m = buffer_radii_m(findings["kind"], crater_buffer_m)
     shapes = shapely.buffer(shapes_of(findings), radii_m + np.nan_to_num(position_errors_m(findings)), quad_segs=16)
     table = findings[["kind", "source", "date", "comment"]].assign(radius_m=radii_m)
     return gpd.GeoDataFrame(table, geometry=shapes, crs=findings.crs)
@@ -48,7 +52,9 @@ def led_by_findings(
     near = pd.DataFrame({"site": site, "kind": findings["kind"].to_numpy()[finding]})
     near["distance_m"] = shapely.distance(grounds[site], shapes_of(findings)[finding])
     suspected = np.bincount(site[near["kind"] == SUSPECTED_DUD], minlength=len(grounds))
-    table = table.assign(suspected_duds=suspected, findings=np.bincount(site, minlength=len(grounds)))
+    table = table.assign(
+        limits=table["note"], suspected_duds=suspected, findings=np.bincount(site, minlength=len(grounds))
+    )
     table.loc[suspected > 0, ["dud_chance", "dud_chance_upper"]] = 1.0
     table["expected_duds"] = table["expected_duds"].mask(suspected > 0, np.fmax(table["expected_duds"], suspected))
     for number, own in near.groupby("site"):

@@ -17,11 +17,15 @@ from geoboost.progress import Progress, silent
 from geoboost.risk.density import INFLUENCE_M, Density, estimate_density
 from geoboost.risk.evidence import Evidence
 from geoboost.risk.findings import finding_buffers, with_finding_buffers
+from geoboost.risk.hotspots import find_hotspots
+from geoboost.risk.marks import awaits_review, marks_near, marks_of
 from geoboost.risk.precision import FoundPrecision, found_precision
 from geoboost.risk.rasters import Layout
 from geoboost.risk.scope import Scope
+from geoboost.risk.sections import route_sections
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED, RiskSettings
-from geoboost.risk.sites import assess_sites, widened
+from geoboost.risk.site_names import name_column, names_in
+from geoboost.risk.sites import assess_sites, suspect_areas_m2, widened, with_columns
 from geoboost.risk.zones import buffer_zone, chance_zone, level_zones
 
 
@@ -37,7 +41,23 @@ class RiskMap:
     zones: gpd.GeoDataFrame
     buffer_zone: gpd.GeoDataFrame
     chance_zone: gpd.GeoDataFrame
-    sites: gpd.GeoDataFrame | None
+    marks: gpd.GeoDataFrame
+    """All craters and other findings, as `risk.marks` lists them."""
+    sites: gpd.GeoDataFrame | None = None
+    site_name_column: str | None = None
+    routes: gpd.GeoSeries | None = None
+    """The sites as they were drawn, before lines were widened."""
+    sections: gpd.GeoDataFrame | None = None
+
+    @cached_property
+    def hotspots(self) -> gpd.GeoDataFrame | None:
+        """Only a map without sites has them."""
+        return find_hotspots(self.density.surface, self.evidence, self.settings) if self.sites is None else None
+
+    @cached_property
+    def site_marks(self) -> gpd.GeoDataFrame:
+        """The marks whose buffer reaches each site, whose row is in `ground`."""
+        return marks_near(self.marks, np.empty(0, object) if self.sites is None else self.sites.geometry.to_numpy())
 
     @property
     def crs(self) -> Any:
@@ -106,6 +126,9 @@ class RiskMap:
             "buffer_zone_ha": float(self.buffer_zone["area_ha"].sum()),
             "chance_zone_ha": float(self.chance_zone["area_ha"].sum()),
             "sites": [] if self.sites is None else records(self.sites.drop(columns=self.sites.geometry.name)),
+            "site_name_column": self.site_name_column,
+            "sections": [] if self.sections is None else records(self.sections.drop(columns="geometry")),
+            "hotspots": [] if self.hotspots is None else records(self.hotspots.drop(columns="geometry")),
         }
         return figures | self.metadata
 
@@ -138,6 +161,8 @@ class RiskMap:
         lines += [f"  {level:<13}{area_ha:>12,.1f} ha" for level, area_ha in self.levels["area_ha"].items()]
         if self.sites is not None:
             lines.append(f"Sites: {len(self.sites):,}, not wholly observed: {(self.sites.observed_share != 1).sum():,}")
+            if self.site_name_column:
+                lines.append(f"They are named by their column {self.site_name_column!r}; --site-name chooses another.")
             if suspect := int((self.sites["suspected_duds"] > 0).sum()):
                 lines.append(f"SUSPECTED DUD on or near {suspect:,} of the sites.")
         return "\n".join(lines)
@@ -153,7 +178,8 @@ def map_risk(
 ) -> RiskMap:
     """Map all observed ground or, with `like`, that raster's ground and the sites'."""
     evidence = Evidence.of(craterset)
-    sites = None if sites is None else widened(sites, settings.corridor_m)
+    drawn = sites
+    sites = None if drawn is None else widened(drawn, settings.corridor_m)
     grounds = np.empty(0, object) if sites is None else sites.geometry.to_numpy()
     if like is None:
         scope = Scope.whole(craterset, evidence, settings, grounds)
@@ -174,15 +200,41 @@ def map_risk(
         logging.getLogger("geoboost").warning("None of the map's ground was observed, so it shows no risk figures.")
     progress("Drawing zones", 0, 1)
     zones = level_zones(density.surface, evidence, scope.extent, settings, jobs).set_crs(craterset.crs)
-    reaching = scope.near(xy, settings.buffer_m + evidence.errors_m.max(initial=0))
+    # A site off the photos may still have a catalogue's craters.
+    reaching = scope.near(xy, INFLUENCE_M if like is None else settings.buffer_m + evidence.errors_m.max(initial=0))
     buffers = buffer_zone(xy[reaching], evidence.errors_m[reaching], settings.buffer_m, jobs).set_crs(craterset.crs)
     buffers = with_finding_buffers(buffers, finding_buffers(evidence.findings, settings.buffer_m), settings.buffer_m)
     chance = chance_zone(density.surface, settings, jobs).set_crs(craterset.crs)
     progress("Drawing zones", 1, 1)
-    assessed = None if sites is None else assess_sites(sites, density.surface, evidence, settings)
+    marks = marks_of(craterset, evidence.findings, settings.buffer_m)
+    risk = RiskMap(craterset, evidence, settings, density, scope.layout, zones, buffers, chance, marks)
+    if drawn is not None and sites is not None:
+        risk = _with_sites(risk, drawn, sites)
     if like is not None:
-        evidence = replace(evidence, craters=evidence.craters[shapely.intersects_xy(scope.extent, *xy.T)])
-    return RiskMap(craterset, evidence, settings, density, scope.layout, zones, buffers, chance, assessed)
+        risk = replace(
+            risk, evidence=replace(evidence, craters=evidence.craters[shapely.intersects_xy(scope.extent, *xy.T)])
+        )
+    return risk
+
+
+def _with_sites(risk: RiskMap, drawn: gpd.GeoDataFrame, sites: gpd.GeoDataFrame) -> RiskMap:
+    """`sites` are the `drawn` ones, widened."""
+    column = name_column(drawn, risk.settings.site_name)
+    grounds = sites.geometry.to_numpy()
+    names = pd.DataFrame(
+        {"site_number": np.arange(len(sites)) + 1, "site_name": "" if column is None else names_in(drawn[column])}
+    )
+    table = names.join(assess_sites(sites, risk.density.surface, risk.evidence, risk.settings))
+    # Where nothing could be seen, an area of 0 would read as a finding.
+    suspect_m2 = pd.Series(suspect_areas_m2(grounds, risk.buffer_zone))
+    table["suspect_area_m2"] = suspect_m2.mask((suspect_m2 == 0) & (table["observed_share"] == 0))
+    near = marks_near(risk.marks, grounds)
+    table["to_review"] = np.bincount(near["ground"][awaits_review(near)], minlength=len(sites))
+    routes = gpd.GeoDataFrame(names, geometry=drawn.geometry)
+    sections = route_sections(routes, risk.zones, risk.density.surface, risk.marks, risk.settings)
+    return replace(
+        risk, sites=with_columns(sites, table), site_name_column=column, routes=drawn.geometry, sections=sections
+    )
 
 
 def _duds_text(duds: float | None, dud_rate: float) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 import shapely
 
 from geoboost.geo import CraterSet
-from geoboost.risk.density import INFLUENCE_M, kernels_for
+from geoboost.risk.density import kernels_for
 from geoboost.risk.evidence import Evidence
 from geoboost.risk.grid import Grid
 from geoboost.risk.rasters import Layout
@@ -33,15 +33,15 @@ class Scope:
 
     @classmethod
     def whole(cls, craterset: CraterSet, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
-        """A rectangle around all photos, usable or not, and the craters and sites near them."""
+        """A rectangle around all photos, usable or not. Sites beyond it do not enlarge it."""
         grid = Grid(settings.grid_cell_m)
         observed = _observed(evidence, settings)
         shown = observed if evidence.grounds is None else evidence.grounds.shown
         photos = np.array([observed, *([] if craterset.coverage is None else craterset.coverage.geometry)], object)
-        others = np.concatenate([sites, evidence.craters.geometry.to_numpy(), evidence.findings.geometry.to_numpy()])
-        if len(photos := photos[shapely.area(photos) > 0]):
-            others = others[shapely.intersects(_rectangle(photos, INFLUENCE_M), others)]
-        extent = _rectangle(np.append(photos, others), _MARGIN_M)
+        photos = photos[shapely.area(photos) > 0]
+        extent = _rectangle(
+            photos if len(photos) else np.append(sites, evidence.craters.geometry.to_numpy()), _MARGIN_M
+        )
         return cls(grid, Layout.over(extent if shown.is_empty else shown, grid, craterset.crs), observed, extent)
 
     @classmethod

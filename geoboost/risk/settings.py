@@ -28,6 +28,8 @@ class RiskSettings:
     """The chance of any dud that the chance zone may leave outside."""
     corridor_m: float = 20.0
     """The width given to sites that are lines or points."""
+    site_name: str | None = None
+    """The column that names the sites. None takes the likeliest."""
 
     def __post_init__(self) -> None:
         for name, (least, most) in _LENGTHS_M.items():

@@ -16,6 +16,7 @@ from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.risk.density import INFLUENCE_M
 from geoboost.risk.evidence import Evidence
 from geoboost.risk.findings import finding_buffers, led_by_findings
+from geoboost.risk.outlines import around
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_parts import SiteParts, part_on, site_note
 from geoboost.risk.surface import Surface
@@ -36,15 +37,13 @@ def widened(sites: gpd.GeoDataFrame, corridor_m: float) -> gpd.GeoDataFrame:
     for site in sites.geometry:
         parts = shapely.get_parts(shapely.get_parts(site))
         thin = shapely.area(parts) == 0
-        parts[thin] = shapely.buffer(parts[thin], corridor_m / 2, quad_segs=16)
+        parts[thin] = [around(part, corridor_m / 2) for part in parts[thin]]
         grounds.append(shapely.union_all(parts) if thin.any() else site)
     return sites.set_geometry(grounds, crs=sites.crs)
 
 
-def assess_sites(
-    sites: gpd.GeoDataFrame, surface: Surface, evidence: Evidence, settings: RiskSettings
-) -> gpd.GeoDataFrame:
-    """The `widened` rows with our columns. One of the user's that bears the same name gets an underscore."""
+def assess_sites(sites: gpd.GeoDataFrame, surface: Surface, evidence: Evidence, settings: RiskSettings) -> pd.DataFrame:
+    """The figures of each of the `widened` sites."""
     grounds = sites.geometry.to_numpy()
     shapely.prepare(surface.ground)
     table = _crater_counts(grounds, evidence)
@@ -72,6 +71,11 @@ def assess_sites(
     for column in ("craters", "craters_within_50m"):
         table[column] = table[column].astype("Int64").mask((table["observed_share"] == 0) & (table[column] == 0))
     table = led_by_findings(table, grounds, evidence.findings, finding_buffers(evidence.findings, settings.buffer_m))
+    return table
+
+
+def with_columns(sites: gpd.GeoDataFrame, table: pd.DataFrame) -> gpd.GeoDataFrame:
+    """The user's rows with our columns. One of theirs that bears the same name gets an underscore."""
     for name in table.columns.intersection(sites.columns):
         free = next(spare for length in count(1) if (spare := name + "_" * length) not in sites)
         sites = sites.rename(columns={name: free})
@@ -157,7 +161,7 @@ def _craters_on(
     """
 
     def part_of_one_crater(radius_m: float) -> float:
-        observed_m2 = part_on(evidence.observed, ground.buffer(radius_m)).area
+        observed_m2 = part_on(evidence.observed, around(ground, radius_m)).area
         return ground.area / max(observed_m2, min(ground.area, 1)) / (evidence.recall or 1)
 
     mapped = _highest_density(ground, error_m, surface) * ground.area / 10_000
@@ -189,3 +193,15 @@ def _dates(parts: SiteParts, evidence: Evidence) -> str | None:
         return "unknown"
     span = known[0] if len(known) == 1 else f"{known[0]} to {known[-1]}"
     return f"{span}, some unknown" if None in dates else span
+
+
+def suspect_areas_m2(grounds: np.ndarray, buffer_zone: gpd.GeoDataFrame) -> np.ndarray:
+    """How much of each site lies in the buffer zone."""
+    site, zone = buffer_zone.sindex.query(grounds, "intersects")
+    shared = shapely.intersection(grounds[site], buffer_zone.geometry.to_numpy()[zone])
+    return np.bincount(site, shapely.area(shared), len(grounds)).round()
+
+
+def riskiest_first(sites: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """Sites with a suspected dud, then by their chance. Those without a figure come last."""
+    return sites.sort_values(["suspected_duds", "expected_duds"], ascending=False, kind="stable")

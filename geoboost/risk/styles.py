@@ -27,6 +27,8 @@ def crater_styles() -> dict[str, str]:
             ("Probability 0.8 or more", f"{unjudged} AND {probability} >= 0.8", _ring(palette.CRATER, 0.45)),
             ("Probability under 0.8", f"{unjudged} AND {probability} < 0.8", _ring("#ffffff", 0.3)),
             ("Rejected", f"{verdict} = 'not_crater'", _ring(palette.LEVEL_COLOURS[NOT_OBSERVED], 0.3, "cross2")),
+            label=f"if({verdict} = 'not_crater', NULL, attribute($currentfeature, 'crater_id'))",
+            most_scale=3000,
         ),
         "coverage": _rules(
             ("Searched", "status = 'searched'", _outline(palette.SITE, 0.3)),
@@ -38,7 +40,9 @@ def crater_styles() -> dict[str, str]:
             *((own.label, f"cover = '{own.label}'", _fill(COLOURS[own], 0.35)) for own in Cover if own != Cover.OPEN)
         ),
         "findings": _rules(
-            *((KINDS[kind].title, f"kind = '{kind}'", _marker(*look)) for kind, look in palette.FINDINGS.items())
+            *((KINDS[kind].title, f"kind = '{kind}'", _marker(*look)) for kind, look in palette.FINDINGS.items()),
+            label="'F' || $id",
+            most_scale=50_000,
         ),
         "sightings": _rules(("Where one photo shows a crater", "", _ring("#ffffff", 0.2, "cross"))),
         "overlap": _rules(
@@ -96,8 +100,15 @@ def zone_styles() -> dict[str, str]:
                 _outline(palette.SITE, 0.8),
             ),
             ("Site, not wholly observed: see its note", "ELSE", _outline(palette.SITE, 0.8, "dot")),
+            label="trim(concat(site_number, ' ', site_name))",
         ),
+        "sections": _rules(*levels, ("Not observed", f"level = '{NOT_OBSERVED}'", unseen)),
+        "hotspots": _rules(("Hotspot", "", _outline(palette.SITE, 0.6)), label="number"),
     }
+
+
+def photo_style(black: float, white: float, is_negative: bool) -> str:
+    return _TEMPLATES.get_template("photo.qml").render(black=black, white=white, is_negative=is_negative)
 
 
 def raster_style(unit: str, per_dud: float) -> str:
@@ -111,9 +122,14 @@ def cover_style() -> str:
     return _TEMPLATES.get_template("classes.qml").render(colours=COLOURS, opacity=_LEVEL_OPACITY)
 
 
-def _rules(*rules: tuple[str, str, list[dict[str, Any]]]) -> str:
-    """Each rule is a label, a filter and the layers of a symbol."""
-    return _TEMPLATES.get_template("rules.qml").render(rules=rules)
+def _rules(*rules: tuple[str, str, list[dict[str, Any]]], label: str = "", most_scale: int = 0) -> str:
+    """Each rule is a title, a filter and the layers of a symbol.
+
+    `label` is an expression for text on the map. With `most_scale` it stands beside points, in close views only.
+    """
+    return _TEMPLATES.get_template("rules.qml").render(
+        rules=rules, label=label, most_scale=most_scale, ink=_colour(palette.INK)
+    )
 
 
 def _colour(code: str, opacity: float = 1.0) -> str:

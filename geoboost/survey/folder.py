@@ -75,7 +75,7 @@ class ResultFolder:
             record.write_text(json.dumps(vars(request), indent=1))
             for name in reversed(self.results):
                 (self.path / name).unlink(missing_ok=True)
-        for name in self.results:
+        for name in (name for name in self.results if (staging / name).exists()):
             with atomic(self.path / name) as temporary:
                 (staging / name).replace(temporary)
 

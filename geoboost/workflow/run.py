@@ -19,6 +19,7 @@ from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import CRATERS_FILE
 from geoboost.geo.vectors.areas import site_ground
 from geoboost.geo.vectors.reading import as_sources
+from geoboost.handover.assessment import read_text
 from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
 from geoboost.risk.evidence import recall_at
@@ -34,7 +35,8 @@ from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
 from geoboost.workflow.learning import LEARNT_MODEL, kept_or_learnt
-from geoboost.workflow.risk import REPORT_FILE, RISK_FILES, check_risk_options, risk_map
+from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_companions, write_figures
+from geoboost.workflow.risk import check_risk_options, risk_map
 
 RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
 
@@ -117,7 +119,8 @@ def run(
     inputs = [model, *tables.values(), *as_sources(known), *plan.files]
     with claim(output, results) as folder:
         resumes = folder.check(request, overwrite, inputs)
-        earlier_result(output / CRATERS_FILE)  # refuses now, not after the search
+        earlier_result(output / CRATERS_FILE)  # these two refuse now, not after the search
+        read_text(output)
         job.check_maps(overwrite or resumes, inputs)
         for path in placed_paths(plan, folder.placed).values():
             check_output(path, overwrite or resumes, inputs)
@@ -137,7 +140,9 @@ def run(
             if given is None:
                 with atomic(staging / LEARNT_MODEL) as temporary:
                     temporary.write_bytes(model_to_bytes(loaded))
-            risk = risk_map(survey, staging, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
+            risk = risk_map(survey, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
+            write_figures(risk, staging, output, True, progress)
+        write_companions(risk, output, has_craters=True)
     return RunResult(output, survey, risk)
 
 

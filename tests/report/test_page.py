@@ -14,10 +14,10 @@ from matplotlib.colors import to_rgb
 
 import geoboost
 from geoboost.geo import CraterSet
+from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.report import views
 from geoboost.report.gallery import galleries
 from geoboost.report.maps import save_picture
-from geoboost.report.photos import ResultPhotos
 from geoboost.risk.palette import LEVEL_COLOURS
 from geoboost.risk.settings import LEVELS
 

@@ -31,7 +31,7 @@ geoboost.run(*sys.argv[1:], jobs=2, progress=progress)
 @pytest.fixture
 def brief_report(monkeypatch):
     """Drawing the report takes most of a small run."""
-    monkeypatch.setattr("geoboost.report.page.write_report", lambda risk, path: path.write_text(risk.text()))
+    monkeypatch.setattr("geoboost.report.page.write_report", lambda risk, _, path: path.write_text(risk.text()))
 
 
 def files_of(folder):

@@ -18,7 +18,7 @@ from geoboost.geo.vectors.craters import CraterSet
 from geoboost.geo.vectors.reading import companion_of, has_shape, is_whole_shapefile, vector_settings
 from geoboost.geo.vectors.tables import write_table
 
-_POLYGON_LAYERS = ("coverage", "cover", "overlap", "area", "zones")
+_POLYGON_LAYERS = ("coverage", "cover", "overlap", "area", "zones", "hotspots")
 
 
 def write_layers(

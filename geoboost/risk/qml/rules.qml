@@ -1,9 +1,9 @@
 <!DOCTYPE qgis PUBLIC 'http://mrcc.com/qgis.dtd' 'SYSTEM'>
-<qgis version="3.22" styleCategories="Symbology">
+<qgis version="3.22" styleCategories="Symbology|Labeling" labelsEnabled="{{ 1 if label else 0 }}">
   <renderer-v2 type="RuleRenderer">
     <rules key="root">
-{% for label, filter, _ in rules %}
-      <rule key="rule{{ loop.index }}" symbol="{{ loop.index }}" label="{{ label }}" filter="{{ filter }}"/>
+{% for title, filter, _ in rules %}
+      <rule key="rule{{ loop.index }}" symbol="{{ loop.index }}" label="{{ title }}" filter="{{ filter }}"/>
 {% endfor %}
     </rules>
     <symbols>
@@ -36,4 +36,15 @@
 {% endfor %}
     </symbols>
   </renderer-v2>
+{% if label %}
+  <labeling type="simple">
+    <settings>
+      <text-style fieldName="{{ label }}" isExpression="1" fontSize="{{ 9 if most_scale else 10 }}" fontWeight="75" textColor="{{ ink }}" textOpacity="1">
+        <text-buffer bufferDraw="1" bufferSize="0.8" bufferSizeUnits="MM" bufferColor="255,255,255,255" bufferOpacity="1"/>
+      </text-style>
+      <placement placement="{{ 6 if most_scale else 0 }}" dist="{{ 2 if most_scale else 0 }}" distUnits="MM" centroidInside="1" priority="{{ 4 if most_scale else 9 }}"/>
+      <rendering drawLabels="1" scaleVisibility="{{ 1 if most_scale else 0 }}" scaleMin="0" scaleMax="{{ most_scale }}"/>
+    </settings>
+  </labeling>
+{% endif %}
 </qgis>

@@ -1,7 +1,10 @@
 """Pictures from the photos of a result, as far as these are still at hand."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 
 import geopandas as gpd
 import numpy as np
@@ -10,9 +13,10 @@ from affine import Affine
 from rasterio.features import geometry_mask
 
 from geoboost.errors import GeoboostError
-from geoboost.geo import CraterSet, Photo, open_photo
 from geoboost.geo.photos.control_points import interpolating
 from geoboost.geo.photos.georeferencing import Placement
+from geoboost.geo.photos.photo import Photo, open_photo
+from geoboost.geo.vectors.craters import CraterSet
 
 Bounds = tuple[float, float, float, float]
 _MOST_BACKDROP_PHOTOS = 16
@@ -30,24 +34,21 @@ class ResultPhotos:
         self._shifts = {shift["photo"]: (shift["east_m"], shift["north_m"]) for shift in shifts}
         self._assumed_crs = craterset.metadata.get("assumed_crs") or self.crs
         self.missing: set[str] = set()
+        self._opened = cache(self._open)
+
+    def corrected(self, name: str) -> Photo | None:
+        """The photo where the result has it."""
+        photo = self._opened(name)
+        return photo and self._corrected(name, photo)
 
     def read(
         self, name: str, bounds: Bounds, size: int | tuple[int, int], corrected: bool = False
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """Grey values and where they are valid. The photo lies as its sightings do, unless it is `corrected`."""
-        if not self._paths.get(name) or name in self.missing:
-            return None
-        try:
-            photo = open_photo(self._paths[name], crs=self._assumed_crs).as_in_gis()
-            photo = replace(photo, negative=name in self._craterset.negatives)
-            return (self._corrected(name, photo) if corrected else photo).read_ground(bounds, self.crs, size)
-        except GeoboostError as error:
-            if not self.missing:
-                logging.getLogger("geoboost").warning(
-                    f"The report lacks a photo; its figures are not affected. {error}"
-                )
-            self.missing.add(name)
-            return None
+        photo = self.corrected(name) if corrected else self._opened(name)
+        with self._noting_loss(name):
+            return None if photo is None or name in self.missing else photo.read_ground(bounds, self.crs, size)
+        return None
 
     def mosaic(self, photos: gpd.GeoDataFrame | None, bounds: Bounds, shape: tuple[int, int]) -> np.ndarray:
         """Grey from 0 to 1 on the searched ground, NaN elsewhere. Empty if it would take too many photos."""
@@ -60,6 +61,24 @@ class ResultPhotos:
                 new = valid & np.isnan(mosaic) & geometry_mask([ground], shape, transform, invert=True)
                 mosaic[new] = grey[new] / 255
         return mosaic
+
+    def _open(self, name: str) -> Photo | None:
+        with self._noting_loss(name):
+            if self._paths.get(name):
+                photo = open_photo(self._paths[name], crs=self._assumed_crs).as_in_gis()
+                return replace(photo, negative=name in self._craterset.negatives)
+        return None
+
+    @contextmanager
+    def _noting_loss(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except GeoboostError as error:
+            if not self.missing:
+                logging.getLogger("geoboost").warning(
+                    f"A photo is missing from the pictures; no figure is affected. {error}"
+                )
+            self.missing.add(name)
 
     def _corrected(self, name: str, photo: Photo) -> Photo:
         """Where the result has the photo. Results of release 0.1.0 know only its shift."""
@@ -74,7 +93,7 @@ class ResultPhotos:
 
 
 def _fewest_covering(photos: gpd.GeoDataFrame, view: shapely.Polygon) -> list[tuple[str, shapely.Geometry]]:
-    """Greedily, the photos that add most to the view."""
+    """Greedily, the photos that add most to the view. Of those that add about as much, the first is taken."""
     near = photos[photos.intersects(view)]
     grounds = shapely.intersection(shapely.make_valid(near.geometry.to_numpy()), view)
     left = grounds.copy()
@@ -82,7 +101,7 @@ def _fewest_covering(photos: gpd.GeoDataFrame, view: shapely.Polygon) -> list[tu
     while len(left) and shapely.area(left).max() > 1e-4 * view.area:
         if len(chosen) == _MOST_BACKDROP_PHOTOS:
             return []
-        best = int(shapely.area(left).argmax())
+        best = int(np.argmax(shapely.area(left) >= 0.9 * shapely.area(left).max()))
         chosen.append((near["photo"].iloc[best], grounds[best]))
         left = shapely.difference(left, grounds[best])
     return chosen

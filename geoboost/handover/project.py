@@ -1,0 +1,140 @@
+"""A QGIS project that opens a result with its photos. All its paths are relative."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+import geopandas as gpd
+import numpy as np
+import shapely
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from geoboost.errors import GeoboostError
+from geoboost.geo import atomic, layer_names, open_raster
+from geoboost.geo.outputs.files import CRATERS_FILE
+from geoboost.geo.outputs.vrt import vrt_text
+from geoboost.geo.photos.control_points import ControlPoints
+from geoboost.geo.photos.georeferencing import lattice
+from geoboost.geo.photos.result_photos import ResultPhotos
+from geoboost.risk.mapping import RiskMap
+from geoboost.risk.styles import cover_style, crater_styles, photo_style, raster_style, zone_styles
+
+PROJECT_FILE = "project.qgz"
+PHOTO_FOLDER = "project-photos"
+MOST_PHOTOS = 200
+_POINTS_A_SIDE = 7
+_SAMPLE_PX = 256
+# From the top: the file, the layer, its title, and whether it is switched on.
+_VECTORS = (
+    ("zones.gpkg", "sites", "Sites", True),
+    ("zones.gpkg", "hotspots", "Hotspots", True),
+    (CRATERS_FILE, "findings", "Other findings", True),
+    (CRATERS_FILE, "craters", "Craters", True),
+    ("zones.gpkg", "sections", "Sections of routes", True),
+    ("zones.gpkg", "finding_buffers", "Buffers of other findings", True),
+    ("zones.gpkg", "buffer_zone", "Buffer zone", True),
+    ("zones.gpkg", "chance_zone", "Chance zone", False),
+    ("zones.gpkg", "zones", "Zones", False),
+    (CRATERS_FILE, "coverage", "Coverage", False),
+)
+_POINT_LAYERS = ("craters", "findings")
+
+
+@dataclass(frozen=True)
+class _Layer:
+    title: str
+    source: str
+    style: str
+    is_shown: bool
+    geometry: str = ""
+    """Empty for a raster."""
+    group: str = ""
+
+    @property
+    def style_elements(self) -> str:
+        return "".join(ElementTree.tostring(element, "unicode") for element in ElementTree.fromstring(self.style))
+
+
+def write_project(risk: RiskMap, folder: Path, has_craters: bool) -> None:
+    """For the map that lies in `folder`. `has_craters` says that its file of craters belongs to this map."""
+    files = {"zones.gpkg": zone_styles()} | ({CRATERS_FILE: crater_styles()} if has_craters else {})
+    present = {file: layer_names(folder / file) for file in files}
+    layers = [
+        # The zones are on only for a district, since they would tint the photos that a site is judged on.
+        _Layer(
+            title,
+            f"./{file}|layername={name}",
+            files[file][name],
+            is_shown or (name == "zones" and risk.sites is None),
+            "Point" if name in _POINT_LAYERS else "Polygon",
+        )
+        for file, name, title, is_shown in _VECTORS
+        if name in present.get(file, ())
+    ]
+    layers.append(_Layer("Expected duds", "./duds.tif", raster_style("expected duds per hectare", 1.0), False))
+    if (folder / "cover.tif").exists():
+        layers.append(_Layer("Cover", "./cover.tif", cover_style(), False))
+    layers += _photo_layers(risk, folder)
+    shown = risk.zones if risk.sites is None else risk.sites
+    templates = Environment(
+        loader=PackageLoader("geoboost.handover"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    text = templates.get_template("project.qgs").render(
+        layers=layers, crs=risk.crs, bounds=shapely.box(*shown.total_bounds).buffer(100).bounds
+    )
+    with atomic(folder / PROJECT_FILE) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("project.qgs", text.encode(errors="replace"))
+
+
+def _photo_layers(risk: RiskMap, folder: Path) -> list[_Layer]:
+    """Each photo gets a VRT that puts it where the result has it. The latest date is switched on."""
+    photos = ResultPhotos(risk.craterset)
+    rows = _photos_to_show(risk)
+    written = set()
+    layers: list[_Layer] = []
+    for number, (name, day) in enumerate(
+        zip(rows["photo"], rows["date"].astype("string").str[:10].fillna("Date unknown"), strict=True), 1
+    ):
+        if (photo := photos.corrected(name)) is None:
+            continue
+        pixels = lattice((0, 0, *photo.shape[::-1]), _POINTS_A_SIDE)
+        control = ControlPoints(pixels, photo.placement.points_on_ground(pixels, risk.crs))
+        vrt = folder / PHOTO_FOLDER / f"{number}.vrt"
+        try:
+            style = photo_style(*_grey_range(photo.path), photo.negative)
+            text = vrt_text(photo.path, control, risk.crs, vrt.parent)
+        except GeoboostError:
+            continue  # the report names a photo that cannot be read
+        with atomic(vrt) as temporary:
+            temporary.write_bytes(text)
+        written.add(vrt)
+        layers.append(
+            _Layer(name, f"./{PHOTO_FOLDER}/{vrt.name}", style, not layers or layers[0].group == day, group=day)
+        )
+    for stale in (folder / PHOTO_FOLDER).glob("*.vrt"):
+        if stale.stem.isdecimal() and stale not in written:
+            stale.unlink()
+    return layers
+
+
+def _photos_to_show(risk: RiskMap) -> gpd.GeoDataFrame:
+    """The latest first. Of too many, those nearest to the sites or hotspots."""
+    coverage = risk.craterset.coverage
+    if coverage is None:
+        return gpd.GeoDataFrame(columns=["photo", "date"])
+    rows = coverage[(coverage["status"] != "broken") & (coverage["path"].fillna("") != "")]
+    places = risk.hotspots if risk.sites is None else risk.sites
+    if len(rows) > MOST_PHOTOS and places is not None:
+        middles = shapely.multipoints(places.representative_point().to_numpy())
+        rows = rows.iloc[np.argsort(rows.distance(middles).to_numpy(), kind="stable")]
+    return rows[:MOST_PHOTOS].sort_values("date", ascending=False, kind="stable")
+
+
+def _grey_range(path: Path) -> tuple[float, float]:
+    """Of the first band, in the middle of the photo."""
+    with open_raster(path) as dataset:
+        top, left = (max(side // 2 - _SAMPLE_PX, 0) for side in dataset.shape)
+        grey = dataset.read(1, window=((top, top + 2 * _SAMPLE_PX), (left, left + 2 * _SAMPLE_PX)))
+    black, white = np.nanquantile(grey, [0.002, 0.998]).tolist()
+    return black, white
