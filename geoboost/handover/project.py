@@ -11,7 +11,7 @@ import shapely
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from geoboost.errors import GeoboostError
-from geoboost.geo import atomic, layer_names, open_raster
+from geoboost.geo import Photo, as_crs, atomic, layer_names, open_raster
 from geoboost.geo.outputs.files import CRATERS_FILE
 from geoboost.geo.outputs.vrt import vrt_text
 from geoboost.geo.photos.control_points import ControlPoints
@@ -81,7 +81,10 @@ def write_project(risk: RiskMap, folder: Path, has_craters: bool) -> None:
         loader=PackageLoader("geoboost.handover"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     text = templates.get_template("project.qgs").render(
-        layers=layers, crs=risk.crs, bounds=shapely.box(*shown.total_bounds).buffer(100).bounds
+        layers=layers,
+        crs=risk.crs,
+        file_crs=as_crs(risk.craterset.metadata.get("survey", {}).get("crs") or risk.crs),
+        bounds=shapely.box(*shown.total_bounds).buffer(100).bounds,
     )
     with atomic(folder / PROJECT_FILE) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("project.qgs", text.encode(errors="replace"))
@@ -99,6 +102,8 @@ def _photo_layers(risk: RiskMap, folder: Path) -> list[_Layer]:
         if (photo := photos.corrected(name)) is None:
             continue
         pixels = lattice((0, 0, *photo.shape[::-1]), _POINTS_A_SIDE)
+        if (around := _around_sites(risk, photo)) is not None:  # QGIS fits a polynomial, which is then best there
+            pixels = np.vstack([pixels, lattice(around, 2 * _POINTS_A_SIDE)])
         control = ControlPoints(pixels, photo.placement.points_on_ground(pixels, risk.crs))
         vrt = folder / PHOTO_FOLDER / f"{number}.vrt"
         try:
@@ -116,6 +121,13 @@ def _photo_layers(risk: RiskMap, folder: Path) -> list[_Layer]:
         if stale.stem.isdecimal() and stale not in written:
             stale.unlink()
     return layers
+
+
+def _around_sites(risk: RiskMap, photo: Photo) -> tuple[float, ...] | None:
+    """The bounds, in the photo's pixels, of the sites that it shows."""
+    if risk.sites is None or (shown := risk.sites.envelope.buffer(100).clip(photo.footprint(risk.crs).envelope)).empty:
+        return None
+    return photo.placement.shape_in_pixels(shapely.box(*shown.total_bounds), risk.crs).bounds
 
 
 def _photos_to_show(risk: RiskMap) -> gpd.GeoDataFrame:

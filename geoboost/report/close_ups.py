@@ -82,7 +82,7 @@ def draw_close_up(
         Patch(facecolor="none", edgecolor=palette.SITE, linewidth=2, label=f"Site {site['site_number']}")
     ]
     grounds = risk.evidence.grounds
-    layers = [
+    layers: list[tuple[shapely.Geometry, dict[str, Any]]] = [
         (
             shapely.union_all(risk.buffer_zone.geometry.clip(view.buffer(10)).to_numpy()),
             _BUFFER | {"label": "Buffer zone"},

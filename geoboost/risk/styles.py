@@ -84,7 +84,7 @@ def zone_styles() -> dict[str, str]:
             ("Obscured: craters would not show", "observed = 'obscured'", _hatch("f_diagonal")),
             ("Coverage unknown", "observed = 'unknown'", _hatch("dense7")),
         ),
-        "buffer_zone": _rules(("Buffer around findings", "", _outline(palette.INK, 0.3))),
+        "buffer_zone": _rules(("Buffer around findings", "", _outline(palette.LEVEL_COLOURS["high"], 0.5))),
         "finding_buffers": _rules(
             *(
                 (KINDS[kind].title, f"kind = '{kind}'", _outline(colour, 0.5))

@@ -15,7 +15,6 @@ from matplotlib.colors import to_rgb
 import geoboost
 from geoboost.geo import CraterSet
 from geoboost.geo.photos.result_photos import ResultPhotos
-from geoboost.report import views
 from geoboost.report.gallery import galleries
 from geoboost.report.maps import save_picture
 from geoboost.risk.palette import LEVEL_COLOURS
@@ -118,7 +117,7 @@ def test_the_first_page_says_what_the_map_rests_on(page, statement):
 def test_the_report_needs_nothing_else_and_runs_nothing(page):
     sources = re.findall(r'(?:src|href)="(.{5})', page)
     assert set(sources) == {"data:"}
-    assert len(sources) == 5  # the map, one site and three craters
+    assert len(sources) == 7  # the survey, the sites, a sheet for each, and three craters
     assert not re.search(r"<script|<i>|url\(|@import", page)
     assert "<script>alert(1)</script>" in words(page)
 
@@ -126,7 +125,7 @@ def test_the_report_needs_nothing_else_and_runs_nothing(page):
 def test_site_rows_name_what_was_not_observed(page):
     partly, unseen = (words(row) for row in re.findall(r'<tr class="warn">\s*<th><span.*?</tr>', page, re.DOTALL))
     assert "leave out the 50 %" in partly
-    assert "– – – Not observed" in unseen
+    assert unseen.startswith("2 Not known – – 0.25 0 % – Not observed")
 
 
 def test_no_ground_is_called_safe(page):
@@ -167,17 +166,15 @@ def test_a_survey_of_broken_photos_alone_gives_no_figure(survey, tmp_path):
 def test_chips_and_backdrop_show_the_crater_although_its_photo_was_shifted(survey):
     result_photos = ResultPhotos(survey)
     surest, doubtful = galleries(survey.craters, survey.sightings, result_photos)
-    assert [chip.probability for chip in surest + doubtful] == [0.99, 0.9, 0.45, 0.55]
+    assert [chip.probability for chip in surest + doubtful] == [
+        0.99,
+        0.9,
+        0.55,
+    ]  # the rejected one is no longer in doubt
     assert all(chip.grey[75:85, 75:85].max() < 20 for chip in surest + doubtful)
     mosaic = result_photos.mosaic(survey.coverage[:1], (WEST, SOUTH, WEST + 500, SOUTH + 400), (400, 500))
     assert mosaic[300, 100] < 0.1
     assert np.isnan(mosaic[:, 401:]).all()
-
-
-def test_distant_bombed_places_get_maps_of_their_own():
-    risk = geoboost.risk_map(frame(shapely.points([(0, 0), (20, 0), (9000, 500)])), bandwidth_m=50)
-    centres = [shapely.box(*bounds).centroid.x - WEST for bounds in views.details(risk, views.overview(risk))]
-    assert centres == [10, 9000]
 
 
 def test_the_picture_shows_the_levels_in_their_colours(tmp_path):

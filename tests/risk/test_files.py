@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -105,7 +104,7 @@ def test_nothing_is_overwritten_unasked_and_an_input_never(craters, folder):
 
 
 def test_a_failure_while_writing_leaves_the_earlier_result_whole(scene, folder, monkeypatch):
-    def fill_disk(risk, path):
+    def fill_disk(*_):
         raise OSError(28, "No space left on device")
 
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
@@ -145,7 +144,7 @@ def test_the_command_maps_a_csv_catalogue_and_prints_json(tmp_path):
     assert CliRunner().invoke(main, arguments).exit_code == 2
 
 
-@pytest.mark.skipif(not shutil.which("qgis"), reason="QGIS is not installed")
+@pytest.mark.skipif(not Path("/usr/lib/python3/dist-packages/qgis").exists(), reason="QGIS is not installed")
 def test_qgis_draws_every_layer_in_its_style(folder):
     script = Path(__file__).with_name("render_in_qgis.py")
     run = subprocess.run(
