@@ -25,7 +25,7 @@ UNSEEN: dict[str, Any] = {
 }
 _HATCHED = {"facecolor": "none", "edgecolor": palette.HATCH, "linewidth": 0.4}
 HATCHES: dict[str, dict[str, Any]] = {
-    "obscured": _HATCHED | {"hatch": "\\" * 4, "label": "Obscured: craters would not show"},
+    "obscured": _HATCHED | {"hatch": "\\" * 4, "label": "Obscured"},
     "partly": _HATCHED | {"hatch": "/" * 4, "label": "Partly observed"},
 }
 

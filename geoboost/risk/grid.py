@@ -99,7 +99,9 @@ class Grid:
     def inside(self, ground: shapely.Geometry, window: Window) -> np.ndarray:
         """Which cells have their centre on `ground`."""
         box = self.centres_box(window.grown(1))
-        parts = shapely.get_parts(shapely.clip_by_rect(ground, *box.bounds))
+        # Not `clip_by_rect`, which is quicker but fails on the thin spikes that overlays of cover leave.
+        parts = shapely.get_parts(ground & box)
+        parts = parts[shapely.area(parts) > 0]
         return self._burn(parts, np.ones(len(parts), np.uint8), window).view(bool)
 
     def labels(self, polygons: np.ndarray, window: Window) -> np.ndarray:

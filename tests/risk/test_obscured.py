@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import rasterio
 import shapely
+from shapely.affinity import rotate
 
 import geoboost
 from benchmarks.cover import raid_with_woods
@@ -153,3 +154,18 @@ def test_the_report_gives_a_mostly_unseen_site_no_small_bold_figure(scene, tmp_p
     assert "%</b>" not in hidden
     assert "%</b>" in seen
     assert "30 ha are obscured" in page
+
+
+def test_many_turned_photos_with_ragged_cover_fill_their_zones_once(scene):
+    random = np.random.default_rng(0)
+    corners = 8 * random.integers(-2, 60, (2, 150))
+    woods = shapely.union_all(shapely.box(*corners, *(corners + 40)))
+    photos, covers = (
+        scene.frame([shape] * 12, photo=list("abcdefghijkl")) for shape in (shapely.box(0, 0, 480, 480), woods)
+    )
+    for frame in (photos, covers):
+        frame.geometry = [rotate(shape, 7 * turn, tuple(scene.corner)) for turn, shape in enumerate(frame.geometry)]
+    coverage = photos.assign(path="", smallest_m=5.0, date=None, status="searched")
+    zones = geoboost.risk_map(replace(scene.craters([(200, 200)], coverage), cover=covers.assign(cover="woods"))).zones
+    assert zones.is_valid.all()
+    assert zones.area[zones["observed"] != "no"].sum() == pytest.approx(photos.union_all().area)
