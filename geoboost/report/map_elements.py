@@ -29,7 +29,7 @@ UNSEEN: dict[str, Any] = {
 _MARKERS = {"star": ("*", 11), "diamond": ("D", 5), "square": ("s", 4), "triangle": ("^", 5), "pentagon": ("p", 4.5)}
 _HATCHED = {"facecolor": "none", "edgecolor": palette.HATCH, "linewidth": 0.4}
 HATCHES: dict[str, dict[str, Any]] = {
-    "obscured": _HATCHED | {"hatch": "\\" * 4, "label": "Obscured: craters would not show"},
+    "obscured": _HATCHED | {"hatch": "\\" * 4, "label": "Obscured"},
     "partly": _HATCHED | {"hatch": "/" * 4, "label": "Partly observed"},
 }
 
