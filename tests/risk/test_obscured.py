@@ -149,7 +149,8 @@ def test_the_report_gives_a_mostly_unseen_site_no_small_bold_figure(scene, tmp_p
     craters = covered(scene, scene.craters([(50, 50)]), WOODS)
     geoboost.risk_map(craters, tmp_path, site=scene.frame([PLOT, shapely.box(800, 800, 900, 900)]))
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    hidden, seen = page.split('<table class="sites">')[1].split("</tr>")[1:3]
+    rows = page.split('<table class="sites')[1].split("</tr>")[1:3]
+    hidden, seen = sorted(rows, key=lambda row: "woods" not in row)
     assert "<b>Not known</b>" in hidden
     assert "%</b>" not in hidden
     assert "%</b>" in seen
