@@ -1,6 +1,7 @@
 """Teaching the classifier the user's film, from polygons of known cover."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from geoboost.geo.gdal import RASTERIZING
 _ROWS_A_BLOCK = 2500
 _SURE = 0.9
 _KEPT_WEIGHT = 0.3
+_LEAST_CORRECTED = 5
+_ALIKE = 1.5  # times as far from the middle of the corrected textures as they lie themselves
 
 
 class Examples(NamedTuple):
@@ -61,9 +64,24 @@ def lesson_from(examples: Sequence[Examples], classifier: CoverClassifier) -> tu
     from geoboost.boosting import Settings, bin_features, boost
 
     vectors, classes, weights = map(np.concatenate, zip(*examples, strict=True))
+    weights = weights * ~_contradicted(vectors, classes, weights == 1, classifier.scores(vectors).argmax(axis=1) + 1)
     # One weightless row of each class, so that every class gets its forest.
     vectors = np.vstack([vectors, vectors[[0] * len(Cover)]])
     classes = np.append(classes, list(Cover)) - 1
     weights = np.append(weights, np.zeros(len(Cover)))
-    settings = Settings("newton", trees=25, depth=3, shrinkage=0.2, feature_share=0.3, l2=10.0, split_rows=10_000)
+    settings = Settings("newton", trees=40, depth=3, shrinkage=0.3, feature_share=0.3, l2=3.0, split_rows=10_000)
     return boost(bin_features(vectors), classes, settings, weights, classifier.scores(vectors)).forests
+
+
+def _contradicted(vectors: np.ndarray, classes: np.ndarray, is_told: np.ndarray, guessed: np.ndarray) -> np.ndarray:
+    """The classifier's own examples that look like ground on which the user corrected the same guess."""
+    scaled = vectors / (vectors.std(axis=0) + 1e-9)
+    contradicted = np.zeros(len(vectors), bool)
+    for guess, told in permutations(Cover, 2):
+        corrected = is_told & (guessed == guess) & (classes == told)
+        if corrected.sum() >= _LEAST_CORRECTED:
+            distances = np.linalg.norm(scaled - scaled[corrected].mean(axis=0), axis=1)
+            contradicted |= (
+                ~is_told & (guessed == guess) & (distances < _ALIKE * np.quantile(distances[corrected], 0.9))
+            )
+    return contradicted

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from geoboost.detection.searched import DIAMETER, PROBABILITY
+from geoboost.geo.cover_classes import Cover
 from geoboost.survey.detections import Detections
 from geoboost.survey.grouping import group
 from geoboost.survey.probability import Observations, merged_probability
@@ -65,7 +66,7 @@ def _means(crater: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.nd
 
 
 def _misses(craters: np.ndarray, crater: np.ndarray, detections: Detections, sortie: np.ndarray) -> np.ndarray:
-    """Crater and photo wherever a photo lacks a crater of its own sortie that it shows sharp and open ground for."""
+    """Crater and photo wherever a photo lacks a crater of its own sortie where it is sharp enough, and not hidden."""
     misses = [np.empty((2, 0), int)]
     for number in np.flatnonzero(np.bincount(sortie) > 1):
         photos = np.flatnonzero(sortie == number).tolist()
@@ -76,7 +77,6 @@ def _misses(craters: np.ndarray, crater: np.ndarray, detections: Detections, sor
             near = np.setdiff1d(own[index.query(ground)], crater[detections.of_photo(photo)], True)
             x, y, diameter_m = craters[near].T
             near = near[shapely.contains_xy(ground, x, y) & (diameter_m >= detections.smallest_m[photo])]
-            for covered in detections.covers[photo].values():
-                near = near[~shapely.contains_xy(covered, *craters[near, :DIAMETER].T)]
+            near = near[~shapely.contains_xy(detections.covers[photo].get(Cover.HIDDEN), *craters[near, :DIAMETER].T)]
             misses.append(np.array([near, np.full(len(near), photo)]))
     return np.hstack(misses)

@@ -181,7 +181,9 @@ def test_no_craters_give_an_empty_map_and_no_density(mapset):
     mapset.run(f"g.region raster=test_1; {DETECT} input=test_1@PERMANENT --overwrite; g.region -a res=10")
     mapset.run("v.edit map=craters tool=delete cats=1-9999; r.geoboost.risk input=craters density=density zones=zones")
     assert np.nanmax(raster(mapset, "density")) == 0
-    assert set(vector(mapset, "zones")["level"]) == {"low", "not observed"}
+    zones = vector(mapset, "zones")
+    levels = set(zip(zones["observed"], zones["level"], strict=True))
+    assert levels == {("yes", "low"), ("obscured", "moderate"), ("no", "not observed")}
 
 
 @pytest.mark.parametrize("region", ["res=20", "n=100 s=0 e=100 w=0"])

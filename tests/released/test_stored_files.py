@@ -64,4 +64,7 @@ def test_a_result_is_mapped_again_with_its_verdicts(stored):
 def test_a_run_in_the_folder_keeps_its_verdicts(stored, sample_tiles):
     result = geoboost.run(sample_tiles / "test", HERE / "format-1.model", stored / "result", overwrite=True)
     assert result.risk.summary()["verdicts"] == VERDICTS
-    assert result.risk.summary()["expected_duds"] == pytest.approx(EXPECTED_DUDS, rel=0.03)
+    # The craters count as they did. The map now adds those that the woods hide.
+    found = result.risk.evidence.craters["weight"].sum() * result.risk.settings.duds_per_crater
+    assert found == pytest.approx(EXPECTED_DUDS, rel=0.03)
+    assert found < result.risk.summary()["expected_duds"] < 1.15 * found

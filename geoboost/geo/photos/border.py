@@ -67,17 +67,16 @@ class _Interior:
 
 def find_border(sums: np.ndarray, blank: np.ndarray) -> np.ndarray:
     """The cells that are not inside the film's frame, or a print's mount; none if there is neither."""
+    border = _film_border(sums, blank)
     specks = _specks(blank)
-    blank = blank | specks
-    border = specks | _film_border(sums, blank)
-    mount = find_mount(sums, blank)
-    if mount.any():  # the print on it may have a border or a title strip of its own
-        border |= mount | _film_border(sums, blank | mount)
+    mount = find_mount(sums, blank | specks)
+    if mount.any() or specks.any():  # the print on a mount may have a border or a title strip of its own
+        border |= mount | _film_border(sums, blank | specks | mount)
     return border
 
 
 def _specks(blank: np.ndarray) -> np.ndarray:
-    """Small islands in a collar: what was written on a border or a mount that is plain enough to pass for one."""
+    """Small islands in a collar: perhaps writing on a mount that is plain enough to pass for one."""
     if not blank.any():
         return np.zeros_like(blank)
     _, labels, stats, _ = cv2.connectedComponentsWithStats((~blank).view(np.uint8))
