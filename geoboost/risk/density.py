@@ -26,6 +26,7 @@ from geoboost.threads import ordered_map
 
 INFLUENCE_M = 5000.0
 MAX_CELLS_PER_BANDWIDTH = 320
+_SPECK = 0.05
 CHURNED_PER_HA = 20.0
 """So many craters can still be counted, so churned ground has at least as many."""
 
@@ -77,7 +78,10 @@ def estimate_density(
         progress("Choosing the smoothing", done, len(groups))
     shares = fit_shares(xy, weights, sums[:, -1]) if bandwidth_m is None else np.ones_like(sums[:, -1])
     shared = weights[:, None].astype(np.float32) * shares / np.float32(grid.cell_ha)
-    in_sight = ~shapely.intersects_xy(grounds.obscured, *xy.T) if grounds and is_obscured else np.ones(len(xy), bool)
+    # A crater on a mere speck of observed ground is not heaped on to it, but spread as those on obscured ground are.
+    in_sight = (sums[:, 0] >= _SPECK * sums[:, -2]).any(axis=1)
+    if grounds and is_obscured:
+        in_sight &= ~shapely.intersects_xy(grounds.obscured, *xy.T)
     peaks_on_shown = shared / sums[:, -2]
     peaks = np.where(in_sight[:, None], shared / sums[:, 0], peaks_on_shown)
     witnesses = in_sight & ~smoother.off_ground

@@ -169,3 +169,8 @@ def test_many_turned_photos_with_ragged_cover_fill_their_zones_once(scene):
     zones = geoboost.risk_map(replace(scene.craters([(200, 200)], coverage), cover=covers.assign(cover="woods"))).zones
     assert zones.is_valid.all()
     assert zones.area[zones["observed"] != "no"].sum() == pytest.approx(photos.union_all().area)
+
+
+def test_a_crater_at_the_edge_of_a_hidden_photo_makes_no_spike(scene):
+    craters = covered(scene, scene.craters([(-2, 500)]), (-50, -50, 1050, 1050), cover="hidden")
+    assert geoboost.risk_map(craters).zones["expected_duds"].sum() < 0.15 / 0.85
