@@ -56,7 +56,7 @@ def recorded(found: Result, path: Path | None, catalogues: Sequence[Catalogue]) 
     if path is not None:
         earlier = earlier_result(path)
         take_over_edits(earlier, path)
-        anchor_verdicts(path.with_name(VERDICTS_FILE), found)
+        anchor_verdicts(path.with_name(VERDICTS_FILE), found, earlier)
     return _numbered(_joined(found, path, catalogues, None), earlier)
 
 

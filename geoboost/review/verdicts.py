@@ -16,7 +16,7 @@ import shapely
 from geoboost.errors import GeoboostError, InputError
 from geoboost.geo import CraterSet, open_photo, read_metadata
 from geoboost.geo.outputs.files import CRATERS_FILE, VERDICTS_FILE
-from geoboost.geo.vectors.anchors import missing_anchors, on_their_scans, with_anchors
+from geoboost.geo.vectors.anchors import following_their_scans, missing_anchors, on_their_scans, with_anchors
 from geoboost.geo.vectors.craters import ADDED, NEAR_RESULT_M, Result, sources_of
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan, OpenedScan, RecordedScan, scans_of
@@ -86,13 +86,20 @@ def _scan_judged(photo: str, path: str, result: Path, crs: Any) -> KnownScan | N
     return None
 
 
-def anchor_verdicts(folder: Path, craterset: CraterSet) -> None:
-    """Give verdicts that lack an anchor, such as those of release 0.1.0, that of this result's photos."""
+def anchor_verdicts(folder: Path, craterset: CraterSet, earlier: CraterSet | None = None) -> None:
+    """Give verdicts that lack an anchor, such as those of release 0.1.0, that of this result's photos.
+
+    `earlier` is the result that they were given on, if this one replaces it.
+    """
     if (verdicts := stored_verdicts(folder)) is not None and verdicts["scan"].isna().any():
         scans = scans_of(craterset)
         verdicts = verdicts.to_crs(craterset.crs)
+        placed = on_their_scans(verdicts, scans)
+        if earlier is not None:
+            followed = following_their_scans(verdicts.to_crs(earlier.crs), scans_of(earlier), scans)
+            placed = pd.concat([placed.drop(followed.index), followed])
         with suppress(GeoboostError):  # a file that cannot be written now still applies
-            verdict_layer(folder).update(missing_anchors(on_their_scans(verdicts, scans), verdicts, scans))
+            verdict_layer(folder).update(missing_anchors(placed, verdicts, scans))
 
 
 def apply_verdicts(craterset: Result, verdicts: gpd.GeoDataFrame) -> Result:

@@ -129,6 +129,22 @@ def test_verdicts_without_anchors_find_their_photo_and_are_then_anchored(first, 
     assert effect(detect(home / "photos", sample_model, home / "result")) == before
 
 
+@pytest.mark.parametrize("step", ["rename", "place"])
+def test_a_single_verdict_without_an_anchor_follows_its_photo(step, home, sample_model):
+    layer = verdict_layer(home / "result")
+    stored = layer.read()
+    layer.add(stored.iloc[[0]], stored.index)
+    before = effect(detect(home / "photos", sample_model, home / "result"))
+    as_released(home)
+    for path in sorted((home / "photos").iterdir()):
+        if step == "rename":
+            path.rename(path.with_name(f"sortie-{path.name}"))
+        else:
+            place_again(path, (70, -40))
+    assert len(before) == 1
+    assert effect(detect(home / "photos", sample_model, home / "result")) == before
+
+
 def test_a_verdict_that_was_moved_in_a_gis_lies_where_it_was_moved_to(home, sample_model):
     layer = verdict_layer(home / "result")
     last = layer.read().iloc[[-1]]

@@ -33,7 +33,9 @@ def test_two_shifted_sorties_count_each_crater_once(sample_model, tmp_path):
         shot = replace(sortie, bounds=(x, y, x + 400, y + 400), shift_m=tuple(shift_m))
         photograph(ground, shot, tmp_path / f"frame-{index}.tif")
     truth = ground.craters((0, 0, 560, 560))
-    one, merged = (geoboost.detect(tmp_path / name, sample_model) for name in ("seamless.tif", "frame-*.tif"))
+    one = geoboost.detect(tmp_path / "seamless.tif", sample_model)
+    dates = {f"frame-{index}": "1945-03-20" if index < 4 else "1945-04-11" for index in range(8)}
+    merged = geoboost.detect(tmp_path / "frame-*.tif", sample_model, dates=dates)
     # Eight looks find a few craters that one misses; counting any twice would show in the precision.
     assert 0.97 * len(one.craters) <= len(merged.craters) <= len(truth)
     assert geoboost.evaluate(merged, truth).precision > 0.95

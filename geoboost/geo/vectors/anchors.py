@@ -72,6 +72,25 @@ def on_their_scans(marks: gpd.GeoDataFrame, scans: Sequence[KnownScan]) -> gpd.G
     return placed.assign(photo=words["photo"].to_numpy(), path=words["path"].to_numpy(), on_scan=owner)
 
 
+def following_their_scans(
+    marks: gpd.GeoDataFrame, earlier: Sequence[KnownScan], scans: Sequence[KnownScan]
+) -> gpd.GeoDataFrame:
+    """`on_their_scans`, for those of the marks that lack an anchor and lie on the `earlier` scans.
+
+    Two marks make no pattern that could be found again, so all the craters of their scan go with them.
+    """
+    own = on_their_scans(marks[marks["scan"].isna()], earlier)
+    own = own[own["on_scan"] >= 0]
+    witnesses = [
+        gpd.GeoDataFrame(
+            {"photo": scan.name, "path": str(scan.path), "geometry": shapely.points(scan.sightings)}, crs=marks.crs
+        )
+        for scan in (earlier[number] for number in own["on_scan"].unique())
+    ]
+    together = pd.concat([own, *witnesses], ignore_index=True).to_crs(scans[0].crs if scans else marks.crs)
+    return on_their_scans(together, scans).iloc[: len(own)].set_axis(own.index)
+
+
 def missing_anchors(placed: gpd.GeoDataFrame, stored: gpd.GeoDataFrame, scans: Sequence[KnownScan]) -> pd.DataFrame:
     """The anchors that stored marks lack. `placed` is what `on_their_scans` made of them."""
     lacking = placed[(placed["on_scan"] >= 0) & (placed.reindex(columns=["scan"])["scan"].fillna("") == "")]
