@@ -1,6 +1,7 @@
 """Untinted views of a site: its map with buffers and numbered findings, and the same ground on each sortie."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import cv2
@@ -13,6 +14,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withTickedStroke
 from matplotlib.transforms import Affine2D
 from shapely.affinity import rotate
 
@@ -27,8 +29,15 @@ from geoboost.risk.surface import multipolygon_of
 MOST_SORTIES = 12
 MOST_NUMBERED = 60
 _CROP_PX = 560
-_LEGEND_IN = 0.3
-_BUFFER: dict[str, Any] = {"facecolor": "none", "edgecolor": palette.LEVEL_COLOURS["high"], "linewidth": 1.1}
+_MOST_LEGEND_ENTRIES = 8
+_LEAST_SHOWN = 0.05  # of what the fullest crop shows; a sliver tells nothing
+# The ticks point inwards, since a fill would tint the photo.
+_BUFFER: dict[str, Any] = {
+    "facecolor": "none",
+    "edgecolor": palette.LEVEL_COLOURS["high"],
+    "linewidth": 1.1,
+    "path_effects": [withTickedStroke(spacing=7, angle=90, length=0.45, linewidth=0.8)],
+}
 _OBSCURED = map_elements.HATCHES["obscured"] | {
     "edgecolor": palette.LEVEL_COLOURS["moderate"],
     "linewidth": 0.6,
@@ -74,7 +83,7 @@ def draw_close_up(
 ) -> Figure:
     """`marks` get their numbers. `ticks` are points of a route, with their chainage as index."""
     assert risk.sites is not None
-    figure, axes, shape = blank_map(close.bounds, _LEGEND_IN)
+    figure, axes, shape = blank_map(close.bounds, map_elements.legend_height_in(_MOST_LEGEND_ENTRIES))
     view, pixel_m = close.ground, (close.bounds[2] - close.bounds[0]) / shape[1]
     points_per_m = 72 / DPI / pixel_m
     _draw_photo(axes, risk, photos, close, pixel_m, marks)
@@ -135,11 +144,12 @@ def crops_by_sortie(
     coverage = risk.craterset.coverage
     if coverage is None:
         return [], 0
-    near = coverage[
-        coverage["status"].isin(["searched", "too_early"]) & coverage.intersects(outline & shapely.box(*bounds))
-    ]
+    view = shapely.box(*bounds)
+    near = coverage[coverage["status"].isin(["searched", "too_early"]) & coverage.intersects(outline & view)]
     days = near["date"].astype("string").str[:10]
     sorties = list(near.groupby([days.isna(), days.fillna(near["photo"].astype("string"))]))
+    shown_m2 = np.array([own.make_valid().intersection(view).union_all().area for _, own in sorties])
+    sorties = list(compress(sorties, shown_m2 >= _LEAST_SHOWN * shown_m2.max(initial=0)))
     crops = []
     for (is_undated, day), own in sorties[-MOST_SORTIES:]:
         if (picture := crop(photos, own, bounds, outline)) is not None:

@@ -19,6 +19,7 @@ from geoboost.risk import palette
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED
 
 FONT_PT = 7.5
+_LEGEND_COLUMNS = 4
 HALO = [withStroke(linewidth=2.2, foreground="white")]
 UNSEEN: dict[str, Any] = {
     "facecolor": palette.LEVEL_COLOURS[NOT_OBSERVED],
@@ -95,9 +96,19 @@ def legend_entries(has_craters: bool, hatched: list[str], kinds: list[str], outl
     return entries
 
 
+def legend_height_in(entries: int) -> float:
+    return 0.1 + 0.16 * math.ceil(entries / _LEGEND_COLUMNS)
+
+
 def add_legend(figure: Figure, entries: list[Patch | Line2D]) -> None:
     figure.legend(
-        handles=entries, loc="lower center", ncols=4, frameon=False, fontsize=FONT_PT, borderpad=0, columnspacing=1
+        handles=entries,
+        loc="lower center",
+        ncols=_LEGEND_COLUMNS,
+        frameon=False,
+        fontsize=FONT_PT,
+        borderpad=0,
+        columnspacing=1,
     )
 
 

@@ -1,6 +1,5 @@
 """Drawing craters and risk over the photos."""
 
-import math
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +29,6 @@ from geoboost.risk.zones import by_observation
 DPI = 220
 PAGE_WIDTH_IN = 7.2
 _MARGIN_IN = 0.16
-_LEGEND_IN = 0.42
-_LEGEND_ROW_IN = 0.16
 _MOST_CRATERS_DRAWN = 5000
 _MOST_SITES_NUMBERED = 400
 LISTED_HOTSPOTS = 20
@@ -45,13 +42,13 @@ def save_picture(risk: RiskMap, path: str | Path) -> None:
 
 def draw_map(risk: RiskMap, result_photos: ResultPhotos, bounds: Bounds) -> Figure:
     """A page-wide map of the levels, with a legend."""
-    kind_count = risk.evidence.findings["kind"].nunique()
-    figure, axes, shape = blank_map(bounds, _LEGEND_IN + _LEGEND_ROW_IN * math.ceil(kind_count / 4))
     view = shapely.box(*bounds)
     parts = by_observation(multipolygon_of(view & risk.density.surface.ground), risk.evidence)
+    hatched = {seen: ground for seen, _, ground in parts if seen in map_elements.HATCHES and ground.area}
+    most_entries = map_elements.legend_entries(True, list(hatched), list(risk.evidence.findings["kind"].unique()), "-")
+    figure, axes, shape = blank_map(bounds, map_elements.legend_height_in(len(most_entries)))
     _draw_levels(axes, risk, bounds, result_photos.mosaic(risk.evidence.photos, bounds, shape), parts)
     draw_ground(axes, view - risk.density.surface.ground, map_elements.UNSEEN)
-    hatched = {seen: ground for seen, _, ground in parts if seen in map_elements.HATCHES and ground.area}
     for seen, ground in hatched.items():
         draw_ground(axes, ground, map_elements.HATCHES[seen])
     points_per_m = shape[1] / DPI * 72 / (bounds[2] - bounds[0])
@@ -113,7 +110,8 @@ def _shaded(picture: np.ndarray, grey: np.ndarray) -> np.ndarray:
     """The photo lightens and darkens the colours. A plain blend would turn "low" as grey as "not observed"."""
     shown = ~np.isnan(grey)
     if shown.any():
-        contrast = (grey[shown] - np.quantile(grey[shown], 0.65))[:, None]
+        dark, middle, light = np.quantile(grey[shown], [0.02, 0.65, 0.98])
+        contrast = ((grey[shown] - middle) / max(light - dark, 0.2)).clip(-0.5, 0.7)[:, None]
         colour = 0.85 * picture[shown] + 0.12
         picture[shown] = colour + contrast * np.where(contrast > 0, 1 - colour, colour)
     return picture
