@@ -22,6 +22,7 @@ from geoboost.simulator import Landscape, Shot, photograph
 SAMPLES = Path(__file__).parents[1] / "sample_tiles"
 LARGEST_SHIFT_M = 30
 STEP = 0.4  # of a frame: 60 % overlap
+DAYS = ("1945-03-20", "1945-04-11")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def fly(scene, folder, shots, random):
     shifts_m = np.column_stack([np.cos(angle), np.sin(angle)]) * length_m[:, None] * (len(shots) > 1)
     for index, ((part, sortie), shift_m) in enumerate(zip(shots, shifts_m, strict=True)):
         scene.take(folder / f"{index:02}.tif", np.array(part, float), sortie, shift_m)
-    return geoboost.detect(folder, scene.model), shifts_m.mean(axis=0)
+    dates = {f"{index:02}": DAYS[sortie] for index, (_, sortie) in enumerate(shots)}
+    return geoboost.detect(folder, scene.model, dates=dates), shifts_m.mean(axis=0)
 
 
 def hits(craters, truth, offset_m):
