@@ -185,7 +185,8 @@ class Trials:
         random = np.random.default_rng(0)
         rows = []
         for path in sorted(paths):
-            whole = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+            with rasterio.open(path) as file:
+                whole = file.read(1)
             pixel_m = open_photo(path).pixel_m if path.suffix == ".tif" else 1.8
             corners = random.integers(250, 900, (8 * (min(whole.shape) > 1400), 2))
             pieces = [

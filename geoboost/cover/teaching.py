@@ -79,7 +79,8 @@ def _contradicted(vectors: np.ndarray, classes: np.ndarray, is_told: np.ndarray,
     contradicted = np.zeros(len(vectors), bool)
     for guess, told in permutations(Cover, 2):
         corrected = is_told & (guessed == guess) & (classes == told)
-        if corrected.sum() >= _LEAST_CORRECTED:
+        # A cloud is outlined generously, and the clear fields inside the outline must not discredit all fields.
+        if told != Cover.HIDDEN and corrected.sum() >= _LEAST_CORRECTED:
             distances = np.linalg.norm(scaled - scaled[corrected].mean(axis=0), axis=1)
             contradicted |= (
                 ~is_told & (guessed == guess) & (distances < _ALIKE * np.quantile(distances[corrected], 0.9))

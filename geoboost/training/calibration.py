@@ -13,6 +13,7 @@ from geoboost.labels.scene import Scene
 from geoboost.labels.scoring import outcomes
 
 LABELS_TO_CALIBRATE = 50
+_ENOUGH_PLANTED = 30
 _ENOUGH_LOOK_ALIKES = 100
 _LEAST_LABELLED_SHARE = 0.4
 # The first is above what quiet ground has, because real craters look less perfect than planted ones and score lower.
@@ -50,7 +51,9 @@ def fit_to_planted(scenes: Sequence[Scene], spots: Sequence[Spots], typical_m: f
     """
     look_alikes = [scene.is_background(own.circles) for scene, own in zip(scenes, spots, strict=True)]
     chosen = gauges(scenes, [own.sum() for own in look_alikes])
-    with_filler = any(scene.filler for scene in itertools.compress(scenes, chosen))
+    # Photos with hardly any open ground have no planted craters of their own.
+    own_craters = sum(len(scene.labels.craters) for scene in scenes if scene.planted and not scene.filler)
+    with_filler = own_craters < _ENOUGH_PLANTED or any(scene.filler for scene in itertools.compress(scenes, chosen))
     terms = []
     hits = []
     craters = 0

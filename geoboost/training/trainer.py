@@ -9,7 +9,7 @@ import numpy as np
 from geoboost import __version__
 from geoboost.detection.context import Context, craters_of
 from geoboost.detection.matching import Ranking
-from geoboost.detection.model import Model, Record, Scale
+from geoboost.detection.model import Model, Record
 from geoboost.geo import Photo
 from geoboost.labels.audit import audit_layer, empty_audit
 from geoboost.labels.checks import LEAST_LABELS, check_skill, count_labels
@@ -56,7 +56,7 @@ def train_model(prepared: Prepared, learner: str, effort: Effort) -> tuple[Model
     if prepared.found is not None:
         marked = list(map(_sparing, marked, truth, prepared.found))
     step_done()
-    filler = simulated_scenes(_photos_to_add(scenes, prepared.scale), prepared.scale, effort)
+    filler = simulated_scenes(_photos_to_add(scenes, prepared.found is None), prepared.scale, effort)
     filler = [replace(scene, filler=True) for scene in filler]
     planted = _planter(prepared, count_labels(scenes), effort.seed).planted_scenes([*marked, *filler], effort.jobs)
     step_done()
@@ -155,9 +155,13 @@ def _planter(prepared: Prepared, label_count: int, seed: int) -> Planter:
     return Planter(sizes_to_plant(count, prepared.scale, prepared.typical_m, seed), seed, _FAINT)
 
 
-def _photos_to_add(scenes: Sequence[Scene], scale: Scale) -> int:
-    """A few small photos show too few kinds of look-alike for a model that is to be used on others."""
-    lacking_m2 = _LEAST_GROUND_M2 - sum(scene.open_ground.area for scene in scenes)
+def _photos_to_add(scenes: Sequence[Scene], learns_from_planted: bool) -> int:
+    """A few small photos show too few kinds of look-alike for a model that is to be used on others.
+
+    Without labels, there must also be open ground to plant on.
+    """
+    grounds = [scene.open_ground if learns_from_planted else scene.coverage for scene in scenes]
+    lacking_m2 = _LEAST_GROUND_M2 - sum(ground.area for ground in grounds)
     return max(0, round(lacking_m2 / QUIET_SIDE_M**2))
 
 

@@ -87,7 +87,7 @@ def test_craters_are_planted_on_open_ground_only(tile):
 
 
 def test_a_photo_without_open_ground_can_be_run_without_a_model(altered, tmp_path):
-    result = geoboost.run(altered(lambda grey: spoilt(grey, 0.6)["grain"]), None, tmp_path / "result", site=PLOT)
+    result = geoboost.run(altered(lambda grey: spoilt(grey, 0.6)["blurred"]), None, tmp_path / "result", site=PLOT)
     assert result.risk.summary()["observed_ha"] == 0
     assert "low" not in set(result.risk.zones["level"])
     with rasterio.open(tmp_path / "result/cover.tif") as cover:

@@ -54,7 +54,7 @@ def test_most_lone_craters_at_the_photos_edge_are_found(model, tmp_path):
 
 def test_quiet_ground_gives_valid_empty_layers_and_a_zero_density(sample_model, tmp_path):
     photograph(Landscape(2), Shot((0, 0, 200, 200), after_raid=False), tmp_path / "quiet.tif")
-    geoboost.run(tmp_path / "quiet.tif", sample_model, tmp_path / "result", min_probability=0.6)
+    geoboost.run(tmp_path / "quiet.tif", sample_model, tmp_path / "result")
     result = geoboost.info(tmp_path / "result/craters.gpkg").summary()
     assert (result["kind"], result["craters"], round(result["searched_ha"])) == ("detections", 0, 4)
     with rasterio.open(tmp_path / "result/density.tif") as density:
