@@ -79,7 +79,7 @@ def estimate_density(
     shares = fit_shares(xy, weights, sums[:, -1]) if bandwidth_m is None else np.ones_like(sums[:, -1])
     shared = weights[:, None].astype(np.float32) * shares / np.float32(grid.cell_ha)
     # A crater on a mere speck of observed ground is not heaped on to it, but spread as those on obscured ground are.
-    in_sight = (sums[:, 0] >= _SPECK * sums[:, -2]).any(axis=1)
+    in_sight = (sums[:, 0] / sums[:, -2]).max(axis=1) >= _SPECK
     if grounds and is_obscured:
         in_sight &= ~shapely.intersects_xy(grounds.obscured, *xy.T)
     peaks_on_shown = shared / sums[:, -2]
