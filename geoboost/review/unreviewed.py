@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from geoboost.geo import CraterSet
-from geoboost.geo.vectors.craters import ADDED, CATALOGUE, sources_of
+from geoboost.geo.vectors.craters import ADDED, sources_of
 
 AS_WRITTEN = "as_written"
 """The key in a result's metadata of what it held when geoboost wrote it."""
@@ -16,10 +16,9 @@ AS_WRITTEN = "as_written"
 def drawn_rows(result: CraterSet) -> np.ndarray:
     """Which craters geoboost did not write. A row that was copied and pasted repeats an id."""
     ids = pd.to_numeric(result.craters["crater_id"], errors="coerce")
-    assert result.sightings is not None
-    is_ours = ids.isin(result.sightings["crater_id"])
-    last_id = result.metadata.get(AS_WRITTEN, {}).get("last_id", 0)
-    is_ours |= sources_of(result.craters).isin([ADDED, CATALOGUE]) & (ids <= last_id)
+    written = result.metadata.get(AS_WRITTEN, {})
+    is_ours = (ids <= written.get("last_id", np.inf)) & (sources_of(result.craters) != ADDED)
+    is_ours |= ids.isin([int(number) for number in written.get("verdicts", {})])
     return (~is_ours | ids.duplicated()).to_numpy()
 
 

@@ -41,6 +41,16 @@ def test_a_copy_gives_the_same_map_without_the_verdicts_and_the_photos(home, tmp
     assert there["expected_duds"] == pytest.approx(here["expected_duds"])
 
 
+def test_detections_without_sightings_are_not_taken_for_drawn_rows(home):
+    """A GRASS map keeps few of them."""
+    path = home / "result/craters.gpkg"
+    before = geoboost.risk_map(path)
+    gpd.read_file(path, layer="sightings").iloc[:0].to_file(path, layer="sightings")
+    after = geoboost.risk_map(path)
+    assert after.evidence.verdicts == before.evidence.verdicts
+    assert after.evidence.craters["weight"].tolist() == before.evidence.craters["weight"].tolist()
+
+
 def test_a_copy_that_is_all_that_is_left_hands_its_verdicts_on(home, sample_model):
     before = effect(written(home))
     (home / "result/verdicts.gpkg").unlink()

@@ -55,7 +55,11 @@ def test_a_result_has_all_its_layers(stored):
     assert read_vector(stored / "result/zones.gpkg", ("sites",))["name"].tolist() == ["plot"]
 
 
-def test_a_result_is_mapped_again_with_its_verdicts(stored):
+@pytest.mark.parametrize("as_in_grass", [False, True])
+def test_a_result_is_mapped_again_with_its_verdicts(stored, as_in_grass):
+    if as_in_grass:  # whose maps keep few sightings
+        path = stored / "result/craters.gpkg"
+        read_vector(path, ("sightings",)).iloc[:0].to_file(path, layer="sightings")
     figures = geoboost.risk_map(stored / "result/craters.gpkg", stored / "result", overwrite=True).summary()
     assert figures["verdicts"] == VERDICTS
     assert figures["expected_duds"] == pytest.approx(EXPECTED_DUDS, rel=0.01)
