@@ -77,14 +77,16 @@ def _matched(first: Frame, second: Frame, guess: PointMap, step_px: float) -> Ti
     theirs = second.sample(
         sampled_places(lambda at: guess(origin + step_px * at), width, height), step_px * scale_of(linear)
     )
-    centres, shifts = _patch_shifts(ours, turned(theirs, ~linear))
+    centres, shifts, patch_px = _patch_shifts(ours, turned(theirs, ~linear))
     centres = origin + step_px * centres
     smooth = _agreeing(centres, step_px * shifts, step_px, first.side_px)
     if smooth is None:
         return None
     agree, shift_at = smooth
     # Two frames of one camera have the same sprocket holes and marks, which prove nothing of the ground.
-    telling = first.is_inner(centres) | second.is_inner(guess(centres))
+    outlines = (centres + step_px * patch_px * lattice((-0.5, -0.5, 0.5, 0.5), 2)[:, None]).reshape(-1, 2)
+    inner = np.array([first.is_inner(outlines), second.is_inner(guess(outlines))])
+    telling = inner.reshape(2, 4, -1).all(axis=1).any(axis=0)
     evidence = _evidence(int(telling[agree].sum()), int(telling.sum()))
     partners = guess(centres[agree] + step_px * shifts[agree])
     return Ties(centres[agree], partners, lambda points: guess(points + shift_at(points)), step_px, evidence)
@@ -95,8 +97,8 @@ def _evidence(agreeing: int, tried: int) -> float:
     return -math.log10(max(bdtrc(agreeing - 5, tried - 4, _CHANCE), 1e-300)) if agreeing > 4 else 0.0
 
 
-def _patch_shifts(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The middles of patches that do not overlap, and where each fits best; NaN if that is at the end of its reach."""
+def _patch_shifts(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """The middles of patches that do not overlap, where each fits best (NaN at the end of its reach), their side."""
     shared = ((ours[..., 2] > 0.5) & (theirs[..., 2] > 0.5)).astype(np.float32)
     spacing = max(round(math.sqrt(shared.sum() / _PATCHES)), _PATCH_PX[0])
     side = min(spacing, _PATCH_PX[1])
@@ -115,7 +117,7 @@ def _patch_shifts(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.
                 scores *= weight[top - REACH_PX : top + REACH_PX + 1, left - REACH_PX : left + REACH_PX + 1]
                 found.append((left + side / 2, top + side / 2, *_peak(scores)))
     table = np.reshape(found, (-1, 4))
-    return table[:, :2], table[:, 2:]
+    return table[:, :2], table[:, 2:], side
 
 
 def _peak(scores: np.ndarray) -> tuple[float, float]:

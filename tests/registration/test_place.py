@@ -131,7 +131,8 @@ def test_run_places_raw_scans_resumes_and_keeps_their_verdicts(frame, reference,
     options = {"reference": reference, "dates": {"a.png": "1945-03-19"}}
     first = geoboost.run(tmp_path / "scans", sample_model, tmp_path / "result", **options)
     craters = first.survey.craters
-    assert apart_m(craters, GROUND.craters((150, 100, 750, 700))) < 2
+    misplace(tmp_path / "exact.tif", *frame)
+    assert apart_m(craters, geoboost.detect(tmp_path / "exact.tif", sample_model).craters) < 2
     assert craters["position_error_m"].between(0.3, 8).all()
     assert set(craters["photo"]) == {"a.png"}
     assert "position error is up to" in (tmp_path / "result" / "report.html").read_text(encoding="utf-8")
