@@ -86,7 +86,7 @@ def _matched(first: Frame, second: Frame, guess: PointMap, step_px: float) -> Ti
     # Two frames of one camera have the same sprocket holes and marks, which prove nothing of the ground.
     outlines = (centres + step_px * patch_px * lattice((-0.5, -0.5, 0.5, 0.5), 2)[:, None]).reshape(-1, 2)
     inner = np.array([first.is_inner(outlines), second.is_inner(guess(outlines))])
-    telling = inner.reshape(2, 4, -1).all(axis=1).any(axis=0)
+    telling = np.asarray(inner.reshape(2, 4, -1).all(axis=1).any(axis=0))
     evidence = _evidence(int(telling[agree].sum()), int(telling.sum()))
     partners = guess(centres[agree] + step_px * shifts[agree])
     return Ties(centres[agree], partners, lambda points: guess(points + shift_at(points)), step_px, evidence)

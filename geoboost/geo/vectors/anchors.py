@@ -93,7 +93,9 @@ def following_their_scans(
 
 def missing_anchors(placed: gpd.GeoDataFrame, stored: gpd.GeoDataFrame, scans: Sequence[KnownScan]) -> pd.DataFrame:
     """The anchors that stored marks lack. `placed` is what `on_their_scans` made of them."""
-    lacking = placed[(placed["on_scan"] >= 0) & (placed.reindex(columns=["scan"])["scan"].fillna("") == "")]
+    lacking = placed[
+        (placed["on_scan"] >= 0) & (placed.reindex(columns=["scan"])["scan"].astype(object).fillna("") == "")
+    ]
     parts = [with_anchors(own, scans[number]).reindex(columns=ANCHOR) for number, own in lacking.groupby("on_scan")]
     anchors = pd.concat([pd.DataFrame(columns=ANCHOR), *parts]).dropna()
     return anchors.assign(
