@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-windows lint
 
 demo: .venv/installed
 	$(BIN)/geoboost demo -o geoboost-demo --overwrite
 
 test: .venv/installed
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-windows:
+	PYTHON=$(PYTHON) tests/under_wine.sh
 
 lint: .venv/installed
 	$(BIN)/ruff check .

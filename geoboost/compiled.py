@@ -1,12 +1,14 @@
 """The decorator for every Numba kernel: serial, free of the GIL, and cached on disk."""
 
 import logging
+import pickle
+import zlib
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,18 +19,48 @@ _EVERY_TIME = "Compiling, as on every run, for want of a writable cache. Set NUM
 def kernel(function: Function) -> Function:
     """Compile on first use. Kernels that call each other must share a file, or the cache misses edits."""
     # No fastmath: reordered sums would make results depend on where a window starts.
-    jit = partial(numba.njit, function, nogil=True, error_model="numpy")
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
     try:
-        return cast(Function, jit(cache=True))
+        compiled._cache = _MendingCache(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
         _notice.text = _EVERY_TIME
-        return cast(Function, jit())
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """A step of a kernel's inner loop, folded into it so that the loop can use vector instructions."""
     options: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+class _CheckedCode(caching.CompileResultCacheImpl):
+    """Stored with zlib's checksum, as damaged machine code would crash the process or give wrong figures."""
+
+    def reduce(self, compiled: Any) -> bytes:
+        return zlib.compress(serialize.dumps(super().reduce(compiled)), 1)
+
+    def rebuild(self, context: Any, stored: bytes) -> Any:
+        return super().rebuild(context, pickle.loads(zlib.decompress(stored)))
+
+
+class _MendingCache(caching.FunctionCache):
+    """Compiles again what a power cut or a full disk has damaged. Numba's own cache fails until it is deleted."""
+
+    _impl_class = _CheckedCode
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged pickle can raise anything
+            self.disable()
+            with suppress(OSError):
+                self.flush()
+                self.enable()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 class _CompileNotice(event.Listener):

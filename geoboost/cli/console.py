@@ -1,6 +1,7 @@
 """What every command shares: `--quiet`, `--json`, progress, notices and the handling of a user's mistake."""
 
 import functools
+import io
 import json
 import logging
 import os
@@ -72,6 +73,8 @@ def with_console(command: Callable[..., None]) -> Callable[..., None]:
     def run(quiet: bool, as_json: bool, **options: Any) -> None:
         # --jobs is the whole budget, and BLAS would start a thread for every core as NumPy is imported.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        if isinstance(sys.stdout, io.TextIOWrapper):  # on Windows, a pipe or a file takes only the local code page
+            sys.stdout.reconfigure(errors="backslashreplace")
         console = Console(quiet, as_json)
         logger = logging.getLogger("geoboost")
         logger.setLevel(logging.INFO)

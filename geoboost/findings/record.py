@@ -13,7 +13,9 @@ from geoboost.errors import InputError
 from geoboost.findings.catalogues import Catalogue, with_catalogue, with_findings
 from geoboost.findings.gis_edits import GisEdits, as_marks, as_written, gis_edits
 from geoboost.geo import CraterSet, read_craters, read_metadata
+from geoboost.geo.file_state import file_state
 from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo.outputs.replacing import with_sidecars
 from geoboost.geo.vectors.craters import NEAR_RESULT_M, Result, sources_of
 from geoboost.review.claims import claimed_rows
 from geoboost.review.unreviewed import AS_WRITTEN, drawn_rows, without_review
@@ -50,11 +52,33 @@ def take_over_edits(earlier: CraterSet | None, path: Path) -> None:
             verdict_layer(path.with_name(VERDICTS_FILE), "findings").add(edits.findings)
 
 
-def recorded(found: Result, path: Path | None, catalogues: Sequence[Catalogue]) -> Result:
-    """New detections that are to replace `path`: with the catalogues, the verdicts beside it, and its ids."""
-    earlier = None
-    if path is not None:
-        earlier = earlier_result(path)
+class Predecessor:
+    """The file that new detections are to replace. It is read at once, to refuse a faulty edit before the search."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._read()
+
+    def result(self) -> CraterSet | None:
+        """With the edits that were saved during the search."""
+        if self._state != self._state_now():
+            self._read()
+        return self._result
+
+    def _read(self) -> None:
+        self._state = self._state_now()
+        self._result = earlier_result(self.path)
+
+    def _state_now(self) -> list[object]:
+        return [file_state(file) for file in with_sidecars(self.path)]
+
+
+def recorded(found: Result, predecessor: Predecessor | None, catalogues: Sequence[Catalogue]) -> Result:
+    """New detections with the catalogues, and with the ids of their predecessor and the verdicts beside it."""
+    path = earlier = None
+    if predecessor is not None:
+        path = predecessor.path
+        earlier = predecessor.result()
         take_over_edits(earlier, path)
         anchor_verdicts(path.with_name(VERDICTS_FILE), found, earlier)
     return _numbered(_joined(found, path, catalogues, None), earlier)

@@ -127,6 +127,8 @@ def result_crs(source: Any, wanted: Any = None) -> CRS:
             return as_crs(wanted or (candidates[0] if candidates[0].axis_info[0].unit_name == "metre" else 32631))
         outer = [x.argmin(), y.argmin(), x.argmax(), y.argmax()]
         lon, lat = reproject(x[outer], y[outer], candidates[0], WGS84)
+        if not np.isfinite([lon, lat]).all():
+            raise InputError(f"Some coordinates lie off the Earth in {candidates[0].name}. Check them and their CRS.")
     else:
         candidates = [photo.crs for photo in source]
         lon, lat = np.array([photo.lon_lat for photo in source]).T

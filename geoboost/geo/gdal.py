@@ -4,7 +4,10 @@ import os
 import threading
 from pathlib import Path
 
+import pyogrio
+import rasterio
 from pyogrio.util import vsi_path
+from rasterio.env import PROJDataFinder, set_proj_data_search_path
 
 from geoboost.errors import GeoboostError, InputError
 
@@ -29,11 +32,17 @@ def check_spelling(path: Path, error: type[GeoboostError] = InputError) -> None:
         raise error(f"The path {shown} is not UTF-8. Rename the file or folder, for example with convmv.") from None
 
 
-def check_vector_path(path: Path, error: type[GeoboostError] = InputError) -> None:
-    """pyogrio also parses paths as web addresses, and would open another file than this."""
-    check_spelling(path, error)
-    if not vsi_path(str(path.absolute())).endswith(str(path.absolute())):
-        raise error(
-            f"{path} cannot be used, as a '!' in its path or a ';' in its name is taken for part of an address. "
-            "Rename the file or folder."
-        )
+def _as_gdal_path(path: str | Path) -> str:
+    """pyogrio parses paths as web addresses, so with a '!' or ';' it would open another file. It has no switch."""
+    file = Path(path)
+    is_misread = set("!;") & set(str(path)) and ".zip" not in file.name and file.parent.is_dir()
+    return str(path) if is_misread else vsi_path(path)
+
+
+pyogrio.util.vsi_path = pyogrio.raw.vsi_path = _as_gdal_path
+
+# The installers of QGIS and PostGIS point PROJ_LIB at a database of another version, with which rasterio loses every
+# CRS. It reads that variable when its first Env starts. The variable itself stays, for the programs that need it.
+with rasterio.Env():
+    if _own_proj_data := PROJDataFinder().search():
+        set_proj_data_search_path(_own_proj_data)

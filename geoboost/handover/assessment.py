@@ -14,6 +14,7 @@ import pandas as pd
 
 from geoboost.errors import InputError
 from geoboost.geo import atomic, read_metadata
+from geoboost.geo.text import text_of
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.marks import awaits_review, marks_near
 
@@ -74,13 +75,11 @@ class Assessment:
 def read_text(folder: Path) -> dict[str, Any]:
     """The file's content, checked; nothing if there is no file yet."""
     path = folder / ASSESSMENT_FILE
-    try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError):
+    if not path.exists():
         return {}
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, OSError) as error:
+    try:
+        content = tomllib.loads(text_of(path))
+    except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} cannot be read: {error}. Put each text between straight marks, as in author = "NAME".'
         ) from None

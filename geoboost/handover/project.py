@@ -11,7 +11,7 @@ import shapely
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from geoboost.errors import GeoboostError
-from geoboost.geo import Photo, as_crs, atomic, layer_names, open_raster
+from geoboost.geo import Photo, as_crs, layer_names, open_raster
 from geoboost.geo.outputs.files import CRATERS_FILE
 from geoboost.geo.outputs.vrt import vrt_text
 from geoboost.geo.photos.control_points import ControlPoints
@@ -56,10 +56,10 @@ class _Layer:
         return "".join(ElementTree.tostring(element, "unicode") for element in ElementTree.fromstring(self.style))
 
 
-def write_project(risk: RiskMap, folder: Path, has_craters: bool) -> None:
-    """For the map that lies in `folder`. `has_craters` says that its file of craters belongs to this map."""
-    files = {"zones.gpkg": zone_styles()} | ({CRATERS_FILE: crater_styles()} if has_craters else {})
-    present = {file: layer_names(folder / file) for file in files}
+def write_project(risk: RiskMap, staging: Path, home: Path, craters: Path | None) -> None:
+    """For the map that lies in `staging` and will move to `home`. `craters` is its file of craters, if it has one."""
+    files = {"zones.gpkg": zone_styles(), CRATERS_FILE: crater_styles()}
+    present = {"zones.gpkg": layer_names(staging / "zones.gpkg"), CRATERS_FILE: layer_names(craters) if craters else []}
     layers = [
         # The zones are on only for a district, since they would tint the photos that a site is judged on.
         _Layer(
@@ -70,12 +70,12 @@ def write_project(risk: RiskMap, folder: Path, has_craters: bool) -> None:
             "Point" if name in _POINT_LAYERS else "Polygon",
         )
         for file, name, title, is_shown in _VECTORS
-        if name in present.get(file, ())
+        if name in present[file]
     ]
     layers.append(_Layer("Expected duds", "./duds.tif", raster_style("expected duds per hectare", 1.0), False))
-    if (folder / "cover.tif").exists():
+    if (staging / "cover.tif").exists():
         layers.append(_Layer("Cover", "./cover.tif", cover_style(), False))
-    layers += _photo_layers(risk, folder)
+    layers += _photo_layers(risk, staging, home)
     shown = risk.zones if risk.sites is None else risk.sites
     templates = Environment(
         loader=PackageLoader("geoboost.handover"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
@@ -86,15 +86,14 @@ def write_project(risk: RiskMap, folder: Path, has_craters: bool) -> None:
         file_crs=as_crs(risk.craterset.metadata.get("survey", {}).get("crs") or risk.crs),
         bounds=shapely.box(*shown.total_bounds).buffer(100).bounds,
     )
-    with atomic(folder / PROJECT_FILE) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(staging / PROJECT_FILE, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("project.qgs", text.encode(errors="replace"))
 
 
-def _photo_layers(risk: RiskMap, folder: Path) -> list[_Layer]:
+def _photo_layers(risk: RiskMap, staging: Path, home: Path) -> list[_Layer]:
     """Each photo gets a VRT that puts it where the result has it. The latest date is switched on."""
     photos = ResultPhotos(risk.craterset)
     rows = _photos_to_show(risk)
-    written = set()
     layers: list[_Layer] = []
     for number, (name, day) in enumerate(
         zip(rows["photo"], rows["date"].astype("string").str[:10].fillna("Date unknown"), strict=True), 1
@@ -105,22 +104,23 @@ def _photo_layers(risk: RiskMap, folder: Path) -> list[_Layer]:
         if (around := _around_sites(risk, photo)) is not None:  # QGIS fits a polynomial, which is then best there
             pixels = np.vstack([pixels, lattice(around, 2 * _POINTS_A_SIDE)])
         control = ControlPoints(pixels, photo.placement.points_on_ground(pixels, risk.crs))
-        vrt = folder / PHOTO_FOLDER / f"{number}.vrt"
+        vrt = staging / PHOTO_FOLDER / f"{number}.vrt"
         try:
             style = photo_style(*_grey_range(photo.path), photo.negative)
-            text = vrt_text(photo.path, control, risk.crs, vrt.parent)
+            text = vrt_text(photo.path, control, risk.crs, home / PHOTO_FOLDER)
         except GeoboostError:
             continue  # the report names a photo that cannot be read
-        with atomic(vrt) as temporary:
-            temporary.write_bytes(text)
-        written.add(vrt)
+        vrt.parent.mkdir(exist_ok=True)
+        vrt.write_bytes(text)
         layers.append(
             _Layer(name, f"./{PHOTO_FOLDER}/{vrt.name}", style, not layers or layers[0].group == day, group=day)
         )
-    for stale in (folder / PHOTO_FOLDER).glob("*.vrt"):
-        if stale.stem.isdecimal() and stale not in written:
-            stale.unlink()
     return layers
+
+
+def project_photos(folder: Path) -> list[str]:
+    """The files that an earlier project there has for its photos."""
+    return [f"{PHOTO_FOLDER}/{vrt.name}" for vrt in (folder / PHOTO_FOLDER).glob("*.vrt") if vrt.stem.isdecimal()]
 
 
 def _around_sites(risk: RiskMap, photo: Photo) -> tuple[float, ...] | None:

@@ -11,9 +11,8 @@ from geoboost.risk.mapping import RiskMap
 from geoboost.risk.rasters import write_raster
 from geoboost.risk.styles import cover_style, raster_style, zone_styles
 
-COVER_FILES = ("cover.tif", "cover.qml")
-"""Written only where the cover is known."""
-FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", *COVER_FILES, "zones.gpkg")
+FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", "cover.tif", "cover.qml", "zones.gpkg")
+"""The cover is written only where it is known."""
 _ZONE_UNITS = {"area_ha": "hectares", "expected_duds": "bombs", "dud_chance": "0 to 1", "nearest_crater_m": "metres"}
 
 

@@ -16,7 +16,7 @@ from geoboost.geo.vectors.kinds import KINDS
 from geoboost.progress import Progress, silent
 from geoboost.risk.density import INFLUENCE_M, Density, estimate_density
 from geoboost.risk.evidence import Evidence
-from geoboost.risk.findings import finding_buffers, with_finding_buffers
+from geoboost.risk.findings import finding_buffers, led_by_findings, with_finding_buffers
 from geoboost.risk.hotspots import find_hotspots
 from geoboost.risk.marks import awaits_review, marks_near, marks_of
 from geoboost.risk.precision import FoundPrecision, found_precision
@@ -43,6 +43,10 @@ class RiskMap:
     chance_zone: gpd.GeoDataFrame
     marks: gpd.GeoDataFrame
     """All craters and other findings, as `risk.marks` lists them."""
+    site_marks: gpd.GeoDataFrame
+    """The marks whose buffer reaches each site, whose row is in `ground`."""
+    finding_buffers: gpd.GeoDataFrame
+    """One polygon around each finding that is no crater."""
     sites: gpd.GeoDataFrame | None = None
     site_name_column: str | None = None
     routes: gpd.GeoSeries | None = None
@@ -54,19 +58,9 @@ class RiskMap:
         """Only a map without sites has them."""
         return find_hotspots(self.density.surface, self.evidence, self.settings) if self.sites is None else None
 
-    @cached_property
-    def site_marks(self) -> gpd.GeoDataFrame:
-        """The marks whose buffer reaches each site, whose row is in `ground`."""
-        return marks_near(self.marks, np.empty(0, object) if self.sites is None else self.sites.geometry.to_numpy())
-
     @property
     def crs(self) -> Any:
         return self.craterset.crs
-
-    @property
-    def finding_buffers(self) -> gpd.GeoDataFrame:
-        """One polygon around each finding that is no crater."""
-        return finding_buffers(self.evidence.findings, self.settings.buffer_m)
 
     @cached_property
     def found_precision(self) -> FoundPrecision | None:
@@ -203,11 +197,15 @@ def map_risk(
     # A site off the photos may still have a catalogue's craters.
     reaching = scope.near(xy, INFLUENCE_M if like is None else settings.buffer_m + evidence.errors_m.max(initial=0))
     buffers = buffer_zone(xy[reaching], evidence.errors_m[reaching], settings.buffer_m, jobs).set_crs(craterset.crs)
-    buffers = with_finding_buffers(buffers, finding_buffers(evidence.findings, settings.buffer_m), settings.buffer_m)
+    of_findings = finding_buffers(evidence.findings, settings.buffer_m)
+    buffers = with_finding_buffers(buffers, of_findings, settings.buffer_m)
     chance = chance_zone(density.surface, settings, jobs).set_crs(craterset.crs)
     progress("Drawing zones", 1, 1)
     marks = marks_of(craterset, evidence.findings, settings.buffer_m)
-    risk = RiskMap(craterset, evidence, settings, density, scope.layout, zones, buffers, chance, marks)
+    site_marks = marks_near(marks, grounds)
+    risk = RiskMap(
+        craterset, evidence, settings, density, scope.layout, zones, buffers, chance, marks, site_marks, of_findings
+    )
     if drawn is not None and sites is not None:
         risk = _with_sites(risk, drawn, sites)
     if like is not None:
@@ -225,10 +223,11 @@ def _with_sites(risk: RiskMap, drawn: gpd.GeoDataFrame, sites: gpd.GeoDataFrame)
         {"site_number": np.arange(len(sites)) + 1, "site_name": "" if column is None else names_in(drawn[column])}
     )
     table = names.join(assess_sites(sites, risk.density.surface, risk.evidence, risk.settings))
+    table = led_by_findings(table, grounds, risk.evidence.findings, risk.finding_buffers)
     # Where nothing could be seen, an area of 0 would read as a finding.
     suspect_m2 = pd.Series(suspect_areas_m2(grounds, risk.buffer_zone))
     table["suspect_area_m2"] = suspect_m2.mask((suspect_m2 == 0) & (table["observed_share"] == 0))
-    near = marks_near(risk.marks, grounds)
+    near = risk.site_marks
     table["to_review"] = np.bincount(near["ground"][awaits_review(near)], minlength=len(sites))
     routes = gpd.GeoDataFrame(names, geometry=drawn.geometry)
     sections = route_sections(routes, risk.zones, risk.density.surface, risk.marks, risk.settings)

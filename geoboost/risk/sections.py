@@ -49,20 +49,26 @@ def route_sections(
     routes: gpd.GeoDataFrame, zones: gpd.GeoDataFrame, surface: Surface, marks: gpd.GeoDataFrame, settings: RiskSettings
 ) -> gpd.GeoDataFrame | None:
     """`routes` are the sites as they were drawn, with `site_number` and `site_name`. None if none is a line."""
-    tables = []
+    tables: list[pd.DataFrame] = []
     for number, name, site in zip(routes["site_number"], routes["site_name"], routes.geometry, strict=True):
         start_m = 0.0
         for line in lines_of(site):
-            table = _along(line, zones, surface, marks[marks["counts"]], settings)
+            table = _along(line, zones, surface, settings)
             table[["from_m", "to_m"]] = (table[["from_m", "to_m"]] + start_m).round()
-            tables.append(table.assign(site_number=number, site_name=name))
+            tables.append(table.assign(site_number=number, site_name=name, line=len(tables)))
             start_m += line.length
-    return gpd.GeoDataFrame(pd.concat(tables, ignore_index=True)[_COLUMNS], crs=routes.crs) if tables else None
+    if not tables:
+        return None
+    sections = pd.concat(tables, ignore_index=True)
+    near = marks_near(marks[marks["counts"]], sections["geometry"].to_numpy()).sort_values("distance_m", kind="stable")
+    # Along one line, a finding counts only in its nearest section. A suspected dud counts in all that it reaches.
+    is_nearest = ~pd.MultiIndex.from_arrays([near.index, sections["line"][near["ground"]]]).duplicated()
+    sections["findings"] = np.bincount(near["ground"][is_nearest], minlength=len(sections))
+    sections["suspected_duds"] = np.bincount(near["ground"][near["kind"] == SUSPECTED_DUD], minlength=len(sections))
+    return gpd.GeoDataFrame(sections[_COLUMNS], crs=routes.crs)
 
 
-def _along(
-    line: shapely.LineString, zones: gpd.GeoDataFrame, surface: Surface, marks: gpd.GeoDataFrame, settings: RiskSettings
-) -> pd.DataFrame:
+def _along(line: shapely.LineString, zones: gpd.GeoDataFrame, surface: Surface, settings: RiskSettings) -> pd.DataFrame:
     vertices = shapely.get_coordinates(line)
     chainage_m = np.append(0, np.hypot(*np.diff(vertices, axis=0).T).cumsum())
 
@@ -88,14 +94,11 @@ def _along(
         inner = vertices[chainage_m.searchsorted(from_m, "right") : chainage_m.searchsorted(to_m)]
         piece = shapely.LineString([*at(np.array([from_m])), *inner, *at(np.array([to_m]))])
         strips.append(multipolygon_of(around(piece, settings.corridor_m / 2, "flat")))
-    near = marks_near(marks, np.array(strips)).sort_values("distance_m", kind="stable")
     table = {
         "from_m": bounds_m[:-1],
         "to_m": bounds_m[1:],
         "level": np.take(_LEVELS, worst[starts, 0]),
         "observed": np.take(_OBSERVED, worst[starts, 1]),
-        "findings": np.bincount(near["ground"][~near.index.duplicated()], minlength=len(starts)),
-        "suspected_duds": np.bincount(near["ground"][near["kind"] == SUSPECTED_DUD], minlength=len(starts)),
         "expected_duds": np.where(
             worst[starts, 0] == _LEVELS.index(NOT_OBSERVED), np.nan, np.add.reduceat(duds, starts)
         ),

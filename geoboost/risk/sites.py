@@ -15,7 +15,6 @@ from shapely.affinity import translate
 from geoboost.geo.vectors.craters import position_errors_m
 from geoboost.risk.density import INFLUENCE_M
 from geoboost.risk.evidence import Evidence
-from geoboost.risk.findings import finding_buffers, led_by_findings
 from geoboost.risk.outlines import around
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_parts import SiteParts, part_on, site_note
@@ -70,7 +69,6 @@ def assess_sites(sites: gpd.GeoDataFrame, surface: Surface, evidence: Evidence, 
     # On unseen ground, a count of 0 would read as a finding.
     for column in ("craters", "craters_within_50m"):
         table[column] = table[column].astype("Int64").mask((table["observed_share"] == 0) & (table[column] == 0))
-    table = led_by_findings(table, grounds, evidence.findings, finding_buffers(evidence.findings, settings.buffer_m))
     return table
 
 

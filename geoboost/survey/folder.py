@@ -1,17 +1,21 @@
 """A survey's result folder: one run at a time, and never the files of two runs side by side."""
 
 import json
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from geoboost.errors import OutputError
-from geoboost.geo import atomic, check_output
+from geoboost.geo import check_output
+from geoboost.geo.outputs.replacing import finish_replacing, replacing
 from geoboost.survey.plan import some
+
+_STATE = ".survey"
+RECORD = f"{_STATE}/request.json"
+"""The request that a folder's results answer. Without it, `run` does not replace them unasked."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class ResultFolder:
 
     @property
     def state(self) -> Path:
-        return self.path / ".survey"
+        return self.path / _STATE
 
     @property
     def store(self) -> Path:
@@ -45,11 +49,6 @@ class ResultFolder:
         """Where raw scans get their control points."""
         return self.path / "placed"
 
-    @property
-    def record(self) -> Path:
-        """The request that the results answer."""
-        return self.state / "request.json"
-
     def check(self, request: Request, overwrite: bool, inputs: Sequence[object]) -> bool:
         """Refuse to replace the results of another survey without `overwrite`. Returns whether this one resumes."""
         earlier = self._earlier()
@@ -60,28 +59,16 @@ class ResultFolder:
         return self.store.exists() or self.links.exists()
 
     @contextmanager
-    def publishing(self, request: Request) -> Iterator[Path]:
-        """A folder to write the results in. They replace the earlier ones only when all are written."""
-        staging = self.state / "staging"
-        shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
-        try:
+    def publishing(self, request: Request, stale: Sequence[str]) -> Iterator[Path]:
+        """A folder to write the results in. Together they replace the earlier ones and the `stale` files."""
+        with replacing(self.path / self.results[0], [*self.results, *stale]) as staging:
             yield staging
-            self._publish(staging, request)
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
-
-    def _publish(self, staging: Path, request: Request) -> None:
-        with atomic(self.record) as record:
-            record.write_text(json.dumps(vars(request), indent=1))
-            for name in reversed(self.results):
-                (self.path / name).unlink(missing_ok=True)
-        for name in (name for name in self.results if (staging / name).exists()):
-            with atomic(self.path / name) as temporary:
-                (staging / name).replace(temporary)
+            (staging / RECORD).parent.mkdir()
+            (staging / RECORD).write_text(json.dumps(vars(request), indent=1))
 
     def _earlier(self) -> Request | None:
         try:
-            return Request(**json.loads(self.record.read_text()))
+            return Request(**json.loads((self.path / RECORD).read_bytes()))
         except (OSError, ValueError, TypeError):
             return None
 
@@ -97,7 +84,7 @@ class ResultFolder:
 def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
     """The folder, for this process alone. The system lifts the lock when the process ends, however it does."""
     folder = ResultFolder(path, results)
-    check_output(folder.state / "lock", overwrite=True)
+    check_output(path / RECORD, overwrite=True)
     folder.state.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.state / "lock")
     try:
@@ -105,6 +92,7 @@ def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
     except Timeout:
         raise OutputError(f"Another run is writing to {path}. Wait for it to end, or choose another folder.") from None
     try:
+        finish_replacing(path)
         yield folder
     finally:
         lock.release()
@@ -112,10 +100,7 @@ def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
 
 @contextmanager
 def borrow(path: Path) -> Iterator[None]:
-    """For drawing a map anew. In a survey's folder, no run may write meanwhile, or later replace the map unasked."""
-    if not ResultFolder(path, ()).state.is_dir():
+    """For drawing a map anew. In a survey's folder, no run may write meanwhile."""
+    with claim(path, ()) if (path / _STATE).is_dir() else nullcontext():
+        finish_replacing(path)
         yield
-        return
-    with claim(path, ()) as folder:
-        yield
-        folder.record.unlink(missing_ok=True)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import geopandas as gpd
+import shapely
+
 from geoboost.detection.model import Model
 from geoboost.detection.searched import Searched
 from geoboost.errors import InputError
@@ -13,7 +16,8 @@ from geoboost.progress import Progress
 from geoboost.registration.alignment import align
 from geoboost.registration.links import Matcher
 from geoboost.survey.layers import assemble
-from geoboost.survey.plan import Plan, require_one, some
+from geoboost.survey.plan import Plan, require_one, some, with_cover
+from geoboost.survey.raw_scans import placed_paths, with_scans_placed
 from geoboost.survey.result import Survey
 from geoboost.survey.search import LOWEST_PROBABILITY, Outcome, PhotoTask
 from geoboost.survey.store import Store
@@ -48,6 +52,26 @@ class Job:
             return None
         own = f"-{name.replace('/', '-')}" if len(self.plan.entries) > 1 else ""
         return path.with_name(f"{path.stem}{own}".removesuffix(path.suffix) + path.suffix).absolute()
+
+
+def prepared_job(
+    job: Job,
+    folder: Path | None,
+    *,
+    site: shapely.Geometry | None = None,
+    cover: gpd.GeoDataFrame | None,
+    overwrite: bool,
+    inputs: Sequence[object],
+    matcher: Matcher,
+    jobs: int | None,
+    progress: Progress,
+) -> Job:
+    """With its further outputs checked, its raw scans placed into `folder`, and the user's cover taken in."""
+    job.check_maps(overwrite, inputs)
+    for path in placed_paths(job.plan, folder).values() if folder else ():
+        check_output(path, overwrite, inputs)
+    plan = with_scans_placed(job.plan, folder, site, matcher, jobs, progress)
+    return replace(job, plan=with_cover(plan, cover, jobs, progress))
 
 
 def run_survey(

@@ -29,7 +29,8 @@ from geoboost.geo import (
 from geoboost.geo.crs import WGS84, check_datum, reproject
 from geoboost.geo.photos.stated_place import has_only_qgis_points
 from geoboost.progress import Progress
-from geoboost.survey.dates import Dates, as_date, read_dates
+from geoboost.survey.dates import Dates, read_dates
+from geoboost.survey.days import as_date
 
 log = logging.getLogger("geoboost")
 

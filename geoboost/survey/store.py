@@ -15,6 +15,7 @@ from geoboost import __version__
 from geoboost.detection.searched import Searched
 from geoboost.geo import Photo, atomic
 from geoboost.geo.cover_classes import Cover
+from geoboost.geo.file_state import file_state
 from geoboost.registration.links import Link
 from geoboost.survey.search import LOWEST_PROBABILITY, PhotoTask
 
@@ -36,7 +37,7 @@ class Store:
             str(task.probability_map),
             task.guide.fingerprint(task.photo),
         ]
-        tiles = [(tile.window, _state(tile.path)) for tile in task.cutout.tiles] if task.cutout else []
+        tiles = [(tile.window, file_state(tile.path)) for tile in task.cutout.tiles] if task.cutout else []
         origin = task.cutout and task.cutout.origin
         return _digest(repr([settings, _photo_state(task.photo), tiles, origin]))
 
@@ -92,16 +93,7 @@ class LinkStore:
 
 def _photo_state(photo: Photo) -> list[object]:
     shapes = shapely.to_wkb([photo.footprint(photo.crs), photo.mask], hex=True).tolist()
-    return [__version__, photo.crs.srs, shapes, [_state(file) for file in photo.files]]
-
-
-def _state(path: Path) -> tuple[int, int, int] | None:
-    """The change time also shows an edit that kept the file's size and date."""
-    try:
-        state = path.stat()
-    except OSError:
-        return None  # searching the photo will say what is wrong
-    return state.st_size, state.st_mtime_ns, state.st_ctime_ns
+    return [__version__, photo.crs.srs, shapes, [file_state(file) for file in photo.files]]
 
 
 def _digest(text: str) -> str:

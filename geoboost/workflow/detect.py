@@ -1,6 +1,5 @@
 """Find the craters on one or more photos."""
 
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -8,16 +7,15 @@ from typing import Any
 from geoboost.cover.drawn import read_cover
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model
-from geoboost.findings.record import earlier_result, recorded
+from geoboost.findings.record import Predecessor, recorded
 from geoboost.geo import VECTOR_SUFFIXES, Source, check_output, write_craters
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
 from geoboost.risk.styles import crater_styles
 from geoboost.survey.dates import Dates
-from geoboost.survey.job import Job, run_survey
-from geoboost.survey.plan import plan_survey, with_cover
-from geoboost.survey.raw_scans import placed_paths, with_scans_placed
+from geoboost.survey.job import Job, prepared_job, run_survey
+from geoboost.survey.plan import plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.workers import Workers
 from geoboost.workflow.learning import learn_model
@@ -69,19 +67,16 @@ def detect(
     job = Job(plan, min_probability, Path(probability_map) if probability_map else None)
     drawn = None if cover is None else read_cover(cover, crs)
     inputs = [model, mask, cover, dates, *plan.files]
-    if output is not None:
-        earlier_result(check_output(output, overwrite, inputs, VECTOR_SUFFIXES))  # refuses now, not after the search
-    job.check_maps(overwrite, inputs)
+    predecessor = None if output is None else Predecessor(check_output(output, overwrite, inputs, VECTOR_SUFFIXES))
     folder = None if output is None else Path(output).with_suffix(".placed")
-    for path in placed_paths(plan, folder).values() if folder else ():
-        check_output(path, overwrite, inputs)
     matcher = Matcher()
-    plan = with_scans_placed(plan, folder, None, matcher, jobs, progress)
-    job = replace(job, plan=with_cover(plan, drawn, jobs, progress))
+    job = prepared_job(
+        job, folder, cover=drawn, overwrite=overwrite, inputs=inputs, matcher=matcher, jobs=jobs, progress=progress
+    )
     survey = run_survey(
         job, loaded or learn_model(job.plan, None, jobs, progress), Workers(jobs), matcher, None, progress
     )
-    survey = recorded(survey, None if output is None else Path(output), [])
+    survey = recorded(survey, predecessor, [])
     if output is not None:
         write_craters(survey, output, crater_styles())
     return survey

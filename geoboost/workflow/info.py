@@ -10,7 +10,7 @@ from geoboost.detection.model_file import is_model, load_model
 from geoboost.errors import InputError
 from geoboost.geo import open_photo, read_craters, read_labels
 from geoboost.geo.photos.finding import PHOTO_SUFFIXES
-from geoboost.geo.vectors.reading import split_layer
+from geoboost.geo.vectors.datasets import split_layer
 
 _LOOK_PIXEL_M = 1.0  # fine enough to find a film's border
 
@@ -32,6 +32,8 @@ class Description:
 def info(path: str | Path, *, crs: Any = None) -> Description:
     """What geoboost makes of a model, a photo, labels or detections. `crs` stands in if the file states none."""
     file = split_layer(path)[0]
+    if file.suffix.lower() == ".gdb":
+        return _craters(path, crs)
     if not file.is_file():
         raise InputError(f"{path} is {'a folder' if file.is_dir() else 'not there'}. Name one file.")
     if file.suffix.lower() == ".model" or is_model(file):

@@ -24,10 +24,10 @@ from geoboost.geo import (
 )
 from geoboost.geo.circles import circles_of
 from geoboost.geo.vectors.drawn import labels_on_the_ground, verdicts_on_the_ground
-from geoboost.geo.vectors.reading import as_sources
+from geoboost.geo.vectors.reading import as_sources, file_of, name_of
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.table import LabelTable, no_labels
-from geoboost.review.verdicts import read_verdicts
+from geoboost.review.verdicts import check_verdicts, read_verdicts
 
 Reviewed = Source | Sequence[Source]
 """One or more result folders, or tables of verdicts."""
@@ -37,9 +37,7 @@ def open_training_data(
     photos: Any, labels: Source | None, area: Source | None, reviewed: Reviewed | None, crs: Any, mask: Source | None
 ) -> tuple[list[Photo], LabelTable]:
     paths = find_photos(photos)
-    tables = [
-        source if isinstance(source, pd.DataFrame) else read_verdicts(Path(source)) for source in as_sources(reviewed)
-    ]
+    tables = [_verdicts_in(source) for source in as_sources(reviewed)]
     opened = open_photos(paths, crs=crs, mask=mask)
     if more := _photos_only_reviewed(tables, opened):
         opened = open_photos([*paths, *more], crs=crs, mask=mask)
@@ -59,6 +57,13 @@ def open_training_data(
         areas = read_areas(area, craters.crs, assumed_crs=crs)
     areas = None if areas is None else labels_on_the_ground(areas, opened)
     return opened, replace(LabelTable.of(craters, areas, verdicts), skip=skip)
+
+
+def _verdicts_in(source: Source) -> gpd.GeoDataFrame:
+    if path := file_of(source):
+        return read_verdicts(path)
+    check_verdicts(pd.DataFrame(source).reindex(columns=["verdict"])["verdict"], name_of(source))
+    return source
 
 
 def _photos_only_reviewed(tables: list[gpd.GeoDataFrame], given: list[Photo]) -> list[Path]:

@@ -1,6 +1,5 @@
 """From craters to the risk map and its report."""
 
-import os
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,16 +24,18 @@ from geoboost.geo import (
 )
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import CRATERS_FILE
-from geoboost.geo.vectors.reading import as_sources, split_layer
-from geoboost.handover.assessment import read_text
+from geoboost.geo.outputs.replacing import replacing
+from geoboost.geo.vectors.reading import as_sources, file_of
+from geoboost.handover.assessment import read_text, write_template
+from geoboost.handover.project import project_photos
 from geoboost.progress import Progress, silent
 from geoboost.risk.mapping import RiskMap, map_risk
 from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_names import name_column
 from geoboost.risk.styles import crater_styles
-from geoboost.survey.folder import borrow
-from geoboost.workflow.map_files import RISK_FILES, write_companions, write_figures
+from geoboost.survey.folder import RECORD, borrow
+from geoboost.workflow.map_files import RISK_FILES, write_figures
 
 _COPY = "copied_craters"
 """In the metadata of a file that `risk` wrote as a copy: how many craters it had then."""
@@ -65,41 +66,49 @@ def risk_map(
     site_name.
     """
     chosen = RiskSettings(**settings)
-    if output is not None:
-        for name in RISK_FILES:
-            check_output(Path(output) / name, overwrite, [craters, site, cover, like, *as_sources(known)])
-        read_text(Path(output))
-    layout = None if like is None else Layout.of_raster(Path(like), crs)
-    with nullcontext() if output is None else borrow(Path(output)):
-        path = split_layer(craters)[0] if isinstance(craters, str | os.PathLike) else None
+    folder = None if output is None else Path(output)
+    with nullcontext() if folder is None else borrow(folder):
+        if folder is not None:
+            for name in RISK_FILES:
+                check_output(folder / name, overwrite, [craters, site, cover, like, *as_sources(known)])
+            read_text(folder)
+        layout = None if like is None else Layout.of_raster(Path(like), crs)
+        path = file_of(craters)
         stored = _placed(read_craters(craters, assumed_crs=crs), site, layout, crs)
         catalogues = read_catalogues(known, _ground_of(stored), stored.crs, crs)
         craterset = joined = brought_up_to_date(stored, path, catalogues)
-        target = None if output is None else _file_of_craters(Path(output), stored, path, bool(catalogues), report)
+        target = None if folder is None else _file_of_craters(folder, stored, joined, path, bool(catalogues), report)
+        if target is not None:
+            check_output(target, overwrite=True)
         if cover is not None:
             craterset = with_drawn_cover(craterset, read_cover(cover, crs))
-        sites = None if site is None else read_sites(site, craterset.crs, assumed_crs=crs)
-        risk = map_risk(craterset, chosen, sites, layout, jobs, progress)
-        if output is not None:
-            write_figures(risk, Path(output), Path(output), report, progress)
-        if target is not None and target == path:
-            rewrite(stored, joined, target)
-        elif target is not None:
-            write_craters(
-                replace(joined, metadata=joined.metadata | {_COPY: len(joined.craters)}), target, crater_styles()
-            )
-        if output is not None and report:
-            write_companions(
-                risk, Path(output), has_craters=target is not None or _is_file(path, Path(output) / CRATERS_FILE)
-            )
+        risk = map_risk(craterset, chosen, checked_sites(site, craterset.crs, crs, chosen), layout, jobs, progress)
+        if folder is None:
+            return risk
+        with replacing(folder / "zones.gpkg", [*RISK_FILES, RECORD, *project_photos(folder)]) as staging:
+            shown = path if _is_file(path, folder / CRATERS_FILE) else None
+            if target is not None:
+                if target == path:
+                    take_over_edits(stored, target)
+                else:
+                    joined = replace(joined, metadata=joined.metadata | {_COPY: len(joined.craters)})
+                shown = staging / CRATERS_FILE
+                write_craters(joined, shown, crater_styles())
+            write_figures(risk, staging, folder, shown, report, progress)
+        if report:
+            write_template(risk, folder)
     return risk
 
 
-def check_risk_options(result_crs: Any, *, site: Source | None = None, crs: Any = None, **settings: Any) -> None:
-    """Fail now, not after hours of detecting, if `risk_map` would refuse these options."""
-    chosen = RiskSettings(**settings)
-    if site is not None:
-        name_column(read_sites(site, result_crs, assumed_crs=crs), chosen.site_name)
+def checked_sites(
+    site: Source | None, result_crs: Any, assumed_crs: Any, settings: RiskSettings
+) -> gpd.GeoDataFrame | None:
+    """Fails now, not after hours of detecting, if the map would refuse them."""
+    if site is None:
+        return None
+    sites = read_sites(site, result_crs, assumed_crs=assumed_crs)
+    name_column(sites, settings.site_name)
+    return sites
 
 
 def rewrite(stored: CraterSet, joined: CraterSet, path: Path) -> None:
@@ -119,14 +128,15 @@ def _ground_of(craterset: CraterSet) -> shapely.Geometry | None:
 
 
 def _file_of_craters(
-    folder: Path, stored: CraterSet, path: Path | None, has_catalogues: bool, report: bool
+    folder: Path, stored: CraterSet, joined: CraterSet, path: Path | None, has_catalogues: bool, report: bool
 ) -> Path | None:
-    """Where the map's craters go: back into a result that is mapped in its own folder, or else into a copy."""
+    """Where the map's craters go: back into an outdated result that is mapped in its own folder, or into a copy."""
     target = folder / CRATERS_FILE
     if not target.exists():
         return target if has_catalogues or report else None
     if _is_file(path, target):
-        return path if stored.is_survey else None  # a catalogue of the user's is never written to
+        # A catalogue of the user's is never written to.
+        return path if stored.is_survey and differs(stored, joined) else None
     with suppress(InputError):
         there = read_craters(target)
         if there.metadata.get(_COPY) == len(there.craters) and not (

@@ -13,13 +13,13 @@ from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model, model_to_bytes
 from geoboost.errors import OutputError
 from geoboost.findings.catalogues import Known, read_catalogues
-from geoboost.findings.record import earlier_result, recorded
-from geoboost.geo import Source, atomic, check_output, write_craters
+from geoboost.findings.record import Predecessor, recorded
+from geoboost.geo import Source, write_craters
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.outputs.files import CRATERS_FILE
-from geoboost.geo.vectors.areas import site_ground
 from geoboost.geo.vectors.reading import as_sources
-from geoboost.handover.assessment import read_text
+from geoboost.handover.assessment import read_text, write_template
+from geoboost.handover.project import project_photos
 from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
 from geoboost.risk.evidence import recall_at
@@ -28,15 +28,14 @@ from geoboost.risk.settings import RiskSettings
 from geoboost.risk.styles import crater_styles
 from geoboost.survey.dates import Dates
 from geoboost.survey.folder import Request, claim
-from geoboost.survey.job import Job, run_survey
-from geoboost.survey.plan import Plan, plan_survey, with_cover
-from geoboost.survey.raw_scans import placed_paths, with_scans_placed
+from geoboost.survey.job import Job, prepared_job, run_survey
+from geoboost.survey.plan import Plan, plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
 from geoboost.workflow.learning import LEARNT_MODEL, kept_or_learnt
-from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_companions, write_figures
-from geoboost.workflow.risk import check_risk_options, risk_map
+from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_figures
+from geoboost.workflow.risk import checked_sites, risk_map
 
 RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
 
@@ -107,42 +106,48 @@ def run(
         progress=progress,
     )
     job = Job(plan, min_probability, Path(probability_map) if probability_map else None)
-    check_risk_options(plan.crs, site=site, crs=crs, **risk_settings)
+    settings = RiskSettings(**risk_settings)
+    sites = checked_sites(site, plan.crs, crs, settings)
     if job.probability_map and job.probability_map.resolve() in {(output / name).resolve() for name in results}:
         raise OutputError(f"{probability_map} is a file of the risk map. Give the probability map another name.")
     drawn = None if cover is None else read_cover(cover, crs)
     tables = {"mask": mask, "cover": cover, "dates": dates, "site": site}
-    request = _request(job, given, RiskSettings(**risk_settings), {"crs": crs, "output_crs": output_crs}, tables)
+    request = _request(job, given, settings, {"crs": crs, "output_crs": output_crs}, tables)
     ground = shapely.union_all([photo.footprint(plan.crs) for photo in (*plan.photos, *plan.references)])
     catalogues = read_catalogues(known, ground, plan.crs, crs)
     request = replace(request, settings={**request.settings, "--known": str([one.name for one in catalogues] or None)})
     inputs = [model, *tables.values(), *as_sources(known), *plan.files]
     with claim(output, results) as folder:
         resumes = folder.check(request, overwrite, inputs)
-        earlier_result(output / CRATERS_FILE)  # these two refuse now, not after the search
-        read_text(output)
-        job.check_maps(overwrite or resumes, inputs)
-        for path in placed_paths(plan, folder.placed).values():
-            check_output(path, overwrite or resumes, inputs)
+        predecessor = Predecessor(output / CRATERS_FILE)
+        read_text(output)  # refuses now, not after the search
         matcher = Matcher(LinkStore(folder.links))
-        plan = with_scans_placed(plan, folder.placed, site_ground(site, plan.crs, crs), matcher, jobs, progress)
-        plan = with_cover(plan, drawn, jobs, progress)
-        job = replace(job, plan=plan)
+        job = prepared_job(
+            job,
+            folder.placed,
+            site=None if sites is None else sites.union_all(),
+            cover=drawn,
+            overwrite=overwrite or resumes,
+            inputs=inputs,
+            matcher=matcher,
+            jobs=jobs,
+            progress=progress,
+        )
+        plan = job.plan
         loaded = given or kept_or_learnt(folder, plan, overwrite, jobs, progress)
         if loaded.record.recall_curve:
             recall_at(loaded.record.recall_curve, job.cut(loaded))  # refuses now what the map would refuse at the end
         survey = run_survey(
             job, loaded, Workers(jobs, scheduler), matcher, Store(folder.store, loaded.sha256), progress
         )
-        survey = recorded(survey, output / CRATERS_FILE, catalogues)
-        with folder.publishing(replace(request, photos=_searched(plan, survey))) as staging:
+        survey = recorded(survey, predecessor, catalogues)
+        risk = risk_map(survey, site=sites, crs=crs, jobs=jobs, progress=progress, **risk_settings)
+        with folder.publishing(replace(request, photos=_searched(plan, survey)), project_photos(output)) as staging:
             write_craters(survey, staging / CRATERS_FILE, crater_styles())
             if given is None:
-                with atomic(staging / LEARNT_MODEL) as temporary:
-                    temporary.write_bytes(model_to_bytes(loaded))
-            risk = risk_map(survey, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
-            write_figures(risk, staging, output, True, progress)
-        write_companions(risk, output, has_craters=True)
+                (staging / LEARNT_MODEL).write_bytes(model_to_bytes(loaded))
+            write_figures(risk, staging, output, staging / CRATERS_FILE, True, progress)
+        write_template(risk, output)
     return RunResult(output, survey, risk)
 
 

@@ -13,9 +13,12 @@ import pyogrio
 
 from geoboost.geo.crs import WGS84
 from geoboost.geo.gdal import RESULT_TAG
-from geoboost.geo.outputs.files import VECTOR_SUFFIXES, atomic, check_output
+from geoboost.geo.outputs.files import VECTOR_SUFFIXES, check_output
+from geoboost.geo.outputs.replacing import finish_replacing, replacing
 from geoboost.geo.vectors.craters import CraterSet
-from geoboost.geo.vectors.reading import companion_of, has_shape, is_whole_shapefile, vector_settings
+from geoboost.geo.vectors.datasets import vector_settings
+from geoboost.geo.vectors.reading import companion_of, has_shape
+from geoboost.geo.vectors.shapefiles import is_whole, shapefile_parts
 from geoboost.geo.vectors.tables import write_table
 
 _POLYGON_LAYERS = ("coverage", "cover", "overlap", "area", "zones", "hotspots")
@@ -33,15 +36,15 @@ def write_layers(
     """
     path = check_output(path, overwrite=True, suffixes=VECTOR_SUFFIXES)
     rest = dict(layers)
-    with atomic(path) as temporary:
+    finish_replacing(path.parent)
+    with replacing(path, [companion_of(path).name]) as staging:
+        temporary = staging / path.name
         if path.suffix.lower() != ".gpkg":
             _write_single(rest.pop(next(iter(layers))), temporary)
         if rest or metadata:
-            # `atomic` syncs the finished file, so SQLite need not sync each step.
+            # `replacing` syncs the finished file, so SQLite need not sync each step.
             with vector_settings(OGR_SQLITE_SYNCHRONOUS="OFF", OGR_SQLITE_JOURNAL="MEMORY"):
                 _write_package(companion_of(temporary), rest, metadata or {}, styles or {})
-    if not rest and not metadata:
-        companion_of(path).unlink(missing_ok=True)
 
 
 def as_json(metadata: Mapping[str, Any]) -> str:
@@ -64,7 +67,8 @@ def _write_single(frame: gpd.GeoDataFrame, path: Path) -> None:
         pyogrio.write_dataframe(frame, path, driver="ESRI Shapefile")
     path.with_suffix(".shp").rename(path)  # GDAL writes the extension in lower case
     # A disk that fills is at most a warning to GDAL.
-    if any("not successfully written" in str(warning.message) for warning in caught) or not is_whole_shapefile(path):
+    is_cut_off = any("not successfully written" in str(warning.message) for warning in caught)
+    if is_cut_off or not is_whole(shapefile_parts(path)):
         raise OSError("it came out incomplete")
 
 

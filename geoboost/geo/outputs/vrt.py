@@ -20,7 +20,7 @@ def vrt_text(photo: Path, control: ControlPoints, crs: CRS, folder: Path) -> byt
     """The content of a VRT that is to lie in `folder`."""
     with open_raster(photo) as dataset, MemoryFile(ext=".vrt") as memory:
         rasterio.shutil.copy(dataset, memory.name, driver="VRT")
-        root = ElementTree.fromstring(memory.read())
+        root = ElementTree.fromstring(memory.read().decode(errors="replace"))  # tags are copied byte for byte
         white_is_zero = dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE")
     for pattern in ("SRS", "GeoTransform", "GCPList", "Metadata[@domain]"):
         for stale in root.findall(pattern):

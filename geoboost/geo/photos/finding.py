@@ -4,6 +4,7 @@ import glob
 import logging
 import math
 import os
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -33,6 +34,8 @@ def find_photos(specs: str | os.PathLike | Iterable[str | os.PathLike]) -> list[
 
 
 def _photos_of(spec: Path) -> list[Path]:
+    spellings = [spec, *(Path(unicodedata.normalize(form, str(spec))) for form in ("NFC", "NFD"))]
+    spec = next((path for path in spellings if path.exists()), spec)
     if spec.is_file():
         return [spec]
     matches = [spec] if spec.is_dir() else [Path(match) for match in glob.glob(str(spec), recursive=True)]  # noqa: PTH207
@@ -105,6 +108,11 @@ def photo_names(paths: Sequence[Path]) -> list[str]:
 
 def names_photo(typed: str, path: Path) -> bool:
     """Whether a name in a user's table means this photo: with or without folders and extension, in any case."""
-    ending = "/" + typed.strip().replace("\\", "/").casefold().removeprefix("./").lstrip("/")
-    full = "/" + path.absolute().as_posix().casefold()
+    ending = "/" + folded(typed).strip().replace("\\", "/").removeprefix("./").lstrip("/")
+    full = "/" + folded(path.absolute().as_posix())
     return full.endswith(ending) or full.removesuffix(path.suffix.casefold()).endswith(ending)
+
+
+def folded(name: str) -> str:
+    """The same in any case, and whether `ö` is one character or, as on macOS, two."""
+    return unicodedata.normalize("NFC", name).casefold()

@@ -10,12 +10,14 @@ from typing import Any
 from xml.etree import ElementTree
 
 import rasterio
+from rasterio.crs import CRS
 from rasterio.errors import NotGeoreferencedWarning, RasterioError, RasterioIOError
 from rasterio.io import DatasetReader
 
 from geoboost.errors import PhotoError
 from geoboost.geo.gdal import OFFLINE, check_spelling
 from geoboost.geo.host_settings import small_gdal_cache
+from geoboost.geo.text import decoded
 
 _SETTINGS = {
     **OFFLINE,
@@ -51,6 +53,15 @@ for _module in (rasterio._env, rasterio._err):
     _module.log = _Damage(_module.log)
 
 
+class _Reader(DatasetReader):
+    def read_crs(self) -> CRS | None:
+        """Older programs name a CRS in Windows-1252. rasterio hands its bytes over only with an error."""
+        try:
+            return super().read_crs()
+        except UnicodeDecodeError as error:
+            return CRS.from_wkt(str(decoded(error.object, self.name, PhotoError)))
+
+
 @contextmanager
 def open_raster(path: Path) -> Iterator[DatasetReader]:
     """The open file. Whatever GDAL cannot read, now or inside the block, is a PhotoError."""
@@ -63,10 +74,12 @@ def open_raster(path: Path) -> Iterator[DatasetReader]:
         with small_gdal_cache, rasterio.Env(**_SETTINGS):
             if is_vrt:
                 vrt_sources(path)
-            with DatasetReader(path.absolute(), driver=["VRT"] if is_vrt else _DRIVERS, sharing=False) as dataset:
+            with _Reader(path.absolute(), driver=["VRT"] if is_vrt else _DRIVERS, sharing=False) as dataset:
                 yield dataset
             if _Damage.seen.warning:
                 raise RasterioIOError(_Damage.seen.warning)
+    except UnicodeDecodeError as error:
+        raise PhotoError(f"{path} has a header whose text is not UTF-8. Export it again with an EPSG code.") from error
     except (RasterioError, rasterio._err.CPLE_BaseError) as error:
         cause: BaseException = error
         while cause.__cause__ is not None:

@@ -11,6 +11,7 @@ from rasterio.io import DatasetReader
 from geoboost.errors import InputError
 from geoboost.geo.photos.control_points import ControlPoints
 from geoboost.geo.photos.georeferencing import moved
+from geoboost.geo.text import text_of
 from geoboost.geo.vectors.tables import find_column, numbers, read_table
 
 _POINT_COLUMNS = (("mapx",), ("mapy",), ("sourcex", "pixelx"), ("sourcey", "pixely"))
@@ -64,7 +65,7 @@ def _qgis_points(photo: Path, dataset: DatasetReader) -> Sidecar | None:
         return None
     if not _lie_on(pixels, dataset):
         raise InputError(f"{path} has control points outside {photo.name}. Check that it belongs to this scan.")
-    first_line = path.read_text(encoding="utf-8-sig").partition("\n")[0]
+    first_line = text_of(path).splitlines()[0]
     crs = first_line.removeprefix("#CRS:").strip() if first_line.startswith("#CRS:") else None
     return Sidecar(path, ControlPoints(pixels, ground), crs)
 
@@ -74,7 +75,7 @@ def _arcgis_points(photo: Path, dataset: DatasetReader) -> Sidecar | None:
     if path is None:
         return None
     try:
-        form = next(ElementTree.parse(path).iterfind(".//SourceGCPs/.."), None)
+        form = next(ElementTree.fromstring(text_of(path)).iterfind(".//SourceGCPs/.."), None)
         if form is None:
             return None
         sources, ground = (
@@ -106,7 +107,7 @@ def _arcgis_world_file(photo: Path) -> Sidecar | None:
     if path is None:
         return None
     try:
-        return Sidecar(path, loadsw(path.read_text(encoding="utf-8-sig").replace(",", ".")))
+        return Sidecar(path, loadsw(text_of(path).replace(",", ".")))
     except ValueError:
         raise InputError(f"{path} is not a world file of six numbers. Copy it again, or delete it.") from None
 

@@ -11,10 +11,12 @@ from rasterio.io import DatasetReader
 
 from geoboost.errors import InputError, PhotoError, UnplacedError
 from geoboost.geo.crs import stated_or_assumed
+from geoboost.geo.crs_area import far_outside, outside_message
 from geoboost.geo.photos.control_points import ControlPoints
 from geoboost.geo.photos.georeferencing import Placement
 from geoboost.geo.photos.opening import open_raster
 from geoboost.geo.photos.sidecars import has_transform, projection_file, read_sidecar
+from geoboost.geo.text import text_of
 
 ERROR_NOTE = "position_error_m="
 """Starts the note of a control point that knows its error."""
@@ -67,8 +69,11 @@ def _stated_place(dataset: DatasetReader, path: Path, assumed: CRS | None) -> St
         )
     projection = projection_file(path)
     own_crs = dataset.crs if has_transform(dataset) else dataset.gcps[1] or dataset.crs
-    stated_crs = own_crs or (projection and projection.read_text(encoding="utf-8-sig", errors="replace"))
+    stated_crs = own_crs or (projection and text_of(projection))
     crs = stated_or_assumed((sidecar and sidecar.crs) or stated_crs, assumed, path)
+    points_given = np.array([place @ (0, 0)]) if isinstance(place, Affine) else place.ground
+    if len(strays := points_given[far_outside(points_given, crs)]):
+        raise PhotoError(f"{path}: {outside_message(strays[0], crs)}")
     if isinstance(place, Affine):
         placement, misses_px = Placement(crs, place, dataset.shape), np.empty(0)
     elif fitted := place.fit(crs, dataset.shape):

@@ -12,6 +12,8 @@ from geoboost.errors import InputError
 from geoboost.geo.vectors.reading import Source, has_shape, in_crs, name_of, read_vector
 from geoboost.geo.vectors.tables import find_column, place_of
 
+_WIDEST_GAP = 0.005  # of a line's length: its ends were meant to meet, but were not snapped
+
 
 class Placed(Protocol):
     """What labels and masks need to know of a photo."""
@@ -34,7 +36,7 @@ def read_areas(source: Source, crs: Any, *, assumed_crs: Any = None) -> gpd.GeoD
 
 
 def read_sites(source: Source, crs: Any, *, assumed_crs: Any = None) -> gpd.GeoDataFrame:
-    """Plots, routes and points in `crs`, with the user's columns as they are."""
+    """Plots, routes and points in `crs`, with the user's columns as they are. A closed line is a plot."""
     sites = read_vector(source, ("sites", "site"), assumed_crs)
     name = name_of(source)
     if sites.empty:
@@ -42,7 +44,10 @@ def read_sites(source: Source, crs: Any, *, assumed_crs: Any = None) -> gpd.GeoD
     if len(faults := np.flatnonzero(~has_shape(sites))):
         raise InputError(f"{name}, {place_of(sites, faults[0])}: this site has no geometry. Draw it or delete the row.")
     sites = in_crs(sites, crs, name).reset_index(drop=True)
-    return sites.set_geometry(repaired(sites.geometry.to_numpy()), crs=sites.crs)
+    shapes = np.array([_enclosed(shape) for shape in sites.geometry], object)
+    if closed := int(((shapely.area(shapes) > 0) & sites.geom_type.str.contains("Line")).sum()):
+        logging.getLogger("geoboost").info(f"{name}: {closed} closed lines are assessed with the ground inside them.")
+    return sites.set_geometry(shapes, crs=sites.crs)
 
 
 def read_polygons(source: Source, layers: tuple[str, ...], assumed_crs: Any) -> gpd.GeoDataFrame:
@@ -61,12 +66,20 @@ def read_polygons(source: Source, layers: tuple[str, ...], assumed_crs: Any) -> 
 
 
 def _enclosed(shape: shapely.Geometry | None) -> shapely.Geometry | None:
-    """Drawing programs give outlines as closed lines."""
+    """Drawing programs give outlines as closed lines. Open lines and points stay as they are."""
     if shape is None or shape.geom_type.endswith("Polygon"):
         return repaired(shape)
-    return shapely.union_all(
-        [repaired(part) if part.area else shapely.build_area(part) for part in shapely.get_parts(shape)]
-    )
+    parts = shapely.get_parts(shapely.get_parts(repaired(shape)))
+    is_line = shapely.get_dimensions(parts) == 1
+    lines = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(parts[is_line])))
+    gaps = shapely.distance(shapely.get_point(lines, 0), shapely.get_point(lines, -1))
+    is_closed = gaps <= _WIDEST_GAP * shapely.length(lines)
+    rings = [shapely.LineString([*line.coords, line.coords[0]]) for line in lines[is_closed]]
+    ground = shapely.build_area(shapely.union_all(rings))
+    if ground.is_empty:
+        return repaired(shape)
+    beyond = ~shapely.covered_by(lines, ground.buffer(1e-6 * ground.length))
+    return shapely.union_all([ground, *lines[beyond], *parts[~is_line]])
 
 
 def repaired(shapes: Any) -> Any:

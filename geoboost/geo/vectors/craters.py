@@ -15,17 +15,17 @@ from geoboost.geo.cover_classes import Cover, Covered
 from geoboost.geo.crs import result_crs
 from geoboost.geo.gdal import RESULT_TAG
 from geoboost.geo.vectors.areas import read_polygons, repaired
+from geoboost.geo.vectors.datasets import file_metadata
 from geoboost.geo.vectors.findings import split_findings
 from geoboost.geo.vectors.labels import CRATER_LAYERS, as_craters
 from geoboost.geo.vectors.reading import (
     Source,
     companion_of,
-    file_metadata,
+    file_of,
     has_shape,
     layer_names,
     name_of,
     read_vector,
-    split_layer,
 )
 from geoboost.geo.vectors.tables import find_column, numbers, place_of
 
@@ -135,7 +135,7 @@ def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> Cr
         return source
     name = name_of(source)
     frame = read_vector(source, CRATER_LAYERS, assumed_crs)
-    package = None if isinstance(source, pd.DataFrame) else companion_of(split_layer(source)[0])
+    package = companion_of(path) if (path := file_of(source)) else None
     others: dict[str, gpd.GeoDataFrame] = {}
     metadata = {}
     if package is not None and package.exists():
@@ -175,12 +175,12 @@ def _read_coverage(package: Path, assumed_crs: Any) -> gpd.GeoDataFrame:
 def _with_numbers(frame: gpd.GeoDataFrame, name: str, is_survey: bool) -> gpd.GeoDataFrame:
     """Undo what formats do to our columns: CSV makes them text, and a Shapefile cuts their names short."""
     for wanted in ("probability", "seen_in", "crater_id", "photo", "verdict"):
-        frame = frame.rename(columns={find_column(frame, wanted, wanted[:10]): wanted})
+        frame = frame.rename(columns={find_column(frame, wanted): wanted})
     frame = frame.drop(columns=["x", "y"], errors="ignore")
     for column in ("seen_in", "crater_id"):
         if column in frame and frame[column].astype(str).str.isdecimal().all():
             frame[column] = frame[column].astype("int64")
-    if errors := find_column(frame, POSITION_ERROR, POSITION_ERROR[:10]):
+    if errors := find_column(frame, POSITION_ERROR):
         frame = frame.drop(columns=errors).assign(**{POSITION_ERROR: numbers(frame, [errors], name)[:, 0]})
         if len(
             faults := np.flatnonzero((frame[POSITION_ERROR] < 0) | (frame[POSITION_ERROR] > LARGEST_POSITION_ERROR_M))

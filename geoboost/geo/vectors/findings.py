@@ -11,7 +11,7 @@ import shapely
 from geoboost.errors import InputError
 from geoboost.geo.vectors.kinds import CRATER, KINDS, class_column, read_kinds
 from geoboost.geo.vectors.reading import has_shape, in_crs
-from geoboost.geo.vectors.tables import place_of, plain_name
+from geoboost.geo.vectors.tables import columns_named, place_of
 
 _NOTES = {
     "source": ("source", "quelle", "herkunft"),
@@ -24,7 +24,7 @@ def notes_of(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """Each row's `source`, `date` and `comment` as text, or None. The source is by default the file's name."""
     notes = pd.DataFrame(None, frame.index, list(_NOTES), object)
     for ours, theirs in _NOTES.items():
-        for column in (column for column in frame if plain_name(column) in theirs):
+        for column in columns_named(frame, *theirs):
             text = frame[column].astype("string").str.strip().str.removesuffix(" 00:00:00")
             text = text.mask(text == "").astype(object)
             notes[ours] = (

@@ -110,7 +110,7 @@ def named_kinds(table: pd.DataFrame) -> pd.Series:
 
 def _kinds_in(classes: pd.Series) -> pd.Series:
     """Of the cells that are not empty."""
-    words = classes.astype("string").str.strip().str.normalize("NFC").fillna("")
+    words = classes.astype("string").str.strip().fillna("")
     words = words[words != ""]
     return words.map({word: _BY_WORD.get(plain_name(word).translate(_UMLAUTS)) for word in words.unique()}).astype(
         object

@@ -14,15 +14,20 @@ from geoboost.errors import InputError
 from geoboost.geo.circles import same_crater
 from geoboost.geo.crs import reproject, result_crs
 from geoboost.geo.vectors.areas import Placed, read_polygons
+from geoboost.geo.vectors.datasets import split_layer
 from geoboost.geo.vectors.kinds import CRATER, named_kinds
-from geoboost.geo.vectors.reading import Source, has_shape, in_crs, layer_names, name_of, read_vector, split_layer
-from geoboost.geo.vectors.tables import find_column, numbers, place_of, plain_name
+from geoboost.geo.vectors.reading import Source, has_shape, in_crs, layer_names, name_of, read_vector
+from geoboost.geo.vectors.tables import columns_named, find_column, numbers, place_of
 
 ANCHOR = ["scan", "scan_pixels", "scan_drawn"]
 """Of a mark: the id of its scan, its shape in those pixels, and the longitude and latitude at which it was drawn."""
 CRATER_LAYERS = ("craters", "labels", "crater")
-_DIAMETER = ("diameter_m", "diameter", "diam_m", "diam", "durchmesser_m", "durchmesser")
-_RADIUS = ("radius_m", "radius")
+_IN_METRES = "(_(in_)?(m|meters?|metres?))?"
+_DIAMETER = (
+    *("diameter_m", "durchmesser", "crater_diameter", "trichterdurchmesser"),
+    f"(crater_?|trichter_?)?(diameter|diam|durchmesser|durchm|ø){_IN_METRES}",
+)
+_RADIUS = ("radius_m", "crater_radius", "trichterradius", f"(crater_?|trichter_?)?radius{_IN_METRES}")
 _YES = ("", "true", "t", "yes", "y", "1", "wahr", "ja")
 _NO = ("false", "f", "no", "n", "0", "falsch", "nein")
 _DOUBLE_CLICK_M = 1.0
@@ -138,7 +143,7 @@ def as_craters(frame: gpd.GeoDataFrame, crs: Any, name: str) -> tuple[gpd.GeoDat
 
 def _stated_diameters_m(frame: pd.DataFrame, name: str) -> np.ndarray:
     diameters_m = np.full(len(frame), np.nan)
-    alike = [column for column in frame if plain_name(column).startswith(("diam", "radius"))]
+    alike = columns_named(frame, "(crater_?|trichter_?)?(diam|durchm|radius|ø_).*")
     if alike and not find_column(frame, *_DIAMETER, *_RADIUS):
         raise InputError(
             f"{name} has a column {alike[0]!r} in an unknown unit. Give metres, as diameter_m or radius_m."

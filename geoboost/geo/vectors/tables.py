@@ -1,79 +1,63 @@
-"""CSV files as spreadsheets save them."""
+"""Tables as people and spreadsheets save them: their columns' names, their cells and their numbers."""
 
-import csv
-import io
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from geoboost.errors import InputError
+from geoboost.geo.vectors.rows import read_rows
 
-_DELIMITERS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
-_NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?")
+_NO_VALUE = ("", "na", "n/a", "#n/a", "#nv", "nan", "null", "none", "-", "?")
 _FORMULA_START = r"[=+\-@\t\r]"
+_UNITS = re.compile(r"(_?(m|meters?|metres?|deg|degrees?|grad))*")
+_TOTAL = re.compile(r"(grand_)?totals?|sum|summe|gesamt(summe|ergebnis)?")
 
 
 def plain_name(name: object) -> str:
     """A column's name without case, spacing and punctuation: `Diameter (m)` is `diameter_m`."""
-    return re.sub(r"[\W_]+", "_", str(name).casefold()).strip("_")
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", str(name)).casefold()).strip("_")
+
+
+def columns_named(table: pd.DataFrame, *names: str) -> list[str]:
+    """Those that go by these plain names or patterns, in their order. A Shapefile cuts a name to ten letters."""
+    plain = {column: plain_name(column) for column in table.columns}
+    whole = [column for name in names for column in plain if re.fullmatch(name, plain[column])]
+    cut = [column for name in names for column in plain if len(name) > 10 and str(column).casefold() == name[:10]]
+    return list(dict.fromkeys(whole + cut))
 
 
 def find_column(table: pd.DataFrame, *names: str) -> str | None:
-    """The column that goes by the first of these plain names."""
-    columns = {plain_name(column): column for column in reversed(table.columns)}
-    return next((columns[name] for name in names if name in columns), None)
+    return next(iter(columns_named(table, *names)), None)
 
 
-def read_table(path: str | Path, expected: Collection[str] = ()) -> pd.DataFrame:
-    """A CSV file's cells as text, indexed by line number. The header is the row with most of the `expected` names."""
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-        csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # an outline as WKT is one long cell
-        delimiter, header_line = _layout(text, expected)
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-        numbered = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it again as 'CSV UTF-8'.") from None
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Check the quotation marks.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
-    rows = {line: cells for line, cells in numbered if any(cells)}
-    if header_line not in rows:
-        raise InputError(f"{path} is empty. Give a table with a header row.")
-    header = rows[header_line]
-    rows = {line: cells for line, cells in rows.items() if line > header_line and cells != header}
-    for line, cells in rows.items():
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"{path}, line {line}: {len(cells)} values under {len(header)} column names. "
-                f"Put values that hold {delimiter!r} in quotation marks."
-            )
+def read_table(path: str | Path, expected: Collection[str] = (), sheets: Sequence[str] = ()) -> pd.DataFrame:
+    """The cells of a CSV file or a workbook as text, indexed by line number. `expected` names find the header."""
+    pattern = re.compile("|".join(expected) or "(?!)")
+    rows = read_rows(path, lambda cell: bool(pattern.fullmatch(plain_name(cell))), sheets)
+    header = rows[min(rows)]
+    rows = {line: cells for line, cells in rows.items() if cells != header}
+    if rows and _UNITS.fullmatch(plain_name(" ".join(rows[min(rows)]))):
+        del rows[min(rows)]
+    if rows and _TOTAL.fullmatch(plain_name(next(filter(None, rows[max(rows)])))):
+        del rows[max(rows)]
+    if line := next((line for line, cells in rows.items() if any(cells[len(header) :])), None):
+        raise InputError(
+            f"{path}, line {line}: {len(rows[line])} values under {len(header)} column names. "
+            "Put values that hold the separator in quotation marks."
+        )
     padded = [cells[: len(header)] + [""] * (len(header) - len(cells)) for cells in rows.values()]
     table = pd.DataFrame(padded, index=pd.Index(list(rows), name="line"), columns=header, dtype=str)
     table = table.loc[:, table.columns != ""]
-    names = pd.Index([plain_name(name) if plain_name(name) in expected else name for name in table.columns])
+    names = pd.Index([plain_name(name) if pattern.fullmatch(plain_name(name)) else name for name in table.columns])
     if names.has_duplicates:
         raise InputError(f"{path} has two columns named {names[names.duplicated()][0]!r}. Rename one.")
-    return table.apply(lambda column: column.str.replace(f"^'(?={_FORMULA_START})", "", regex=True))
-
-
-def _layout(text: str, expected: Collection[str]) -> tuple[str, int]:
-    """The delimiter and the header's line: the first row that names most expected columns, or else is widest."""
-    head = text.split("\n", _HEADER_WITHIN_LINES)[:_HEADER_WITHIN_LINES]
-    candidates = []
-    for delimiter in _DELIMITERS:
-        reader = csv.reader(head, delimiter=delimiter, skipinitialspace=True)
-        rows = [(reader.line_num, row) for row in reader if "".join(row).strip()]
-        for (line, row), (_, below) in zip(rows, rows[1:] + rows[-1:], strict=True):
-            names = [plain_name(cell) for cell in row if cell.strip()]
-            words = min(sum(not name[:1].isdigit() for name in names), len(below))
-            candidates.append(((len(set(names) & set(expected)), words, -line), delimiter, line))
-    return max(candidates, key=lambda candidate: candidate[0], default=((), ",", 0))[1:]
+    return table.apply(
+        lambda column: column.str.normalize("NFC").str.replace(f"^'(?={_FORMULA_START})", "", regex=True)
+    )
 
 
 def numbers(table: pd.DataFrame, columns: list[str], name: object) -> np.ndarray:
@@ -81,11 +65,11 @@ def numbers(table: pd.DataFrame, columns: list[str], name: object) -> np.ndarray
     if all(pd.api.types.is_numeric_dtype(table[column]) for column in columns):
         return table[columns].to_numpy(float, na_value=np.nan)
     cells = pd.Series(table[columns].to_numpy(object).ravel()).fillna("").astype(str).str.strip()
-    cells = cells.str.replace(r"(?<=\d)\s*(m|°)$", "", regex=True).str.replace("−", "-")
+    cells = cells.str.normalize("NFKC").str.replace(r"(?<=\d)\s*(m|°)$", "", regex=True).str.replace("−", "-")
     empty = cells.str.lower().isin(_NO_VALUE).to_numpy()
     # 12.500 and 12,500 are decimals, unless another cell shows that the mark groups thousands.
     readings = []
-    for mark, grouping in ((".", ""), (",", ""), (".", ",'’ \u00a0\u202f"), (",", ".'’ \u00a0\u202f")):
+    for mark, grouping in ((".", ""), (",", ""), (".", ",'’ "), (",", ".'’ ")):
         readings.append(_read_numbers(cells, mark, grouping))
         if np.all(empty | np.isfinite(readings[-1])):
             return readings[-1].reshape(-1, len(columns))
@@ -105,7 +89,7 @@ def _read_numbers(cells: pd.Series, mark: str, grouping: str) -> np.ndarray:
     return pd.to_numeric(digits.str.replace(mark, "."), errors="coerce").to_numpy(float, na_value=np.nan)
 
 
-def place_of(table: pd.DataFrame, position: int) -> str:
+def place_of(table: pd.DataFrame | pd.Series, position: int) -> str:
     """Where the user finds a row."""
     return f"line {table.index[position]}" if table.index.name == "line" else f"row {position + 1}"
 

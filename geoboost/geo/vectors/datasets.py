@@ -1,0 +1,167 @@
+"""The layers, sheets and geometries that GDAL reads for us."""
+
+import csv
+import re
+import tempfile
+import warnings
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from threading import RLock
+
+import geopandas as gpd
+import numpy as np
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from geoboost.errors import InputError
+from geoboost.geo.gdal import OFFLINE, check_spelling
+from geoboost.geo.outputs.replacing import finish_replacing
+from geoboost.geo.vectors.drawings import read_drawing
+from geoboost.geo.vectors.shapefiles import read_shapefile
+
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".ods")
+_LAYER_SUFFIXES = (
+    *(".gpkg", ".shp", ".gdb", ".geojson", ".json", ".kml", ".kmz", ".fgb"),
+    *(".dxf", ".gml", ".gpx", ".tab", ".mif", ".sqlite"),
+)
+_DAMAGE = (DataSourceError, DataLayerError, UnicodeDecodeError, shapely.errors.GEOSException, zipfile.BadZipFile)
+_SETTINGS_IN_USE = RLock()  # they hold for the whole process
+
+
+def split_layer(source: object) -> tuple[Path, str]:
+    """`FILE|layername=NAME`, as QGIS writes it, names a layer outright."""
+    file, _, layer = str(source).partition("|layername=")
+    return Path(file), layer
+
+
+def choose_layer(source: object, present: Collection[str], wanted: Sequence[str]) -> str:
+    """The layer that `source` names, or else the first that is `wanted`, or else the only one."""
+    path, named = split_layer(source)
+    for name in [named] if named else wanted:
+        if matches := [layer for layer in present if layer.casefold() == name.casefold()]:
+            return matches[0]
+    first = next(iter(present))
+    if len(present) == 1 and not named:
+        return first
+    missing = f", and none is called {named or wanted[0]!r}" if named or wanted else ""
+    raise InputError(
+        f"{path} has the layers {', '.join(present)}{missing}. Name the one to use, as in '{path}|layername={first}'."
+    )
+
+
+@contextmanager
+def vector_settings(**options: str) -> Iterator[None]:
+    """GDAL's settings for vector files: offline, and without .aux.xml files.
+
+    Merely asking for a GeoPackage's metadata would leave a copy in one, which outranks that of a later file.
+    """
+    options = {**OFFLINE, "GDAL_PAM_ENABLED": "NO", **options}
+    with _SETTINGS_IN_USE:
+        earlier = {key: pyogrio.get_gdal_config_option(key) for key in options}
+        pyogrio.set_gdal_config_options(options)
+        try:
+            yield
+        finally:
+            pyogrio.set_gdal_config_options(earlier)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    finish_replacing(path.parent)
+    suffix = path.suffix.lower()
+    if not (path.is_file() or (suffix == ".gdb" and path.is_dir())):
+        raise InputError(f"{path} {'is a folder' if path.is_dir() else 'does not exist'}. Give the path of a file.")
+    if suffix not in (*_LAYER_SUFFIXES, *WORKBOOK_SUFFIXES, ".zip"):
+        raise InputError(
+            f"{path} is not a kind of file that can be read here. "
+            "Save it as GeoPackage, Shapefile, GeoJSON, KML, DXF, CSV or .xlsx."
+        )
+    check_spelling(path)
+    try:
+        with vector_settings(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Measured|Non-linear")
+            yield
+    except (*_DAMAGE, zlib.error) as error:
+        cause = str(error).split(";")[0].rstrip(". ")
+        raise InputError(f"{path} is damaged or incomplete ({cause}). Export it again from your GIS.") from error
+    except UnboundLocalError as error:  # how pyogrio fails on such a name
+        raise InputError(f"The name of the CRS in {path} is not UTF-8. Export it again with an EPSG code.") from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}. Check its permissions.") from error
+
+
+def file_metadata(path: Path) -> dict[str, str]:
+    with _reading(path):
+        return pyogrio.read_info(path.absolute(), layer=0)["dataset_metadata"] or {}
+
+
+def list_layers(path: Path) -> dict[str, tuple[str, str]]:
+    """Each layer with geometries, by a name of its own: its file within a zip, if any, and its name there."""
+    with _reading(path):
+        found = [(member, layer) for member in _members(path) for layer in _layers_in(path, member)]
+    counts = Counter(layer for _, layer in found)
+    return {layer if counts[layer] == 1 else f"{member}/{layer}": (member, layer) for member, layer in found}
+
+
+def read_layer(path: Path, member: str, layer: str) -> gpd.GeoDataFrame:
+    """One of those that `list_layers` gives."""
+    suffix = Path(member or path).suffix.lower()
+    with _reading(path):
+        if suffix == ".shp" and member:
+            with zipfile.ZipFile(path) as archive:
+                return read_shapefile(zipfile.Path(archive, member))
+        if suffix == ".shp":
+            return read_shapefile(path)
+        if suffix == ".dxf":
+            return read_drawing(_address(path, member))[layer]
+        return pyogrio.read_dataframe(_address(path, member), layer=layer, on_invalid="fix")
+
+
+def _members(path: Path) -> list[str]:
+    """The vector files in any folder of a zip, without the hidden copies that macOS adds."""
+    if path.suffix.lower() != ".zip":
+        return [""]
+    with zipfile.ZipFile(path) as archive:
+        names = {re.sub(r"(?i)(?<=\.gdb)/.*", "", name) for name in archive.namelist()}
+    return sorted(name for name in names if Path(name).suffix.lower() in _LAYER_SUFFIXES and Path(name).name[0] != ".")
+
+
+def _address(path: Path, member: str) -> str:
+    return f"/vsizip/{path.absolute()}/{member}" if member else str(path.absolute())
+
+
+def _layers_in(path: Path, member: str) -> list[str]:
+    file = Path(member or path)
+    if file.suffix.lower() == ".shp":
+        return [file.stem]
+    if file.suffix.lower() == ".dxf":
+        return list(read_drawing(_address(path, member)))
+    return [name for name, kind in pyogrio.list_layers(_address(path, member)) if kind]
+
+
+def read_sheets(path: Path) -> dict[str, dict[int, list[str]]]:
+    """Each sheet of a workbook as rows of text, by their numbers."""
+    sheets = {}
+    with _reading(path):
+        for name, _ in pyogrio.list_layers(path.absolute()):
+            cells = pyogrio.read_dataframe(
+                path.absolute(), layer=name, fid_as_index=True, HEADERS="DISABLE", FIELD_TYPES="STRING"
+            )
+            cells = cells.fillna("").astype(str).replace(r"^(\d{4})/(\d\d)/(\d\d)\b", r"\1-\2-\3", regex=True)
+            sheets[name] = dict(zip(cells.index, cells.to_numpy().tolist(), strict=True))
+    return sheets
+
+
+def parse_geometries(texts: Sequence[str]) -> np.ndarray:
+    """From WKT, hexadecimal WKB or GeoJSON; None for any other text. Unlike shapely, GDAL turns curves into lines."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "shapes.csv")
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("row", "WKT"), *enumerate(texts)])
+        with vector_settings(OGR_CSV_MAX_LINE_SIZE="-1"), warnings.catch_warnings(action="ignore"):
+            return pyogrio.read_dataframe(path, columns=[], on_invalid="fix").geometry.to_numpy().copy()
