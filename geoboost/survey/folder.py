@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -98,9 +98,6 @@ def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
         lock.release()
 
 
-@contextmanager
-def borrow(path: Path) -> Iterator[None]:
+def borrow(path: Path) -> AbstractContextManager:
     """For drawing a map anew. In a survey's folder, no run may write meanwhile."""
-    with claim(path, ()) if (path / _STATE).is_dir() else nullcontext():
-        finish_replacing(path)
-        yield
+    return claim(path, ()) if (path / _STATE).is_dir() else nullcontext()

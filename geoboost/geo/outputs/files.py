@@ -7,7 +7,7 @@ from pathlib import Path
 
 from geoboost.errors import OutputError
 from geoboost.geo.gdal import check_spelling
-from geoboost.geo.outputs.replacing import WORK_PREFIX, check_closed, replacing
+from geoboost.geo.outputs.replacing import WORK_PREFIX, check_closed, finish_replacing, replacing
 from geoboost.geo.vectors.reading import companion_of, file_of
 
 AUDIT_SUFFIX = ".audit.gpkg"
@@ -34,6 +34,7 @@ def check_output(
     if path.parts[:1] == ("~",):
         raise OutputError(f"{path} would lie in a new folder called '~'. Write out the path of your home folder.")
     try:
+        finish_replacing(path.parent)
         if path.exists():
             _check_replaceable(path, overwrite, inputs)
         folder = next(parent for parent in path.absolute().parents if parent.exists())

@@ -14,7 +14,7 @@ import pyogrio
 from geoboost.geo.crs import WGS84
 from geoboost.geo.gdal import RESULT_TAG
 from geoboost.geo.outputs.files import VECTOR_SUFFIXES, check_output
-from geoboost.geo.outputs.replacing import finish_replacing, replacing
+from geoboost.geo.outputs.replacing import replacing
 from geoboost.geo.vectors.craters import CraterSet
 from geoboost.geo.vectors.datasets import vector_settings
 from geoboost.geo.vectors.reading import companion_of, has_shape
@@ -36,7 +36,6 @@ def write_layers(
     """
     path = check_output(path, overwrite=True, suffixes=VECTOR_SUFFIXES)
     rest = dict(layers)
-    finish_replacing(path.parent)
     with replacing(path, [companion_of(path).name]) as staging:
         temporary = staging / path.name
         if path.suffix.lower() != ".gpkg":

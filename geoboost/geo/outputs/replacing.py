@@ -66,10 +66,8 @@ def finish_replacing(folder: Path) -> None:
     """Make a result whole again if the process that was replacing it was killed."""
     for new in folder.glob(f"{WORK_PREFIX}*/new"):
         try:
-            with (
-                suppress(Timeout, FileNotFoundError),
-                _settling(new.parent),
-            ):  # that process is alive, or has just ended
+            # A timeout means that the process is alive, and a missing folder that it has just ended.
+            with suppress(Timeout, FileNotFoundError), _settling(new.parent):
                 pass
         except OSError as error:
             if _waiting(new.parent):

@@ -1,4 +1,4 @@
-"""The layers, sheets and geometries that GDAL reads for us."""
+"""The layers and geometries that GDAL reads for us."""
 
 import csv
 import re
@@ -71,7 +71,8 @@ def vector_settings(**options: str) -> Iterator[None]:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def reading(path: Path, **options: str) -> Iterator[None]:
+    """Whatever GDAL cannot read inside the block is an InputError."""
     finish_replacing(path.parent)
     suffix = path.suffix.lower()
     if not (path.is_file() or (suffix == ".gdb" and path.is_dir())):
@@ -83,7 +84,7 @@ def _reading(path: Path) -> Iterator[None]:
         )
     check_spelling(path)
     try:
-        with vector_settings(), warnings.catch_warnings():
+        with vector_settings(**options), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured|Non-linear")
             yield
     except (*_DAMAGE, zlib.error) as error:
@@ -96,13 +97,13 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def file_metadata(path: Path) -> dict[str, str]:
-    with _reading(path):
+    with reading(path):
         return pyogrio.read_info(path.absolute(), layer=0)["dataset_metadata"] or {}
 
 
 def list_layers(path: Path) -> dict[str, tuple[str, str]]:
     """Each layer with geometries, by a name of its own: its file within a zip, if any, and its name there."""
-    with _reading(path):
+    with reading(path):
         found = [(member, layer) for member in _members(path) for layer in _layers_in(path, member)]
     counts = Counter(layer for _, layer in found)
     return {layer if counts[layer] == 1 else f"{member}/{layer}": (member, layer) for member, layer in found}
@@ -111,7 +112,7 @@ def list_layers(path: Path) -> dict[str, tuple[str, str]]:
 def read_layer(path: Path, member: str, layer: str) -> gpd.GeoDataFrame:
     """One of those that `list_layers` gives."""
     suffix = Path(member or path).suffix.lower()
-    with _reading(path):
+    with reading(path):
         if suffix == ".shp" and member:
             with zipfile.ZipFile(path) as archive:
                 return read_shapefile(zipfile.Path(archive, member))
@@ -142,19 +143,6 @@ def _layers_in(path: Path, member: str) -> list[str]:
     if file.suffix.lower() == ".dxf":
         return list(read_drawing(_address(path, member)))
     return [name for name, kind in pyogrio.list_layers(_address(path, member)) if kind]
-
-
-def read_sheets(path: Path) -> dict[str, dict[int, list[str]]]:
-    """Each sheet of a workbook as rows of text, by their numbers."""
-    sheets = {}
-    with _reading(path):
-        for name, _ in pyogrio.list_layers(path.absolute()):
-            cells = pyogrio.read_dataframe(
-                path.absolute(), layer=name, fid_as_index=True, HEADERS="DISABLE", FIELD_TYPES="STRING"
-            )
-            cells = cells.fillna("").astype(str).replace(r"^(\d{4})/(\d\d)/(\d\d)\b", r"\1-\2-\3", regex=True)
-            sheets[name] = dict(zip(cells.index, cells.to_numpy().tolist(), strict=True))
-    return sheets
 
 
 def parse_geometries(texts: Sequence[str]) -> np.ndarray:

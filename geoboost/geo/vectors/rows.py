@@ -10,7 +10,8 @@ from typing import TypeAlias
 
 from geoboost.errors import InputError
 from geoboost.geo.text import text_of
-from geoboost.geo.vectors.datasets import WORKBOOK_SUFFIXES, choose_layer, read_sheets, split_layer
+from geoboost.geo.vectors.datasets import WORKBOOK_SUFFIXES, choose_layer, split_layer
+from geoboost.geo.vectors.workbooks import read_sheets
 
 Rows: TypeAlias = dict[int, list[str]]
 """Cells by the number of their line."""
