@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -68,3 +69,12 @@ def test_a_mistake_is_one_message_and_status_2(arguments):
     result = run(*arguments)
     assert (result.exit_code, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert "missing" in result.stderr
+
+
+def test_a_name_that_the_console_cannot_show_does_not_end_the_command(tmp_path):
+    (tmp_path / "craters.csv").write_text("lon,lat\n19.45,51.76\n")
+    (tmp_path / "sites.csv").write_text("name,lon,lat\nŁódź,19.45,51.76\n", encoding="utf-8")
+    arguments = ["risk", "craters.csv", "--site", "sites.csv", "-o", "Łódź", "--no-report"]
+    command = [sys.executable, "-m", "geoboost", *arguments]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "\\u0141ód" in printed.decode("cp1252")

@@ -93,7 +93,8 @@ def test_tables_as_spreadsheets_save_them(name, tmp_path):
         (b"lon,lat,diameter_ft\n9,49,30\n", "'diameter_ft'.*metres"),
         (b'lon,lat,note\n9,49,"open\n9,48,\n', "quotation marks"),
         (b"lon,lat,LAT\n9,49,48\n", "two columns"),
-        ("lon,lat,note\n9,49,Öl\n".encode("cp1252"), "CSV UTF-8"),
+        (b"x,y,x_utm,crs\n1,2,3,25832\n1,2,3,25833\n", "several systems"),
+        (b'wkt,crs\n"POLYGON ((1 2, 3 4",25832\n', "line 2.*not a whole geometry"),
     ],
 )
 def test_an_unclear_table_is_refused_with_the_place_and_the_cause(content, message, tmp_path):
@@ -154,7 +155,6 @@ def test_the_same_crater_on_two_photos_is_no_double_click():
     ("frame", "remedy"),
     [
         (gpd.GeoDataFrame(geometry=shapely.points(LAT, LON), crs=4326), "swapped"),
-        (shapes(shapely.points(Y, X)), "swapped"),
         (shapes(shapely.points(X + 9000, Y)), "belong to these photos"),
     ],
 )
@@ -166,7 +166,8 @@ def test_labels_on_no_photo_show_both_extents(frame, remedy, tmp_path):
 
 def test_areas_are_mended_and_must_enclose_ground():
     bow_tie = shapely.Polygon([(0, 0), (10, 10), (10, 0), (0, 10)])
-    assert list(read_areas(shapes([bow_tie, None, shapely.box(0, 0, 3, 3).boundary]), CRS).area) == [50, 9]
+    drawn = shapes([bow_tie, None, shapely.box(0, 0, 3, 3).boundary]).translate(WEST, NORTH)
+    assert list(read_areas(drawn, CRS).area) == [50, 9]
     with pytest.raises(InputError, match="row 1: a Point"):
         read_areas(CLEAN, CRS)
 

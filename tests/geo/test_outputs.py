@@ -1,10 +1,13 @@
+import os
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
+import pyogrio
 import pytest
 import shapely
 
@@ -83,7 +86,7 @@ def test_a_geopackage_is_version_1_2_with_styles_and_takes_any_column_names(tmp_
 def test_bad_outputs_fail_before_the_work(tmp_path):
     old = tmp_path / "old.gpkg"
     old.write_text("old")
-    (tmp_path / "link.gpkg").symlink_to(old)
+    (tmp_path / "link.gpkg").hardlink_to(old)
     (tmp_path / "folder.gpkg").mkdir()
     for name, overwrite, inputs, message in [
         ("old.gpkg", False, [], "--overwrite"),
@@ -91,8 +94,6 @@ def test_bad_outputs_fail_before_the_work(tmp_path):
         ("folder.gpkg", True, [], "is a folder"),
         ("old.gpkg/a.gpkg", True, [], "cannot be written"),
         ("a" * 300 + ".gpkg", True, [], "cannot be written"),
-        ("!new/a.gpkg", True, [], "Rename"),
-        ("a;b.gpkg", True, [], "Rename"),
         ("a.xlsx", True, [], r"Use \.gpkg"),
     ]:
         with pytest.raises(OutputError, match=message):
@@ -145,12 +146,21 @@ def test_a_full_disk_leaves_the_old_result_whole(tmp_path, pytestconfig):
     assert run.returncode == 0, run.stderr
 
 
-@pytest.mark.parametrize("folder", ["Köln & Umland", "a#1 [b]", "50% ?", "old.zip"])
+@pytest.mark.parametrize(
+    "folder", ["Köln & Umland", "a#1 [b]", "50%" if os.name == "nt" else "50% ?", "old.zip", "!neu;alt"]
+)
 def test_odd_folder_names_are_only_names(folder, tmp_path):
     for suffix in VECTOR_SUFFIXES:
         write_craters(CraterSet(CRATERS, COVERAGE), tmp_path / folder / f"a{suffix}")
         assert len(read_craters(tmp_path / folder / f"a{suffix}").coverage) == 2
     assert whole(write(tmp_path / folder / "a.tif", texture(50, 50), compress="deflate"))[1].all()
+
+
+@pytest.mark.parametrize("path", ["//server/share/!Projekte/a.gpkg", "//server/share/Süd!/a;b.shp"])
+def test_a_network_path_reaches_gdal_as_it_is(path, monkeypatch):
+    monkeypatch.setattr(Path, "is_dir", lambda _: True)
+    for spelling in (path, path.replace("/", "\\")):
+        assert pyogrio.util.get_vsi_path_or_buffer(spelling) == spelling
 
 
 def test_reading_leaves_no_file_that_would_outrank_later_metadata(tmp_path):

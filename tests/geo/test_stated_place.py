@@ -125,7 +125,8 @@ def test_qgis_points_beside_the_warped_copy_do_not_apply_to_it(tmp_path):
     [
         ("a.tif.points", "x,y\n1,2", "needs the columns"),
         ("a.tif.points", "mapX,mapY,sourceX,sourceY\n1,2,9000,-4", "outside a.tif"),
-        ("a.tif.points", "mapX,mapY,sourceX,sourceY\n1,2,3,-4\n5,6,70,-8", "2 control points"),
+        ("a.tif.points", "mapX,mapY,sourceX,sourceY\n5e5,54e5,3,-4\n5e5,53e5,70,-8", "2 control points"),
+        ("a.tfwx", "1\n0\n0\n-1\n3500000\n5400000", "Gauss-Krüger zone 3"),
         ("a.tfwx", "1\n2", "six numbers"),
     ],
 )
@@ -162,3 +163,10 @@ def test_marks_made_before_a_correction_was_honoured_still_find_their_craters(sa
     labels = gpd.GeoDataFrame(marks[["diameter_m", "photo", "geometry"]])
     table = open_training_data(path, labels, None, tmp_path / "result", None, None)[1]
     assert table.points.get_coordinates().to_numpy() == pytest.approx(np.tile(truly[:10], (2, 1)), abs=0.01)
+
+
+def test_a_crs_that_is_named_in_windows_1252_is_read(tmp_path):
+    wkt = pyproj.CRS("+proj=tmerc +lon_0=9 +k=0.9996 +x_0=500000 +ellps=GRS80").to_wkt("WKT1_GDAL")
+    path = write(tmp_path / "a.tif", texture(), TRUE, wkt.replace('PROJCS["unknown"', 'PROJCS["Gauss-KrXger"'))
+    path.write_bytes(path.read_bytes().replace(b"KrXger", b"Kr\xfcger"))
+    assert largest_error_m(path) < 0.01

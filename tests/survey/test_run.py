@@ -1,7 +1,8 @@
 import os
-import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
 import geopandas as gpd
 import pytest
@@ -11,18 +12,18 @@ from click.testing import CliRunner
 
 import geoboost
 from geoboost.cli import main
-from geoboost.errors import InputError, OutputError
+from geoboost.errors import InputError, LockedError, OutputError
 from geoboost.review.verdicts import store_verdicts
 from geoboost.survey.folder import claim
 
 RESULTS = {"craters.gpkg", "density.tif", "duds.tif", "report.html", "zones.gpkg"}
 
 KILLED_AFTER_THREE_PHOTOS = """
-import os, signal, sys, geoboost
+import os, sys, geoboost
 
 def progress(stage, done, total):
     if (stage, done) == ("Detecting", 3):
-        os.kill(os.getpid(), signal.SIGKILL)
+        os._exit(9)
 
 geoboost.run(*sys.argv[1:], jobs=2, progress=progress)
 """
@@ -31,7 +32,9 @@ geoboost.run(*sys.argv[1:], jobs=2, progress=progress)
 @pytest.fixture
 def brief_report(monkeypatch):
     """Drawing the report takes most of a small run."""
-    monkeypatch.setattr("geoboost.report.page.write_report", lambda risk, _, path: path.write_text(risk.text()))
+    monkeypatch.setattr(
+        "geoboost.report.page.write_report", lambda risk, _, path: path.write_bytes(risk.text().encode())
+    )
 
 
 def files_of(folder):
@@ -41,7 +44,7 @@ def files_of(folder):
 @pytest.mark.usefixtures("brief_report")
 def test_a_killed_run_resumes_to_the_same_result(strip, sample_model, tmp_path, assert_undisturbed):
     killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_THREE_PHOTOS, strip, sample_model, tmp_path])
-    assert killed.returncode == -signal.SIGKILL
+    assert killed.returncode == 9
     assert not files_of(tmp_path)
     summary = geoboost.run(strip, sample_model, tmp_path).summary()
     assert (summary["reused"], summary["detected"]) == (3, 3)
@@ -104,7 +107,7 @@ def test_a_broken_photo_is_in_the_summary_the_report_and_the_exit_status(photos,
     result = CliRunner().invoke(main, words)
     assert result.exit_code == 3
     assert "torn.tif" in result.stdout
-    assert "torn.tif" in (tmp_path / "result" / "report.html").read_text()
+    assert "torn.tif" in (tmp_path / "result" / "report.html").read_text("utf-8")
     assert "not observed" in set(gpd.read_file(tmp_path / "result" / "zones.gpkg", layer="zones")["level"])
     (photos / "torn.tif").unlink()
     assert CliRunner().invoke(main, words).exit_code == 0
@@ -137,3 +140,21 @@ def test_risk_and_run_do_not_write_over_each_other(strip, sample_model, tmp_path
     with pytest.raises(OutputError, match="--overwrite"):
         geoboost.run(strip / "0.tif", sample_model, tmp_path)
     assert geoboost.run(strip / "0.tif", sample_model, tmp_path, overwrite=True).survey.reused == 1
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to replace an open file")
+@pytest.mark.usefixtures("brief_report")
+def test_a_file_that_is_open_in_a_gis_is_named_before_any_work(strip, sample_model, tmp_path):
+    def no_work(stage, done, total):
+        assert stage == "Opening photos"
+
+    geoboost.run(strip / "0.tif", sample_model, tmp_path)
+    before = files_of(tmp_path)
+    with (
+        closing(sqlite3.connect(tmp_path / "craters.gpkg")),
+        pytest.raises(LockedError, match=r"craters\.gpkg is open"),
+    ):
+        geoboost.run(strip / "[01].tif", sample_model, tmp_path, progress=no_work)
+    with closing(sqlite3.connect(tmp_path / "zones.gpkg")), pytest.raises(LockedError, match=r"zones\.gpkg is open"):
+        geoboost.risk_map(tmp_path / "craters.gpkg", tmp_path, dud_rate=0.1, overwrite=True, progress=no_work)
+    assert files_of(tmp_path) == before
