@@ -7,7 +7,9 @@ from pathlib import Path
 import pyogrio
 import rasterio
 from pyogrio.util import vsi_path
+from rasterio.crs import CRS
 from rasterio.env import PROJDataFinder, set_proj_data_search_path
+from rasterio.errors import CRSError
 
 from geoboost.errors import GeoboostError, InputError
 
@@ -39,10 +41,19 @@ def _as_gdal_path(path: str | Path) -> str:
     return str(path) if is_misread else vsi_path(path)
 
 
-pyogrio.util.vsi_path = pyogrio.raw.vsi_path = _as_gdal_path
+def _shun_foreign_proj_data() -> None:
+    """The installers of QGIS and PostGIS point PROJ_LIB at another version's database, and rasterio loses every CRS.
 
-# The installers of QGIS and PostGIS point PROJ_LIB at a database of another version, with which rasterio loses every
-# CRS. It reads that variable when its first Env starts. The variable itself stays, for the programs that need it.
-with rasterio.Env():
-    if _own_proj_data := PROJDataFinder().search():
-        set_proj_data_search_path(_own_proj_data)
+    It reads that variable anew for each Env. The variable itself must stay, for the programs that need it.
+    """
+    try:
+        with rasterio.Env():
+            CRS.from_epsg(4326)
+    except CRSError:
+        if own := PROJDataFinder().search():
+            set_proj_data_search_path(own)
+            rasterio._env.set_proj_data_search_path = lambda _: None
+
+
+pyogrio.util.vsi_path = pyogrio.raw.vsi_path = _as_gdal_path
+_shun_foreign_proj_data()

@@ -15,8 +15,7 @@ def counting_from_1904(path):
     """The same numbers, which now mean days that are four years and a day later."""
     with zipfile.ZipFile(path) as package:
         parts = {name: package.read(name) for name in package.namelist()}
-    assert b'date1904="false"' in parts["xl/workbook.xml"]
     with zipfile.ZipFile(path, "w") as package:
         for name, content in parts.items():
-            package.writestr(name, content.replace(b'date1904="false"', b'date1904="1"'))
+            package.writestr(name, content.replace(b"<sheets>", b'<workbookPr date1904="1"/><sheets>'))
     return path

@@ -150,6 +150,7 @@ def parse_geometries(texts: Sequence[str]) -> np.ndarray:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "shapes.csv")
         with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([("row", "WKT"), *enumerate(texts)])
+            csv.writer(file).writerows([("row", "shape"), *enumerate(texts)])
         with vector_settings(OGR_CSV_MAX_LINE_SIZE="-1"), warnings.catch_warnings(action="ignore"):
-            return pyogrio.read_dataframe(path, columns=[], on_invalid="fix").geometry.to_numpy().copy()
+            rows = pyogrio.read_dataframe(path, columns=[], on_invalid="fix", GEOM_POSSIBLE_NAMES="shape")
+    return rows.geometry.to_numpy().copy()
