@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyogrio
@@ -23,6 +25,23 @@ OFFLINE = {
 }
 RASTERIZING = threading.Lock()
 """To hold around `rasterize`, which swaps the process's warning filters while it works."""
+_SETTINGS_IN_USE = threading.RLock()  # they hold for the whole process
+
+
+@contextmanager
+def vector_settings(**options: str) -> Iterator[None]:
+    """GDAL's settings for vector files: offline, and without .aux.xml files.
+
+    Merely asking for a GeoPackage's metadata would leave a copy in one, which outranks that of a later file.
+    """
+    options = {**OFFLINE, "GDAL_PAM_ENABLED": "NO", **options}
+    with _SETTINGS_IN_USE:
+        earlier = {key: pyogrio.get_gdal_config_option(key) for key in options}
+        pyogrio.set_gdal_config_options(options)
+        try:
+            yield
+        finally:
+            pyogrio.set_gdal_config_options(earlier)
 
 
 def check_spelling(path: Path, error: type[GeoboostError] = InputError) -> None:

@@ -4,7 +4,8 @@ import geopandas as gpd
 import pandas as pd
 
 from geoboost.errors import InputError
-from geoboost.geo.vectors.tables import find_column, plain_name
+from geoboost.geo.vectors.coordinates import PLACE_COLUMNS
+from geoboost.geo.vectors.tables import columns_named, find_column, plain_name
 
 _USUAL = ("name", "site_name", "site", "title", "label", "plot", "bezeichnung", "flurstueck", "flurstück")
 _LONGEST_NAME = 60
@@ -28,11 +29,8 @@ def name_column(sites: gpd.GeoDataFrame, wanted: str | None) -> str | None:
         is_text = not names.str.fullmatch(r"[-+\d.,\s]*").all()
         return is_readable, is_text, names[names != ""].nunique()
 
-    texts = [
-        column
-        for column in filled.select_dtypes(["object", "string"])
-        if plain_name(column) not in ("x", "y", "lon", "lat")
-    ]
+    coordinates = columns_named(filled, *PLACE_COLUMNS)
+    texts = [column for column in filled.select_dtypes(["object", "string"]) if column not in coordinates]
     return find_column(filled, *_USUAL) or max(texts, key=merit, default=None) or find_column(filled, "id", "nr", "no")
 
 

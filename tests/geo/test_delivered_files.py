@@ -122,15 +122,21 @@ def test_an_open_line_stays_a_route():
     assert read_sites(shapes([shapely.LineString(CORNERS[:-1])]), CRS).area[0] == 0
 
 
-def test_a_drawing_gives_the_plot_of_the_named_layer_without_its_lettering(tmp_path):
+@pytest.mark.parametrize(("version", "encoding"), [("AC1018", "cp1252"), ("AC1032", "utf-8")])
+def test_a_drawing_gives_the_plot_of_the_named_layer_without_its_lettering(version, encoding, tmp_path):
     sides = list(OUTLINES["side by side"].geoms)
-    drawing = shapes([*sides, PLOT.centroid, PLOT.buffer(50).boundary], Layer=["plot"] * 5 + ["frame"])
-    drawing.to_file(tmp_path / "a.dxf")
-    text = (tmp_path / "a.dxf").read_text("cp1252")
-    (tmp_path / "a.dxf").write_text(text.replace("\nPOINT\n", "\nTEXT\n  1\n12/3\n"), "cp1252")
-    with pytest.raises(InputError, match="frame, plot"):
-        read_sites(tmp_path / "a.dxf", CRS, assumed_crs=CRS)
-    assert list(read_sites(f"{tmp_path / 'a.dxf'}|layername=plot", CRS, assumed_crs=CRS).area) == [10_000]
+    path = tmp_path / "a.dxf"
+    shapes([*sides, PLOT.centroid, PLOT.buffer(50).boundary], Layer=["plot"] * 5 + ["frame"]).to_file(path)
+    text = path.read_text("cp1252").replace("\nPOINT\n", "\nTEXT\n  1\n12/3\n").replace("\nplot\n", "\nFlurstück\n")
+    path.write_text(text.replace("AC1018", version), encoding)
+    with pytest.raises(InputError, match="Flurstück, frame"):
+        read_sites(path, CRS, assumed_crs=CRS)
+    assert list(read_sites(f"{path}|layername=Flurstück", CRS, assumed_crs=CRS).area) == [10_000]
+
+
+def test_a_hatched_outline_is_one_plot(tmp_path):
+    shapes([PLOT, PLOT.boundary, PLOT.centroid.buffer(500).envelope]).to_file(tmp_path / "a.dxf")
+    assert list(read_sites(tmp_path / "a.dxf", CRS, assumed_crs=CRS).area) == [10_000, 1_000_000]
 
 
 @pytest.mark.parametrize("site", [gpd.GeoSeries([PLOT], crs=CRS, name="shape"), PLOT], ids=["series", "shape"])

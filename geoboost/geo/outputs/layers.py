@@ -12,11 +12,10 @@ import pandas as pd
 import pyogrio
 
 from geoboost.geo.crs import WGS84
-from geoboost.geo.gdal import RESULT_TAG
+from geoboost.geo.gdal import RESULT_TAG, vector_settings
 from geoboost.geo.outputs.files import VECTOR_SUFFIXES, check_output
 from geoboost.geo.outputs.replacing import replacing
 from geoboost.geo.vectors.craters import CraterSet
-from geoboost.geo.vectors.datasets import vector_settings
 from geoboost.geo.vectors.reading import companion_of, has_shape
 from geoboost.geo.vectors.shapefiles import is_whole, shapefile_parts
 from geoboost.geo.vectors.tables import write_table

@@ -8,9 +8,8 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from threading import RLock
 
 import geopandas as gpd
 import numpy as np
@@ -19,7 +18,7 @@ import shapely
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from geoboost.errors import InputError
-from geoboost.geo.gdal import OFFLINE, check_spelling
+from geoboost.geo.gdal import check_spelling, vector_settings
 from geoboost.geo.outputs.replacing import finish_replacing
 from geoboost.geo.vectors.drawings import read_drawing
 from geoboost.geo.vectors.shapefiles import read_shapefile
@@ -30,7 +29,6 @@ _LAYER_SUFFIXES = (
     *(".dxf", ".gml", ".gpx", ".tab", ".mif", ".sqlite"),
 )
 _DAMAGE = (DataSourceError, DataLayerError, UnicodeDecodeError, shapely.errors.GEOSException, zipfile.BadZipFile)
-_SETTINGS_IN_USE = RLock()  # they hold for the whole process
 
 
 def split_layer(source: object) -> tuple[Path, str]:
@@ -52,22 +50,6 @@ def choose_layer(source: object, present: Collection[str], wanted: Sequence[str]
     raise InputError(
         f"{path} has the layers {', '.join(present)}{missing}. Name the one to use, as in '{path}|layername={first}'."
     )
-
-
-@contextmanager
-def vector_settings(**options: str) -> Iterator[None]:
-    """GDAL's settings for vector files: offline, and without .aux.xml files.
-
-    Merely asking for a GeoPackage's metadata would leave a copy in one, which outranks that of a later file.
-    """
-    options = {**OFFLINE, "GDAL_PAM_ENABLED": "NO", **options}
-    with _SETTINGS_IN_USE:
-        earlier = {key: pyogrio.get_gdal_config_option(key) for key in options}
-        pyogrio.set_gdal_config_options(options)
-        try:
-            yield
-        finally:
-            pyogrio.set_gdal_config_options(earlier)
 
 
 @contextmanager
@@ -113,13 +95,11 @@ def read_layer(path: Path, member: str, layer: str) -> gpd.GeoDataFrame:
     """One of those that `list_layers` gives."""
     suffix = Path(member or path).suffix.lower()
     with reading(path):
-        if suffix == ".shp" and member:
-            with zipfile.ZipFile(path) as archive:
-                return read_shapefile(zipfile.Path(archive, member))
         if suffix == ".shp":
-            return read_shapefile(path)
+            with _file(path, member) as file:
+                return read_shapefile(file)
         if suffix == ".dxf":
-            return read_drawing(_address(path, member))[layer]
+            return _drawing(path, member)[layer]
         return pyogrio.read_dataframe(_address(path, member), layer=layer, on_invalid="fix")
 
 
@@ -136,12 +116,23 @@ def _address(path: Path, member: str) -> str:
     return f"/vsizip/{path.absolute()}/{member}" if member else str(path.absolute())
 
 
+@contextmanager
+def _file(path: Path, member: str) -> Iterator[Path | zipfile.Path]:
+    with zipfile.ZipFile(path) if member else nullcontext() as archive:
+        yield zipfile.Path(archive, member) if archive else path
+
+
+def _drawing(path: Path, member: str) -> dict[str, gpd.GeoDataFrame]:
+    with _file(path, member) as file:
+        return read_drawing(file.read_bytes())
+
+
 def _layers_in(path: Path, member: str) -> list[str]:
     file = Path(member or path)
     if file.suffix.lower() == ".shp":
         return [file.stem]
     if file.suffix.lower() == ".dxf":
-        return list(read_drawing(_address(path, member)))
+        return list(_drawing(path, member))
     return [name for name, kind in pyogrio.list_layers(_address(path, member)) if kind]
 
 
