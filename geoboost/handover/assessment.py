@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import tomllib
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,7 +79,7 @@ def read_text(folder: Path) -> dict[str, Any]:
     if not path.exists():
         return {}
     try:
-        content = tomllib.loads(text_of(path))
+        content = tomllib.loads(unicodedata.normalize("NFC", text_of(path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f'{path} cannot be read: {error}. Put each text between straight marks, as in author = "NAME".'

@@ -35,4 +35,4 @@ def name_column(sites: gpd.GeoDataFrame, wanted: str | None) -> str | None:
 
 
 def names_in(column: pd.Series) -> pd.Series:
-    return column.convert_dtypes().astype("string").fillna("").str.strip().astype(object)
+    return column.convert_dtypes().astype("string").fillna("").str.strip().str.normalize("NFC").astype(object)

@@ -94,7 +94,8 @@ def test_photos_across_the_date_line_share_a_crs(tmp_path):
         ({"crs": None}, None, "--crs"),
         ({"crs": 'LOCAL_CS["sheet",UNIT["metre",1]]'}, None, "--crs"),
         ({"crs": None}, 4326, "off the Earth"),
-        ({"crs": None, "transform": Affine(1e-5, 0, 9, 0, -1e-5, 49)}, CRS, "pixels of 1e-05 m"),
+        ({"crs": None, "transform": Affine(1e-5, 0, 9, 0, -1e-5, 49)}, CRS, "longitude and latitude"),
+        ({"transform": Affine(1e-5, 0, WEST, 0, -1e-5, NORTH)}, None, "pixels of 1e-05 m"),
         ({"gcps": [GroundControlPoint(n, n, WEST + n, NORTH - n) for n in (0, 20, 40)]}, None, "not in a line"),
     ],
 )
