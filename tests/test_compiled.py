@@ -38,6 +38,7 @@ def test_compiling_is_announced(tmp_path):
     assert list(tmp_path.glob("cache/**/doubling.double*.nbc"))
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no variable moves the user's cache folder there")
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
     result, said = call_a_kernel(tmp_path, tmp_path / "__pycache__" / "home")
     assert result == "42"

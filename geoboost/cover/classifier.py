@@ -1,7 +1,5 @@
 """The trees that tell cover from texture and a negative from a positive, and their file."""
 
-import io
-import zipfile
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from geoboost.boosting import Forest
+from geoboost.boosting.archives import as_members, packed
 from geoboost.geo.cover_classes import Cover
 
 CLASSIFIER_PATH = Path(__file__).with_name("simulated-cover.npz")
@@ -35,13 +34,7 @@ class CoverClassifier:
     def to_bytes(self) -> bytes:
         """Of the first stage. Equal classifiers have equal bytes."""
         forests = {cover.label: forest for cover, forest in zip(Cover, self.stages[0], strict=True)}
-        packed = io.BytesIO()
-        with zipfile.ZipFile(packed, "w") as archive:
-            for name, forest in (forests | {_POSITIVE: self.positive}).items():
-                for part, array in forest.to_arrays().items():
-                    with archive.open(zipfile.ZipInfo(f"{name}/{part}.npy"), "w") as member:
-                        np.save(member, array, allow_pickle=False)
-        return packed.getvalue()
+        return packed(as_members(forests | {_POSITIVE: self.positive}))
 
 
 @cache

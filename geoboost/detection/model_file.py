@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from geoboost.boosting import Forest
+from geoboost.boosting.archives import as_members, packed
 from geoboost.detection import cascade
 from geoboost.detection.candidates import Prefilter
 from geoboost.detection.classifier import APPEARANCE_TERMS, Classifier
@@ -79,14 +80,7 @@ def model_to_bytes(model: Model) -> bytes:
         "sunless": classifier.sunless,
         "sizer": classifier.sizer,
     }
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:  # ZipInfo has a fixed date, so equal models have equal bytes
-        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1, allow_nan=False))
-        for name, forest in forests.items():
-            for part, array in forest.to_arrays().items():
-                with archive.open(zipfile.ZipInfo(f"{name}/{part}.npy"), "w") as member:
-                    np.save(member, array, allow_pickle=False)
-    return packed.getvalue()
+    return packed({_HEADER: json.dumps(header, indent=1, allow_nan=False), **as_members(forests)})
 
 
 def model_from_bytes(content: bytes, path: Path) -> Model:

@@ -16,12 +16,12 @@ from geoboost.errors import InputError
 from geoboost.geo import read_craters
 from geoboost.review.verdicts import store_verdicts
 from tests.findings.survey import CRS, fly
+from tests.programs import HAS_QGIS
 
 PLOT = gpd.GeoDataFrame(
     {"name": ['Am "Bach"']}, geometry=[shapely.box(500_100, 5_400_100, 500_200, 5_400_200)], crs=CRS
 )
 QGIS_PYTHON = "/usr/bin/python3"
-HAS_QGIS = Path("/usr/lib/python3/dist-packages/qgis").exists()
 
 
 @pytest.fixture(scope="module")

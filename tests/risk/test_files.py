@@ -17,6 +17,7 @@ from geoboost.errors import InputError, LimitError, OutputError
 from geoboost.geo import read_metadata, write_craters
 from geoboost.review.verdicts import store_verdicts
 from geoboost.risk.styles import crater_styles
+from tests.programs import HAS_QGIS
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +145,7 @@ def test_the_command_maps_a_csv_catalogue_and_prints_json(tmp_path):
     assert CliRunner().invoke(main, arguments).exit_code == 2
 
 
-@pytest.mark.skipif(not Path("/usr/lib/python3/dist-packages/qgis").exists(), reason="QGIS is not installed")
+@pytest.mark.skipif(not HAS_QGIS, reason="QGIS is not installed")
 def test_qgis_draws_every_layer_in_its_style(folder):
     script = Path(__file__).with_name("render_in_qgis.py")
     run = subprocess.run(

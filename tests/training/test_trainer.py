@@ -138,7 +138,7 @@ def test_other_learners_train_without_shaving(home, truth, skill, learner):
         (lambda labels: labels, {"learner": "magic"}, "Choose one of"),
         (
             lambda labels: labels,
-            {"area": gpd.GeoDataFrame(geometry=[shapely.box(0, 0, 9, 9)], crs=25832)},
+            {"area": gpd.GeoDataFrame(geometry=[shapely.box(600_000, 5_400_000, 600_009, 5_400_009)], crs=25832)},
             "labelled area",
         ),
     ],

@@ -24,7 +24,7 @@ def notes_of(frame: pd.DataFrame, name: str) -> pd.DataFrame:
     """Each row's `source`, `date` and `comment` as text, or None. The source is by default the file's name."""
     notes = pd.DataFrame(None, frame.index, list(_NOTES), object)
     for ours, theirs in _NOTES.items():
-        for column in columns_named(frame, *theirs):
+        for column in frame.columns.intersection(columns_named(frame, *theirs), sort=False):
             text = frame[column].astype("string").str.strip().str.removesuffix(" 00:00:00")
             text = text.mask(text == "").astype(object)
             notes[ours] = (
