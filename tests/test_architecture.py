@@ -22,6 +22,7 @@ MAY_IMPORT = {
     "report": {"geo", "risk", "handover"},
     "review": {"geo"},
     "findings": {"geo", "review"},
+    "workbench": {"geo", "review", "cover", "risk"},
 }
 
 

@@ -14,6 +14,7 @@ jobs = click.option(
 )
 crs = click.option("--crs", metavar="CRS", help="The CRS of input files that state none, such as EPSG:25832.")
 mask = click.option("--mask", type=PATH, help="Polygons of ground not to be searched.")
+dates = click.option("--dates", type=PATH, metavar="TABLE", help="A CSV file with the columns photo and date.")
 cover = click.option(
     "--cover", type=PATH, help="Polygons whose column `cover` is open, woods, built_up, hidden or churned."
 )

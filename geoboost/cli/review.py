@@ -36,18 +36,19 @@ def with_serving(command: Callable[..., None]) -> Callable[..., None]:
 
 @click.command()
 @click.argument("result", type=options.PATH, metavar="DIR")
+@click.option("--site", type=options.PATH, help="Plots or routes to sweep.  [default: those of the map]")
 @options.crs
 @with_console
 @with_serving
-def review(console: Console, result: Path, crs: str | None, serving: Any) -> None:
-    """Confirm or reject detections in the browser.
+def review(console: Console, result: Path, serving: Any, **chosen: Any) -> None:
+    """Check a result in the browser, sweep its sites and update its map.
 
     DIR is the folder of `geoboost run`. It may also be a file of `geoboost detect`, or a model, whose label audit is
     then shown. Verdicts go to verdicts.gpkg in that folder.
     """
     from geoboost.workflow import review as workflow
 
-    stored = workflow.review(result, serving, crs=crs)
+    stored = workflow.review(result, serving, **chosen)
     text = "{crater} confirmed, {not_crater} rejected, {unsure} unsure, {left} not yet reviewed.".format(
         **stored.counts
     )

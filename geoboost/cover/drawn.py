@@ -30,6 +30,10 @@ _OTHER_WORDS = {
 _CLASS_OF = {word: cover for cover, words in _OTHER_WORDS.items() for word in (cover.label, *words)}
 
 
+def cover_named(word: object) -> Cover | None:
+    return _CLASS_OF.get(re.sub(r"[ -]", "_", str(word).strip().lower()))
+
+
 def read_cover(source: Source, assumed_crs: Any = None) -> gpd.GeoDataFrame:
     """Polygons in their own CRS with `cover`. `photo` names the one photo that a row applies to, or is empty."""
     drawn = read_polygons(source, ("cover",), assumed_crs)
@@ -39,7 +43,7 @@ def read_cover(source: Source, assumed_crs: Any = None) -> gpd.GeoDataFrame:
         raise InputError(f"{name} holds no polygons. Draw some, or leave --cover out.")
     if (column := find_column(drawn, "cover")) is None:
         raise InputError(f"{name} has no column 'cover'. Add one that holds one of: {choices}.")
-    classes = [_CLASS_OF.get(re.sub(r"[ -]", "_", str(word).strip().lower())) for word in drawn[column]]
+    classes = [cover_named(word) for word in drawn[column]]
     if None in classes:
         row = classes.index(None)
         raise InputError(
@@ -92,6 +96,20 @@ class _Searched:
 
     def footprint(self, crs: Any) -> shapely.Geometry:
         return gpd.GeoSeries([self.ground], crs=self.crs).to_crs(crs).iloc[0]
+
+
+def with_reviewed_cover(craterset: CraterSet) -> CraterSet:
+    """The result with its layer `drawn_cover` applied, the latest polygon on top."""
+    if craterset.drawn_cover is None or craterset.coverage is None:
+        return craterset
+    covers = craterset.cover_by_photo()
+    for row in craterset.drawn_cover.fillna({"photo": ""}).itertuples():
+        if (cover := cover_named(row.cover)) is None:
+            raise InputError(f"The layer 'drawn_cover' holds {row.cover!r}. Correct it in `geoboost review`.")
+        showing = craterset.coverage["photo"][craterset.coverage.intersects(row.geometry)].fillna("")
+        for photo in [row.photo] if row.photo else showing:
+            covers[photo] = overridden(covers.get(photo, {}), {cover: row.geometry})
+    return replace(craterset, cover=cover_layer(list(covers), list(covers.values()), craterset.crs))
 
 
 def with_drawn_cover(craterset: CraterSet, drawn: gpd.GeoDataFrame) -> CraterSet:

@@ -14,7 +14,16 @@ import shapely
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, Source, read_craters
 from geoboost.geo.shifts import common_shift
-from geoboost.geo.vectors.craters import BOTH, CATALOGUE, DETECTED, NEAR_RESULT_M, Result, position_errors_m, sources_of
+from geoboost.geo.vectors.craters import (
+    BOTH,
+    CATALOGUE,
+    DETECTED,
+    NEAR_RESULT_M,
+    Result,
+    next_ids,
+    position_errors_m,
+    sources_of,
+)
 from geoboost.geo.vectors.findings import notes_of
 from geoboost.geo.vectors.reading import as_sources, name_of
 from geoboost.review.claims import claimed_rows
@@ -112,5 +121,5 @@ def _as_rows_of(result: CraterSet, new: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """With an id, and with a photo on which to review each."""
     craters = result.craters
     if "crater_id" in craters:
-        new = new.assign(crater_id=craters["crater_id"].to_numpy().max(initial=0) + 1 + np.arange(len(new)))
+        new = new.assign(crater_id=next_ids(craters, len(new)))
     return new.assign(seen_in=0, photo=result.photos_at(new.geometry.to_numpy())) if "seen_in" in craters else new

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
-import shapely
 
 from geoboost.geo import CraterSet
 from geoboost.geo.vectors.anchors import with_anchors
-from geoboost.geo.vectors.craters import ADDED, sources_of
+from geoboost.geo.vectors.craters import ADDED, is_missed, sources_of
 from geoboost.geo.vectors.findings import as_findings
 from geoboost.geo.vectors.kinds import read_kinds
 from geoboost.geo.vectors.scans import scans_of
@@ -25,8 +25,19 @@ class GisEdits:
 
 
 def as_written(result: CraterSet, last_id: int) -> dict[str, Any]:
-    judged = result.craters.dropna(subset="verdict")
-    return {"last_id": last_id, "verdicts": dict(zip(judged["crater_id"].astype(str), judged["verdict"], strict=True))}
+    """An added crater is listed also without a verdict, or it would pass for one that was drawn in a GIS."""
+    craters = result.craters.set_index(result.craters["crater_id"].astype(str))
+    listed = craters["verdict"].notna() | (sources_of(craters) == ADDED)
+    comments = _comments(craters)
+    return {
+        "last_id": last_id,
+        "verdicts": craters["verdict"][listed].fillna("").to_dict(),
+        "comments": comments[comments != ""].to_dict(),
+    }
+
+
+def _comments(craters: gpd.GeoDataFrame) -> pd.Series:
+    return craters.reindex(columns=["comment"])["comment"].astype(object).fillna("")
 
 
 def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
@@ -38,12 +49,18 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
     verdict = craters["verdict"].mask(craters["verdict"] == "")
     check_verdicts(verdict.dropna(), name)
     verdict = verdict.mask(drawn & verdict.isna(), "crater")
-    written = {} if everything else result.metadata.get(AS_WRITTEN, {}).get("verdicts", {})
+    written = result.metadata.get(AS_WRITTEN, {})
     ids = pd.to_numeric(craters["crater_id"], errors="coerce").astype("Int64").astype(str)
-    changed = verdict.notna() & (drawn | (verdict != ids.map(written)))
+    added = drawn | (sources_of(craters) == ADDED) | is_missed(craters)
+    changed = (verdict.notna() | added) & (drawn | everything)
+    changed |= verdict.notna() & (verdict != ids.map(written.get("verdicts", {})))
+    if "comments" in written:
+        is_retyped = _comments(craters) != ids.map(written["comments"]).fillna("")
+        craters["comment"] = craters["comment"].mask(is_retyped, _comments(craters))
+        changed |= is_retyped
     craters = craters.assign(
         verdict=verdict,
-        added=drawn | (sources_of(craters) == ADDED),
+        added=added,
         photo=craters["photo"].mask(drawn),
         reviewed_at=craters["reviewed_at"].where(~drawn & everything),
     )
@@ -56,18 +73,15 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
 
 
 def as_marks(craters: gpd.GeoDataFrame, result: CraterSet) -> gpd.GeoDataFrame:
-    """Craters of a result as anchored marks, each on its own photo or else on one that shows its ground."""
+    """Craters or polygons of a result as anchored marks, each on its photo. A crater without one gets one."""
     scans = {scan.name: scan for scan in scans_of(result)}
-    photos = (
-        craters["photo"].where(craters["photo"].isin(scans), result.photos_at(craters.geometry.to_numpy())).fillna("")
-    )
+    showing = np.where(craters.geom_type == "Point", result.photos_at(craters.geometry.to_numpy()), None)
+    photos = craters["photo"].where(craters["photo"].isin(scans), showing).fillna("")
     shifts = PhotoShifts(without_review(result))
     parts = [craters.iloc[:0].assign(path="")]
     for photo, own in craters.assign(photo=photos, path="").groupby("photo"):
         if photo:
-            own = own.set_geometry(
-                shapely.points(shifts.on_photo(photo, own.get_coordinates().to_numpy())), crs=own.crs
-            )
+            own = own.set_geometry(shifts.on_photo(photo, own.geometry.to_numpy()), crs=own.crs)
             own = with_anchors(own.assign(path=str(scans[photo].path)), scans[photo])
         parts.append(own)
     return pd.concat(parts[1:] or parts).sort_index()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -14,19 +15,22 @@ from geoboost.findings.catalogues import Catalogue, with_catalogue, with_finding
 from geoboost.findings.gis_edits import GisEdits, as_marks, as_written, gis_edits
 from geoboost.geo import CraterSet, read_craters, read_metadata
 from geoboost.geo.outputs.files import VERDICTS_FILE
-from geoboost.geo.vectors.craters import NEAR_RESULT_M, Result, sources_of
+from geoboost.geo.vectors.craters import MISSED, Result, sources_of
+from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.review.claims import claimed_rows
+from geoboost.review.corrected import CORRECTION, uncorrected
+from geoboost.review.drawings import FINDING_LAYER, POLYGON_LAYERS, drawn_findings_in, drawn_polygons_in
+from geoboost.review.editable import Edit, EditableFile
 from geoboost.review.unreviewed import AS_WRITTEN, drawn_rows, without_review
 from geoboost.review.verdicts import (
     anchor_verdicts,
     apply_verdicts,
     in_result,
     store_verdicts,
-    stored_verdicts,
-    verdict_layer,
+    stored_marks,
 )
 
-_NOT_CARRIED = {"verdict", "reviewed_at", "added", "known_from", "known_date"}
+_NOT_CARRIED = {"verdict", "reviewed_at", "added", "known_from", "known_date", MISSED, *CORRECTION}
 
 
 def earlier_result(path: Path) -> CraterSet | None:
@@ -42,12 +46,18 @@ def earlier_result(path: Path) -> CraterSet | None:
 
 def take_over_edits(earlier: CraterSet | None, path: Path) -> None:
     """Store what was edited in the file `path`, which holds `earlier`, with the verdicts beside it."""
-    if earlier is not None:
-        edits = _edits(earlier, path)
-        if len(edits.verdicts):
-            store_verdicts(path.with_name(VERDICTS_FILE), edits.verdicts)
-        if edits.findings is not None:
-            verdict_layer(path.with_name(VERDICTS_FILE), "findings").add(edits.findings)
+    if earlier is None:
+        return
+    file = EditableFile(path.with_name(VERDICTS_FILE))
+    edits = _edits(earlier, path)
+    if len(edits.verdicts):
+        store_verdicts(file.path, edits.verdicts)
+    drawings = [] if edits.findings is None else [Edit(FINDING_LAYER, edits.findings)]
+    for layer in POLYGON_LAYERS:  # a copy of the result may be all that is left of them
+        if layer in earlier.layers and file.read(layer) is None:
+            drawings.append(Edit(layer, as_marks(earlier.layers[layer], earlier)))
+    if drawings:
+        file.apply(drawings)
 
 
 def recorded(found: Result, path: Path | None, catalogues: Sequence[Catalogue]) -> Result:
@@ -71,19 +81,33 @@ def differs(stored: CraterSet, joined: CraterSet) -> bool:
     """Whether verdicts, edits or catalogues have come since `stored` was written."""
 
     def state(result: CraterSet) -> tuple:
-        table = result.craters.reindex(columns=["crater_id", "verdict"]).assign(source=sources_of(result.craters))
-        findings = (
-            [] if result.findings is None else result.findings.reindex(columns=["finding_id"]).to_numpy().tolist()
+        craters = result.craters.assign(source=sources_of(result.craters))
+        written = result.metadata.get(AS_WRITTEN, {})
+        return (
+            _rows(craters, ["crater_id", "verdict", "source", "comment", "diameter_m"]),
+            _rows(result.findings, ["finding_id", "kind", "comment"]),
+            [_rows(result.layers.get(layer), columns) for layer, columns in POLYGON_LAYERS.items()],
+            written.get("verdicts", {}),
         )
-        written = result.metadata.get(AS_WRITTEN, {}).get("verdicts", {})
-        return sorted(table.astype(object).fillna("").astype(str).to_numpy().tolist()), findings, written
 
     return state(stored) != state(joined)
 
 
+def _rows(frame: gpd.GeoDataFrame | None, columns: list[str]) -> list[list[str]]:
+    """These columns and the place, in a form that writing and reading do not change."""
+    if frame is None:
+        return []
+    table = pd.DataFrame(frame.reindex(columns=columns)).join(frame.bounds).round(1)
+    return sorted(table.astype(object).fillna("").astype(str).to_numpy().tolist())
+
+
 def _edits(result: CraterSet, path: Path) -> GisEdits:
-    verdicts = stored_verdicts(path.with_name(VERDICTS_FILE))
-    is_lost = verdicts is None or (len(verdicts) > 0 and in_result(without_review(result), verdicts).empty)
+    file = EditableFile(path.with_name(VERDICTS_FILE))
+    verdicts = stored_marks(file.path)
+    if verdicts is None:
+        is_lost = file.read(FINDING_LAYER) is None
+    else:
+        is_lost = len(verdicts) > 0 and in_result(without_review(result), verdicts).empty
     return gis_edits(result, str(path), everything=is_lost)
 
 
@@ -92,8 +116,13 @@ def _joined(result: Result, path: Path | None, catalogues: Sequence[Catalogue], 
         result = with_catalogue(result, catalogue)
     verdicts = findings = None
     if path is not None:
-        verdicts = stored_verdicts(path.with_name(VERDICTS_FILE))
-        findings = verdict_layer(path.with_name(VERDICTS_FILE), "findings").read()
+        file = EditableFile(path.with_name(VERDICTS_FILE))
+        verdicts = stored_marks(file.path)
+        findings = drawn_findings_in(result, file)
+        for layer in POLYGON_LAYERS:
+            if (polygons := drawn_polygons_in(result, file, layer)) is not None:
+                drawn: dict[str, Any] = {layer: polygons.reset_index(drop=True) if len(polygons) else None}
+                result = replace(result, **drawn)
     tables = [
         table.to_crs(result.crs)
         for table in (verdicts, edits.verdicts if edits else None)
@@ -101,9 +130,8 @@ def _joined(result: Result, path: Path | None, catalogues: Sequence[Catalogue], 
     ]
     if tables:
         result = apply_verdicts(result, pd.concat(tables, ignore_index=True))
-    if findings is not None and result.coverage is not None:
-        findings = findings.to_crs(result.crs)
-        result = with_findings(result, findings[findings.dwithin(result.coverage.envelope.union_all(), NEAR_RESULT_M)])
+    if findings is not None:
+        result = with_findings(result, findings.drop(columns=["photo", "path", *ANCHOR], errors="ignore"))
     return with_findings(result, edits.findings if edits else None)
 
 
@@ -115,8 +143,8 @@ def _numbered(result: Result, earlier: CraterSet | None) -> Result:
     last_id = 0
     if earlier is not None:
         before = earlier.craters.assign(crater_id=earlier.craters["crater_id"].mask(drawn_rows(earlier)))
-        marks = in_result(result, as_marks(before, earlier))
-        rows = pd.Series(claimed_rows(craters, marks.assign(photo="")), marks.index)
+        marks = in_result(result, as_marks(uncorrected(before), earlier))
+        rows = pd.Series(claimed_rows(uncorrected(craters), marks.assign(photo="")), marks.index)
         same = before.loc[rows.index[rows >= 0]].set_axis(rows[rows >= 0].to_numpy())
         ids = same["crater_id"].astype(float).reindex(craters.index)
         if len(marks):  # an id is never given twice, even after its crater has gone

@@ -24,6 +24,7 @@ _COLUMNS = {
     "diameter_m": float,
     "probability": float,
     "moved_m": float,
+    "label": int,
     "photo": str,
     "path": str,
 }
@@ -101,6 +102,7 @@ def _findings_on(correction: Correction, found: np.ndarray, labelled_share: floa
         "diameter_m": circles[:, 2],
         "probability": np.append(probability[changed], unlabelled[:, 3]),
         "moved_m": np.append(moved_m[changed], np.zeros(len(unlabelled))),
+        "label": np.append(correction.given.labels.craters.number[changed], np.full(len(unlabelled), -1)),
         "photo": scene.photo.name,
         "path": str(scene.photo.path.resolve()),
     }

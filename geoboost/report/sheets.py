@@ -14,6 +14,7 @@ from geoboost.geo.vectors.kinds import CRATER, SUSPECTED_DUD
 from geoboost.report import views
 from geoboost.report.close_ups import Close, Crop, best_first, crop, crops_by_sortie, draw_close_up
 from geoboost.report.maps import LISTED_HOTSPOTS
+from geoboost.risk import outlines
 from geoboost.risk.hotspots import RADIUS_M
 from geoboost.risk.mapping import RiskMap, records
 from geoboost.risk.marks import marks_near, titles_of
@@ -48,6 +49,8 @@ class Sheet:
     more_crops: int
     crop_m: float
     crop_chainage_m: float | None
+    sweeps: list[dict[str, Any]]
+    """For each photo, how much of the site and its buffer was swept. Empty if none was."""
 
 
 def sheet_of(risk: RiskMap, photos: ResultPhotos, site: dict[str, Any]) -> Sheet:
@@ -93,6 +96,7 @@ def sheet_of(risk: RiskMap, photos: ResultPhotos, site: dict[str, Any]) -> Sheet
         more_crops,
         square[2] - square[0],
         chainage_m,
+        _sweeps(risk, ground),
     )
 
 
@@ -109,6 +113,15 @@ def hotspot_rows(risk: RiskMap, photos: ResultPhotos) -> list[dict[str, Any]]:
         bounds = views.framed(row["geometry"].bounds, least_m=2 * RADIUS_M)
         row["picture"] = crop(photos, best_first(risk, marks), bounds, shapely.union_all(rings))
     return rows
+
+
+def _sweeps(risk: RiskMap, site: shapely.Geometry) -> list[dict[str, Any]]:
+    if risk.evidence.sweeps is None:
+        return []
+    shares = risk.evidence.sweeps.shares_by_photo(
+        outlines.around(site, risk.settings.buffer_m), risk.craterset.coverage
+    )
+    return records(shares) if shares["share"].any() else []
 
 
 def _counts(near: gpd.GeoDataFrame) -> dict[str, int]:

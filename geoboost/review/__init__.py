@@ -1,1 +1,1 @@
-"""The pages for labelling and reviewing, and the verdicts that they store."""
+"""What an analyst stores beside a result: verdicts, findings, swept squares and cover."""

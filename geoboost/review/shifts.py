@@ -1,15 +1,16 @@
 """Where a photo shows a place of the result, and back. A GIS may draw the photo far from where the result has it."""
 
-from functools import cache
+from functools import cache, partial
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
 from scipy.spatial import KDTree
 
 from geoboost.geo import CraterSet
-from geoboost.geo.photos.control_points import interpolating
-from geoboost.geo.photos.georeferencing import PointMap
+from geoboost.geo.photos.result_photos import correction_of
+from geoboost.review.corrected import uncorrected
 
 _ON_PHOTO, _IN_RESULT = range(2)
 
@@ -17,14 +18,14 @@ _ON_PHOTO, _IN_RESULT = range(2)
 class PhotoShifts:
     """Moves points by the photo's correction, and then by what is left at the nearest crater that the photo shows.
 
-    So the move is exact at each crater.
+    So the move is exact at each crater. Polygons get the correction alone, so that they keep their shape.
     """
 
     def __init__(self, craterset: CraterSet) -> None:
-        self._craterset = craterset
-        self._correction = cache(self._fit_correction)
+        self.correction = cache(partial(correction_of, craterset))
         self._rows_by_photo: dict[str, np.ndarray] = {}
-        craters, sightings = craterset.craters, craterset.sightings
+        self._tree = cache(lambda photo, source: KDTree(self._places[source, self._rows_by_photo[photo]]))
+        craters, sightings = uncorrected(craterset.craters), craterset.sightings
         if sightings is not None and len(sightings):
             crater_rows = pd.Index(craters["crater_id"]).get_indexer(sightings["crater_id"])
             sightings = sightings[crater_rows >= 0]
@@ -34,23 +35,29 @@ class PhotoShifts:
             )
             self._rows_by_photo = sightings.groupby("photo").indices
 
-    def on_photo(self, photo: str, xy: np.ndarray) -> np.ndarray:
-        """Points of the result, shape (n, 2), where `photo` shows them."""
-        return self._moved(photo, xy, _IN_RESULT)
+    def on_photo(self, photo: str, shapes: np.ndarray) -> np.ndarray:
+        """Points and polygons of the result, where a GIS draws them on `photo`."""
+        return self._moved(photo, shapes, _IN_RESULT)
 
-    def in_result(self, photo: str, xy: np.ndarray) -> np.ndarray:
-        """Points on `photo`, shape (n, 2), where the result has them."""
-        return self._moved(photo, xy, _ON_PHOTO)
+    def in_result(self, photo: str, shapes: np.ndarray) -> np.ndarray:
+        """Points and polygons on `photo`, where the result has them."""
+        return self._moved(photo, shapes, _ON_PHOTO)
 
-    def _moved(self, photo: str, xy: np.ndarray, source: int) -> np.ndarray:
-        correct = self._correction(photo, source)
-        if (rows := self._rows_by_photo.get(photo)) is None:
-            return correct(xy)
-        sources, targets = self._places[source, rows], self._places[1 - source, rows]
-        nearest = KDTree(sources).query(xy)[1]
-        return correct(xy) + targets[nearest] - correct(sources[nearest])
+    def marks_in_result(self, marks: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+        """Each from the `photo` that it names. One that names none stays where it is."""
+        shapes = marks.geometry.to_numpy().copy()
+        for photo, rows in marks.groupby("photo").indices.items():
+            shapes[rows] = self.in_result(photo, shapes[rows])
+        return marks.set_geometry(shapes, crs=marks.crs)
 
-    def _fit_correction(self, photo: str, source: int) -> PointMap:
-        lines = self._craterset.corrections_of(photo)
-        correct = None if lines is None else interpolating(lines[source], lines[1 - source])
-        return correct or (lambda xy: xy)
+    def _moved(self, photo: str, shapes: np.ndarray, source: int) -> np.ndarray:
+        if not len(shapes):
+            return shapes
+        correct = self.correction(photo, source == _IN_RESULT)
+        moved = shapely.transform(shapes, correct)
+        is_point = shapely.get_dimensions(shapes) == 0
+        if (rows := self._rows_by_photo.get(photo)) is not None and is_point.any():
+            nearest = rows[self._tree(photo, source).query(shapely.get_coordinates(shapes[is_point]))[1]]
+            rest_m = self._places[1 - source, nearest] - correct(self._places[source, nearest])
+            moved[is_point] = shapely.points(shapely.get_coordinates(moved[is_point]) + rest_m)
+        return moved

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from geoboost.geo import CraterSet
-from geoboost.geo.vectors.craters import ADDED, sources_of
+from geoboost.geo.vectors.craters import ADDED, MISSED, sources_of
+from geoboost.review.corrected import uncorrected
 
 AS_WRITTEN = "as_written"
 """The key in a result's metadata of what it held when geoboost wrote it."""
@@ -25,11 +26,11 @@ def drawn_rows(result: CraterSet) -> np.ndarray:
 def without_review(result: CraterSet) -> CraterSet:
     """The result without all that comes from verdicts and from drawing."""
     craters = result.craters[~drawn_rows(result) & (sources_of(result.craters) != ADDED)]
-    craters = craters.drop(columns=["verdict", "reviewed_at", "added"], errors="ignore").astype({"crater_id": "int64"})
+    craters = uncorrected(craters).drop(columns=["verdict", "reviewed_at", "added", MISSED], errors="ignore")
     findings = result.findings
     if findings is not None:
         findings = findings[~drawn_findings(findings) & (findings["source"] != ADDED)]
-    return replace(result, craters=craters, findings=findings)
+    return replace(result, craters=craters.astype({"crater_id": "int64"}), findings=findings)
 
 
 def drawn_findings(findings: gpd.GeoDataFrame) -> pd.Series:

@@ -17,23 +17,25 @@ from geoboost.errors import GeoboostError, InputError
 from geoboost.geo import CraterSet, open_photo, read_metadata
 from geoboost.geo.outputs.files import CRATERS_FILE, VERDICTS_FILE
 from geoboost.geo.vectors.anchors import following_their_scans, missing_anchors, on_their_scans, with_anchors
-from geoboost.geo.vectors.craters import ADDED, NEAR_RESULT_M, Result, sources_of
+from geoboost.geo.vectors.craters import ADDED, MISSED, NEAR_RESULT_M, Result, next_ids, sources_of
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan, OpenedScan, RecordedScan, scans_of
-from geoboost.review.claims import claimed_rows
-from geoboost.review.editable import EditableLayer
+from geoboost.review.claims import claimed_rows, judged_rows
+from geoboost.review.corrected import CORRECTION, with_corrections
+from geoboost.review.editable import Edit, EditableFile, column_edits
 from geoboost.review.shifts import PhotoShifts
 
 VERDICTS = ("crater", "not_crater", "unsure")
+VERDICT_LAYER = "verdicts"
 _NEEDED = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
 _SAME_SPOT_M = 1.0
 _OPTIONAL = ["reviewed_at", "comment", *ANCHOR]
 
 
-def verdict_layer(source: str | Path, name: str = "verdicts") -> EditableLayer:
-    """The verdicts' layer in a result folder, or in a file."""
+def verdict_file(source: str | Path) -> EditableFile:
+    """That of a result folder, or the file itself."""
     path = Path(source)
-    return EditableLayer(path / VERDICTS_FILE if path.is_dir() else path, name)
+    return EditableFile(path / VERDICTS_FILE if path.is_dir() else path)
 
 
 def read_verdicts(source: str | Path) -> gpd.GeoDataFrame:
@@ -49,14 +51,20 @@ def read_verdicts(source: str | Path) -> gpd.GeoDataFrame:
 
 def stored_verdicts(source: str | Path) -> gpd.GeoDataFrame | None:
     """As `read_verdicts`, but None if nothing was ever reviewed there."""
-    layer = verdict_layer(source)
-    if (verdicts := layer.read()) is None:
+    marks = stored_marks(source)
+    return None if marks is None else marks.dropna(subset="verdict")
+
+
+def stored_marks(source: str | Path) -> gpd.GeoDataFrame | None:
+    """As `stored_verdicts`, and with the rows that only hold a comment, or an added crater that awaits its verdict."""
+    file = verdict_file(source)
+    if (verdicts := file.read(VERDICT_LAYER)) is None:
         return None
-    verdicts = _checked(verdicts, str(layer.path))
+    verdicts = _checked(verdicts, str(file.path))
     spot = verdicts[["photo", "scan"]].fillna("").assign(place=verdicts.geometry.to_wkb())
     # What was once a crater stays on the map when it is later doubted.
-    was_crater = verdicts["verdict"].eq("crater").groupby([spot[column] for column in spot]).transform("any")
-    is_doubted = (verdicts["verdict"] == "unsure") & (was_crater | verdicts["diameter_m"].isna())
+    was_crater = verdicts["verdict"].isin(["crater"]).groupby([spot[column] for column in spot]).transform("any")
+    is_doubted = verdicts["verdict"].isin(["unsure"]) & (was_crater | verdicts["diameter_m"].isna())
     return verdicts.assign(added=(verdicts["added"] | is_doubted).astype(bool))[~spot.duplicated(keep="last")]
 
 
@@ -69,12 +77,17 @@ def store_verdicts(folder: str | Path, verdicts: gpd.GeoDataFrame, replacing: Co
     rows = _checked(verdicts, "The table of verdicts").reset_index(drop=True)
     if rows.empty:
         raise InputError("The table of verdicts is empty. Give at least one row.")
-    layer = verdict_layer(folder)
+    file = verdict_file(folder)
     for (photo, path), own in rows[rows["scan"].isna()].groupby(["photo", "path"]):
-        if scan := _scan_judged(photo, path, layer.path.with_name(CRATERS_FILE), rows.crs):
+        if scan := _scan_judged(photo, path, file.path.with_name(CRATERS_FILE), rows.crs):
             rows.loc[own.index, ANCHOR] = with_anchors(own, scan).reindex(columns=ANCHOR)
-    now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    return layer.add(rows.fillna({"reviewed_at": now}), replacing)
+    removals = [Edit(VERDICT_LAYER, None, feature_id) for feature_id in replacing]
+    return file.apply([*removals, Edit(VERDICT_LAYER, rows.fillna({"reviewed_at": now()}))])[-1].feature_id
+
+
+def now() -> str:
+    """As `reviewed_at` holds it."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def _scan_judged(photo: str, path: str, result: Path, crs: Any) -> KnownScan | None:
@@ -91,7 +104,7 @@ def anchor_verdicts(folder: Path, craterset: CraterSet, earlier: CraterSet | Non
 
     `earlier` is the result that they were given on, if this one replaces it.
     """
-    if (verdicts := stored_verdicts(folder)) is not None and verdicts["scan"].isna().any():
+    if (verdicts := stored_marks(folder)) is not None and verdicts["scan"].isna().any():
         scans = scans_of(craterset)
         verdicts = verdicts.to_crs(craterset.crs)
         placed = on_their_scans(verdicts, scans)
@@ -99,7 +112,7 @@ def anchor_verdicts(folder: Path, craterset: CraterSet, earlier: CraterSet | Non
             followed = following_their_scans(verdicts.to_crs(earlier.crs), scans_of(earlier), scans)
             placed = pd.concat([placed.drop(followed.index), followed])
         with suppress(GeoboostError):  # a file that cannot be written now still applies
-            verdict_layer(folder).update(missing_anchors(placed, verdicts, scans))
+            verdict_file(folder).apply(column_edits(VERDICT_LAYER, missing_anchors(placed, verdicts, scans)))
 
 
 def apply_verdicts(craterset: Result, verdicts: gpd.GeoDataFrame) -> Result:
@@ -118,15 +131,19 @@ def judged_craters(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> gpd.GeoD
             f"this result, such as {others[0] or 'none'}. They stay in their file."
         )
     placed = placed[~_judged_again(placed)]
-    rows = claimed_rows(craters, placed)
+    rows = judged_rows(craters, placed)
     source = sources_of(craters)
     earlier = craters.reindex(columns=["verdict", "reviewed_at", "comment"]).astype(object)
     judged = craters.assign(**earlier, verdict_id=-1, source=source, added=source == ADDED)
     latest = placed.assign(row=rows)[rows >= 0].drop_duplicates("row", keep="last")
-    judged.loc[latest["row"], ["verdict", "reviewed_at"]] = latest[["verdict", "reviewed_at"]].to_numpy(object)
+    said = latest[["verdict", "reviewed_at"]].to_numpy(object, na_value=None)
+    judged.loc[latest["row"], ["verdict", "reviewed_at"]] = said
     judged.loc[latest["row"], "verdict_id"] = latest.index.to_numpy()
     commented = latest.dropna(subset="comment")
     judged.loc[commented["row"], "comment"] = commented["comment"].to_numpy(object)
+    judged = with_corrections(judged, latest)
+    if latest["added"].any():  # a model that learnt from these verdicts finds such craters, and earns no recall by it
+        judged[MISSED] = judged.index.isin(latest["row"][latest["added"]])
     missed = _each_once(placed[rows < 0])
     return pd.concat([judged, _as_craters(missed, craterset)], ignore_index=True) if len(missed) else judged
 
@@ -138,11 +155,7 @@ def in_result(craterset: CraterSet, marks: gpd.GeoDataFrame) -> gpd.GeoDataFrame
     if craterset.coverage is not None:
         on_ground &= placed.dwithin(shapely.box(*craterset.coverage.total_bounds), NEAR_RESULT_M)
     placed = placed[(placed["on_scan"] >= 0) | on_ground].drop(columns="on_scan")
-    shifts = PhotoShifts(craterset)
-    xy = shapely.get_coordinates(placed.geometry)
-    for photo, rows in placed.groupby("photo").indices.items():
-        xy[rows] = shifts.in_result(photo, xy[rows])
-    return placed.set_geometry(shapely.points(xy), crs=placed.crs)
+    return PhotoShifts(craterset).marks_in_result(placed)
 
 
 def check_verdicts(verdicts: pd.Series, origin: str) -> None:
@@ -153,9 +166,10 @@ def check_verdicts(verdicts: pd.Series, origin: str) -> None:
 def _checked(verdicts: gpd.GeoDataFrame, origin: str) -> gpd.GeoDataFrame:
     if missing := [name for name in _NEEDED if name not in verdicts]:
         raise InputError(f"{origin} has no column {missing[0]!r}. Verdicts need {', '.join(_NEEDED)}.")
-    check_verdicts(verdicts["verdict"], origin)
-    rows = verdicts.reindex(columns=[*_NEEDED, "added", *_OPTIONAL, verdicts.geometry.name])
-    rows = rows.astype(_NEEDED | dict.fromkeys(_OPTIONAL, "string")).fillna({"photo": "", "path": ""})
+    check_verdicts(verdicts["verdict"].dropna(), origin)
+    rows = verdicts.reindex(columns=[*_NEEDED, "added", *_OPTIONAL, *CORRECTION, verdicts.geometry.name])
+    types = _NEEDED | dict.fromkeys(_OPTIONAL, "string") | dict.fromkeys(CORRECTION, "float64")
+    rows = rows.astype(types).fillna({"photo": "", "path": ""})
     return rows.assign(added=rows["added"].eq(True).fillna(False).astype(bool))
 
 
@@ -173,7 +187,7 @@ def _each_once(unclaimed: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
         rows = claimed_rows(kept, own)
         is_later = (rows < 0) | (own.index > np.append(kept.index, -1)[rows])
         kept = pd.concat([kept.drop(kept.index[rows[is_later & (rows >= 0)]]), own[is_later]])
-    return kept[(kept["verdict"] == "crater") | kept["added"]].sort_index()
+    return kept[kept["verdict"].isin(["crater"]) | kept["added"]].sort_index()
 
 
 def _as_craters(missed: gpd.GeoDataFrame, craterset: CraterSet) -> gpd.GeoDataFrame:
@@ -181,10 +195,11 @@ def _as_craters(missed: gpd.GeoDataFrame, craterset: CraterSet) -> gpd.GeoDataFr
     craters = craterset.craters
     defaults = {"seen_in": 1, "photos": missed["photo"]}
     if "crater_id" in craters:
-        defaults["crater_id"] = craters["crater_id"].to_numpy().max(initial=0) + 1 + np.arange(len(missed))
+        defaults["crater_id"] = next_ids(craters, len(missed))
     if craterset.coverage is not None and "position_error_m" in craterset.coverage:
         errors_m = craterset.coverage.set_index("photo")["position_error_m"]
         defaults["position_error_m"] = missed["photo"].map(errors_m).astype(float)
     present = {name: value for name, value in defaults.items() if name in craters}
-    rows = missed.drop(columns=[*ANCHOR, *([] if "path" in craters else ["path"])])
+    rows = missed.drop(columns=[*ANCHOR, *CORRECTION, *([] if "path" in craters else ["path"])])
+    rows["verdict"] = rows["verdict"].to_numpy(object, na_value=None)
     return rows.assign(verdict_id=missed.index, source=ADDED, added=True, **present)

@@ -17,8 +17,10 @@ from geoboost.geo.vectors.craters import ADDED, BOTH, CATALOGUE, position_errors
 from geoboost.geo.vectors.kinds import KINDS
 from geoboost.risk.findings import findings_of
 from geoboost.risk.grounds import Grounds
+from geoboost.risk.sweeps import Sweeps
 
 WEAK_RECALL = 0.5
+SWEPT_GROUND = "swept ground"
 _VERDICTS = ("crater", "not_crater", "unsure")
 _LEAST_RECALL = 0.05
 _WIDEST_CRATER_M = 100
@@ -35,13 +37,14 @@ class Evidence:
     measured_on: str | None
     """Whose craters that share was measured on: `these photos`, `other photos`, `planted craters` or `nothing`.
 
-    None for a catalogue.
+    It is `swept ground` once that holds enough craters, and None for a catalogue.
     """
     verdicts: dict[str, int]
     grounds: Grounds | None
     """None if the coverage is unknown, as are `photos`, `observed` and `partly_observed`."""
     findings: gpd.GeoDataFrame
     """What is no crater."""
+    sweeps: Sweeps | None = None
 
     @classmethod
     def of(cls, craterset: CraterSet) -> "Evidence":
@@ -55,15 +58,22 @@ class Evidence:
         certainty = craters.get("probability", pd.Series(1.0, craters.index)).mask(
             (verdict == "crater") | (source == BOTH), 1.0
         )
-        # Detections also stand for the craters that the model misses; any other crater stands for itself.
-        weight = (certainty / (recall or 1)).mask(source.isin([ADDED, CATALOGUE]), 1.0)
         kept = verdict != "not_crater"
+        certainty = certainty.mask(source.isin([ADDED, CATALOGUE]), 1.0).where(kept, 0.0)
+        grounds = Grounds.of(craterset)
+        sweeps = Sweeps.of(craterset, grounds, certainty)
+        measured_on = _measured_on(model, craterset.coverage) if "probability" in craters else None
+        if sweeps and recall:
+            recall = sweeps.recall(recall)
+            measured_on = measured_on if sweeps.few_cases else SWEPT_GROUND
+        # Detections also stand for the craters that the model misses; any other crater stands for itself.
+        stands_alone = source.isin([ADDED, CATALOGUE]) | craters.intersects(sweeps.complete if sweeps else None)
+        weight = certainty.where(stands_alone, certainty / (recall or 1))
         weighted = craters.assign(weight=weight)[kept]
         counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {
             "added": int((added & kept).sum())
         }
-        measured_on = _measured_on(model, craterset.coverage) if "probability" in craters else None
-        return cls(weighted, recall, measured_on, counts, Grounds.of(craterset), findings_of(craterset))
+        return cls(weighted, recall, measured_on, counts, grounds, findings_of(craterset), sweeps)
 
     @property
     def photos(self) -> gpd.GeoDataFrame | None:
@@ -80,7 +90,13 @@ class Evidence:
     @property
     def doubt(self) -> float:
         """How many times as many craters there may be, because recall was not measured on the user's own."""
-        return 1.0 if self.measured_on in (None, "these photos") else 2.0
+        return 1.0 if self.measured_on in (None, "these photos", SWEPT_GROUND) else 2.0
+
+    def swept_share(self, ground: shapely.Geometry) -> float:
+        """The share of this ground on which no crater can have been missed."""
+        if self.sweeps is None or not ground.area:
+            return 0.0
+        return round((ground & self.sweeps.complete).area / ground.area, 3)
 
     @property
     def xy(self) -> np.ndarray:

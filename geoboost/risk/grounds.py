@@ -25,7 +25,7 @@ class Grounds:
     photos: gpd.GeoDataFrame
     """The rows of the coverage that were searched."""
     views: gpd.GeoDataFrame
-    """What those photos show, piece by piece: `cover`, and the photo's `date`. Pieces of several photos overlap."""
+    """What those photos show, piece by piece: `cover`, `photo` and its `date`. Pieces of several photos overlap."""
     shown: shapely.Geometry
     """All ground that is on some photo."""
     observed: shapely.Geometry
@@ -99,9 +99,10 @@ def _views(photos: gpd.GeoDataFrame, covers: dict[str, Covered], sought_m: float
         pieces = {cover: ground & shown for cover, ground in covered.items()}
         pieces[Cover.OPEN] = reduce(shapely.difference, covered.values(), shown)
         day = str(photo.date)[:10] if pd.notna(photo.date) and photo.date else None
-        rows += [(own, day, float(photo.smallest_m), part) for own in pieces for part in polygons_of(pieces[own])]
+        of_photo = photo.photo, day, float(photo.smallest_m)
+        rows += [(own, *of_photo, part) for own in pieces for part in polygons_of(pieces[own])]
     rows = [row for row in rows if row[-1].area > SLIVER_M2]
-    return gpd.GeoDataFrame(rows, columns=["cover", "date", "smallest_m", "geometry"], crs=photos.crs)
+    return gpd.GeoDataFrame(rows, columns=["cover", "photo", "date", "smallest_m", "geometry"], crs=photos.crs)
 
 
 def _with_churned_of(others: gpd.GeoDataFrame, views: gpd.GeoDataFrame, covers: dict[str, Covered]) -> gpd.GeoDataFrame:

@@ -106,6 +106,7 @@ class RiskMap:
             "min_probability": self.craterset.metadata.get("min_probability"),
             "recall_allowed_for": self.evidence.recall,
             "recall_measured_on": self.evidence.measured_on,
+            "sweeps": self.evidence.sweeps and self.evidence.sweeps.summary(),
             "verdicts": self.evidence.verdicts,
             "found_precision": self.found_precision and asdict(self.found_precision),
             "findings": self.evidence.findings["kind"].value_counts().to_dict(),
@@ -148,6 +149,10 @@ class RiskMap:
         if found := self.found_precision:
             few = "; it rests on few cases" if found.few_cases else ""
             lines.append(f"Precision found in review: {found.precision:.2f} ({found.low:.2f} to {found.high:.2f}){few}")
+        if swept := figures["sweeps"]:
+            lines.append(
+                "Swept: {complete_ha:,.1f} ha. The detector had missed {missed} craters there.".format(**swept)
+            )
         if counts_by_kind := figures["findings"]:
             lines.append(
                 "Findings: "

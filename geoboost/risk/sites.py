@@ -144,6 +144,7 @@ def _figures(
         "observed_share": parts.observed_share,
         "partly_observed_share": parts.share_of(parts.partly) if parts.is_known else math.nan,
         "obscured_share": parts.share_of(parts.obscured) if parts.is_known else math.nan,
+        "swept_share": evidence.swept_share(ground),
         "saturated": is_saturated,
         "photo_dates": dates,
         "note": site_note(parts, is_saturated, error_m if error_m >= _NOTABLE_ERROR_M else None, dates),
@@ -157,19 +158,25 @@ def _craters_on(
 
     The estimate is treated as a Poisson count on the observed ground around the site, out to the nearest crater. With
     no crater at all the bound is the rule of three: up to three could be due there by chance and none have fallen.
-    Unless recall was measured on these photos, the bound allows for its being only half as high.
+    Unless recall was measured on these photos, the bound allows for its being only half as high. Swept ground
+    needs neither allowance.
     """
 
-    def part_of_one_crater(radius_m: float) -> float:
-        observed_m2 = part_on(evidence.observed, around(ground, radius_m)).area
-        return ground.area / max(observed_m2, min(ground.area, 1)) / (evidence.recall or 1)
+    def recall_on(part: shapely.Geometry) -> float:
+        return 1 - (1 - (evidence.recall or 1)) * (1 - evidence.swept_share(part))
+
+    def part_of_one_crater(observed: shapely.Geometry) -> float:
+        return ground.area / max(observed.area, min(ground.area, 1)) / recall_on(observed)
 
     mapped = _highest_density(ground, error_m, surface) * ground.area / 10_000
-    least = 0.5 * min(part_of_one_crater(_QUIET_RADIUS_M), 1 / (evidence.recall or 1))
+    far_around = part_on(evidence.observed, around(ground, _QUIET_RADIUS_M))
+    least = 0.5 * min(part_of_one_crater(far_around), 1 / recall_on(ground))
     radius_m = max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M)))
     # A whole stick of bombs can lie in woods without a trace outside, so distant quiet ground vouches for nothing.
-    part = part_of_one_crater(radius_m if is_seen else _VOUCHING_M)
-    return np.array([max(mapped, least), evidence.doubt * part * gammaincinv(1 + mapped / part, CONFIDENCE)])
+    vouching = part_on(evidence.observed, around(ground, radius_m if is_seen else _VOUCHING_M))
+    part = part_of_one_crater(vouching)
+    doubt = 1 + (evidence.doubt - 1) * (1 - evidence.swept_share(vouching))
+    return np.array([max(mapped, least), doubt * part * gammaincinv(1 + mapped / part, CONFIDENCE)])
 
 
 def _highest_density(seen: shapely.Geometry, error_m: float, surface: Surface) -> float:

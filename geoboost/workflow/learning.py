@@ -10,6 +10,7 @@ from geoboost.detection.model import Model
 from geoboost.detection.model_file import load_model, model_from_bytes, model_to_bytes
 from geoboost.geo import atomic
 from geoboost.geo.host_settings import one_opencv_thread
+from geoboost.geo.outputs.files import LEARNT_MODEL
 from geoboost.geo.vectors.drawn import verdicts_on_the_ground
 from geoboost.labels.table import LabelTable, no_labels
 from geoboost.learners import DEFAULT_LEARNER
@@ -21,7 +22,6 @@ from geoboost.training.effort import Effort
 from geoboost.training.preparation import prepare
 from geoboost.training.trainer import train_model
 
-LEARNT_MODEL = "learnt.model"
 _log = logging.getLogger("geoboost")
 
 

@@ -1,24 +1,45 @@
 """Labelling and reviewing in the browser."""
 
-import logging
-from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-import geopandas as gpd
+import numpy as np
 
-from geoboost.errors import InputError
-from geoboost.findings.record import brought_up_to_date, earlier_result
-from geoboost.geo import CraterSet, check_output, open_photo, open_photos, read_craters, read_vector, result_crs
+from geoboost.errors import GeoboostError, InputError
+from geoboost.findings.record import brought_up_to_date, earlier_result, take_over_edits
+from geoboost.geo import (
+    CraterSet,
+    Photo,
+    Source,
+    check_output,
+    find_photos,
+    layer_names,
+    open_photos,
+    read_craters,
+    read_metadata,
+    read_sites,
+)
 from geoboost.geo.outputs.files import AUDIT_SUFFIX, CRATERS_FILE, VERDICTS_FILE, audit_of
-from geoboost.review.labelling import Labelling, labelling_app
-from geoboost.review.pictures import Pictures
-from geoboost.review.queue import Queue
-from geoboost.review.reviewing import reviewing_app
-from geoboost.review.server import Server
-from geoboost.review.verdicts import VERDICTS, anchor_verdicts
+from geoboost.review.verdicts import anchor_verdicts
+from geoboost.risk.settings import RiskSettings
+from geoboost.risk.site_names import name_column, names_in
+from geoboost.risk.sites import widened
+from geoboost.survey.dates import Dates, read_dates
+from geoboost.workbench.app import Workbench, workbench_app
+from geoboost.workbench.job import Job
+from geoboost.workbench.labelling import Labelling
+from geoboost.workbench.opening import pictures_of_files, pictures_of_result, read_audit
+from geoboost.workbench.reviewing import Reviewing
+from geoboost.workbench.server import Server
+from geoboost.workbench.sites import Sites
+from geoboost.workflow.map_files import REPORT_FILE
+from geoboost.workflow.recipe import Recipe, read_recipe
 from geoboost.workflow.risk import rewrite
+from geoboost.workflow.update import updater_of
 
 
 @dataclass(frozen=True)
@@ -38,28 +59,58 @@ class Stored:
     counts: dict[str, int]
 
 
-def label(photos: Sequence[str | Path], output: Path, serving: Serving, *, crs: str | None = None) -> Stored:
-    """Serve the labelling page until Ctrl-C. The labels of an earlier sitting in `output` are carried on."""
-    opened = open_photos(photos, crs=crs)
+def label(
+    photos: Sequence[str | Path], output: Path, serving: Serving, *, crs: str | None = None, dates: Dates | None = None
+) -> Stored:
+    """Serve the workbench for labelling until Ctrl-C. `output` may hold earlier labels, or a catalogue."""
     check_output(output, overwrite=True, suffixes=[".gpkg"]).parent.mkdir(parents=True, exist_ok=True)
-    labelling = Labelling(output, Pictures({photo.name: photo.path for photo in opened}, result_crs(opened), crs))
-    _serve(Server(labelling_app(labelling), serving.port, serving.jobs), serving)
-    return Stored(output, {"craters": len(labelling.rows("craters")), "squares": len(labelling.rows("area"))})
+    bench = Workbench(partial(labelling_job, find_photos(photos), output, crs, dates))
+    _serve(bench, serving)
+    return Stored(output, bench.job.marks.counts())
 
 
-def review(result: Path, serving: Serving, *, crs: str | None = None) -> Stored:
-    """Serve the review page until Ctrl-C, for a result folder, a file of craters, a model or its label audit."""
+def review(result: Path, serving: Serving, *, crs: str | None = None, site: Source | None = None) -> Stored:
+    """Serve the workbench until Ctrl-C, for a result folder, a file of craters, a model or its label audit."""
     path = _reviewed_file(result)
-    craterset = _read_audit(path, crs) if path.name.endswith(AUDIT_SUFFIX) else _read_detections(path)
-    anchor_verdicts(path.with_name(VERDICTS_FILE), craterset)
-    _bring_up_to_date(path)
-    queue = Queue(craterset, path.parent)
-    _check_photos(queue.paths, path)
-    pictures = Pictures(queue.paths, craterset.craters.crs, crs, craterset.negatives)
-    _serve(Server(reviewing_app(queue, pictures, str(result)), serving.port, serving.jobs), serving)
-    _bring_up_to_date(path)
-    counts = Counter(queue.verdicts())
-    return Stored(path.parent / VERDICTS_FILE, {name: counts[name] for name in VERDICTS} | {"left": counts[""]})
+    bench = Workbench(partial(reviewing_job, path, crs, site, serving.jobs))
+    _serve(bench, serving)
+    if not bench.is_updating:
+        _bring_up_to_date(path)
+    return Stored(path.with_name(VERDICTS_FILE), bench.job.marks.counts())
+
+
+def labelling_job(photos: list[Path], output: Path, crs: Any = None, dates: Dates | None = None) -> Job:
+    days = [None] * len(photos) if dates is None else read_dates(dates, photos)
+    marks = Labelling(output, pictures_of_files(photos, days, crs), crs)
+    return Job(output.name, marks, Sites([], np.empty(0, object), 0))
+
+
+def reviewing_job(path: Path, crs: Any = None, site: Source | None = None, jobs: int | None = None) -> Job:
+    """`path` is a file of craters or a label audit."""
+    verdicts = path.with_name(VERDICTS_FILE)
+    if path.name.endswith(AUDIT_SUFFIX):
+        craterset = read_audit(path, crs)
+        anchor_verdicts(verdicts, craterset)
+        marks = Reviewing(craterset, verdicts, pictures_of_result(craterset, crs))
+        return Job(path.name, marks, _sites(path, site, craterset, crs))
+    craterset = _read_detections(path)
+    anchor_verdicts(verdicts, craterset)
+    if craterset.is_survey and path.suffix.lower() == ".gpkg":
+        craterset = _with_edits_taken_over(craterset, path)
+    recipe = read_recipe(path.parent)
+    marks = Reviewing(craterset, verdicts, pictures_of_result(craterset, crs, _references(recipe)))
+    title = path.absolute().parent.name if path.name == CRATERS_FILE else path.name
+    return Job(
+        title, marks, _sites(path, site, craterset, crs), updater_of(path, recipe, jobs), path.with_name(REPORT_FILE)
+    )
+
+
+def _with_edits_taken_over(stored: CraterSet, path: Path) -> CraterSet:
+    """The page shows only what the file of verdicts holds, so all that the result alone knows goes there first."""
+    if rewrite(stored, brought_up_to_date(stored, path, []), path):
+        return _read_detections(path)
+    take_over_edits(stored, path)
+    return stored
 
 
 def _bring_up_to_date(path: Path) -> None:
@@ -68,7 +119,29 @@ def _bring_up_to_date(path: Path) -> None:
         rewrite(stored, brought_up_to_date(stored, path, []), path)
 
 
-def _serve(server: Server, serving: Serving) -> None:
+def _sites(reviewed: Path, site: Source | None, craterset: CraterSet, crs: Any) -> Sites:
+    """Those given, or else those of the map beside the craters."""
+    zones = reviewed.with_name("zones.gpkg")
+    has_map = zones.exists() and reviewed.name == CRATERS_FILE
+    settings = RiskSettings(**read_metadata(zones).get("settings", {})) if has_map else RiskSettings()
+    if site is None and not (has_map and "sites" in layer_names(zones)):
+        return Sites([], np.empty(0, object), settings.buffer_m)
+    sites = widened(read_sites(zones if site is None else site, craterset.crs, assumed_crs=crs), settings.corridor_m)
+    column = "site_name" if "site_name" in sites else name_column(sites, None)
+    names = names_in(sites[column]) if column else [""] * len(sites)
+    titles = [f"{number} {name}".strip() for number, name in enumerate(names, 1)]
+    return Sites(titles, sites.geometry.to_numpy(), settings.buffer_m)
+
+
+def _references(recipe: Recipe | None) -> list[Photo]:
+    with suppress(GeoboostError):  # the result can be reviewed without them
+        if recipe is not None and recipe.options.get("reference"):
+            return open_photos(recipe.options["reference"], crs=recipe.options["crs"])
+    return []
+
+
+def _serve(bench: Workbench, serving: Serving) -> None:
+    server = Server(workbench_app(bench), serving.port, serving.jobs)
     serving.announce(server.url)
     server.run()
 
@@ -88,30 +161,8 @@ def _reviewed_file(result: Path) -> Path:
     return audit if result.suffix.lower() != ".gpkg" and audit.exists() else result
 
 
-def _read_audit(path: Path, crs: str | None) -> CraterSet:
-    """The audit, with its photos' outlines as coverage, so that a label can be seen on each of them."""
-    audit = read_vector(path, ("audit",), None)
-    photos = audit[["photo", "path"]].drop_duplicates().assign(status="searched")
-    outlines = [
-        open_photo(file, crs=crs).as_in_gis().footprint(audit.crs) if Path(file).exists() else None
-        for file in photos["path"]
-    ]
-    return CraterSet(audit, gpd.GeoDataFrame(photos, geometry=outlines, crs=audit.crs))
-
-
 def _read_detections(path: Path) -> CraterSet:
     craterset = read_craters(path)
     if craterset.coverage is None or not {"photo", "probability"} <= set(craterset.craters):
         raise InputError(f"{path} does not say which photos show its craters. Review the result of `geoboost run`.")
     return craterset
-
-
-def _check_photos(paths: dict[str, Path], result: Path) -> None:
-    missing = [path for path in paths.values() if not path.exists()]
-    if missing and len(missing) == len(paths):
-        raise InputError(
-            f"The photos of {result} are no longer where they were, such as {missing[0]}. Put them back, or run "
-            "geoboost on them again: verdicts are kept."
-        )
-    if missing:
-        logging.getLogger("geoboost").warning("%d photos cannot be shown, such as %s.", len(missing), missing[0])

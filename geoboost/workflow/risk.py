@@ -9,7 +9,7 @@ from typing import Any
 import geopandas as gpd
 import shapely
 
-from geoboost.cover.drawn import read_cover, with_drawn_cover
+from geoboost.cover.drawn import read_cover, with_drawn_cover, with_reviewed_cover
 from geoboost.errors import InputError, OutputError
 from geoboost.findings.catalogues import Known, read_catalogues
 from geoboost.findings.record import brought_up_to_date, differs, take_over_edits
@@ -35,6 +35,7 @@ from geoboost.risk.site_names import name_column
 from geoboost.risk.styles import crater_styles
 from geoboost.survey.folder import borrow
 from geoboost.workflow.map_files import RISK_FILES, write_companions, write_figures
+from geoboost.workflow.recipe import write_recipe
 
 _COPY = "copied_craters"
 """In the metadata of a file that `risk` wrote as a copy: how many craters it had then."""
@@ -78,6 +79,7 @@ def risk_map(
         target = None if output is None else _file_of_craters(Path(output), stored, path, bool(catalogues), report)
         if cover is not None:
             craterset = with_drawn_cover(craterset, read_cover(cover, crs))
+        craterset = with_reviewed_cover(craterset)
         sites = None if site is None else read_sites(site, craterset.crs, assumed_crs=crs)
         risk = map_risk(craterset, chosen, sites, layout, jobs, progress)
         if output is not None:
@@ -92,6 +94,8 @@ def risk_map(
             write_companions(
                 risk, Path(output), has_craters=target is not None or _is_file(path, Path(output) / CRATERS_FILE)
             )
+            options = {"craters": craters, "site": site, "known": known, "cover": cover, "like": like, "crs": crs}
+            write_recipe(Path(output), "risk", options | settings)
     return risk
 
 
@@ -102,11 +106,12 @@ def check_risk_options(result_crs: Any, *, site: Source | None = None, crs: Any 
         name_column(read_sites(site, result_crs, assumed_crs=crs), chosen.site_name)
 
 
-def rewrite(stored: CraterSet, joined: CraterSet, path: Path) -> None:
+def rewrite(stored: CraterSet, joined: CraterSet, path: Path) -> bool:
     """Replace a result's file by what is known now, if that is more. What was edited in it is kept as verdicts."""
-    if differs(stored, joined):
+    if is_more := differs(stored, joined):
         take_over_edits(stored, path)
         write_craters(joined, path, crater_styles())
+    return is_more
 
 
 def _is_file(path: Path | None, other: Path) -> bool:

@@ -16,7 +16,7 @@ from geoboost.findings.catalogues import Known, read_catalogues
 from geoboost.findings.record import earlier_result, recorded
 from geoboost.geo import Source, atomic, check_output, write_craters
 from geoboost.geo.host_settings import one_opencv_thread
-from geoboost.geo.outputs.files import CRATERS_FILE
+from geoboost.geo.outputs.files import CRATERS_FILE, LEARNT_MODEL
 from geoboost.geo.vectors.areas import site_ground
 from geoboost.geo.vectors.reading import as_sources
 from geoboost.handover.assessment import read_text
@@ -34,8 +34,9 @@ from geoboost.survey.raw_scans import placed_paths, with_scans_placed
 from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
-from geoboost.workflow.learning import LEARNT_MODEL, kept_or_learnt
+from geoboost.workflow.learning import kept_or_learnt
 from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_companions, write_figures
+from geoboost.workflow.recipe import write_recipe
 from geoboost.workflow.risk import check_risk_options, risk_map
 
 RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
@@ -143,6 +144,9 @@ def run(
             risk = risk_map(survey, site=site, crs=crs, jobs=jobs, progress=progress, **risk_settings)
             write_figures(risk, staging, output, True, progress)
         write_companions(risk, output, has_craters=True)
+        options = {"photos": photos, "model": model, "reference": reference, "known": known, **tables, **risk_settings}
+        options |= {"min_probability": min_probability, "probability_map": probability_map, "after": after}
+        write_recipe(output, "run", options | {"crs": crs, "output_crs": output_crs})
     return RunResult(output, survey, risk)
 
 

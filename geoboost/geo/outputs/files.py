@@ -20,6 +20,7 @@ AUDIT_SUFFIX = ".audit.gpkg"
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".csv")
 CRATERS_FILE = "craters.gpkg"
 VERDICTS_FILE = "verdicts.gpkg"
+LEARNT_MODEL = "learnt.model"
 _WRITE_FAULTS = (OSError, DataSourceError, DataLayerError, RasterioError, CPLE_BaseError, sqlite3.OperationalError)
 
 

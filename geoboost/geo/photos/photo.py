@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,7 @@ from geoboost.geo.photos.finding import find_photos, photo_names
 from geoboost.geo.photos.georeferencing import Placement
 from geoboost.geo.photos.mask import check_mask, mask_on, read_mask
 from geoboost.geo.photos.opening import open_raster, vrt_sources
-from geoboost.geo.photos.picture import read_picture
+from geoboost.geo.photos.picture import Bounds, Excerpts, Tone, read_excerpt, read_picture
 from geoboost.geo.photos.stated_place import StatedPlace, stated_place
 from geoboost.geo.photos.view import View, make_view
 from geoboost.geo.photos.view_grid import Turn, ViewGrid
@@ -114,11 +115,19 @@ class Photo:
         return replace(make_view(cutout, placement, grid, mask_px, self.negative, jobs), corner_px=corner_px)
 
     def read_ground(
-        self, bounds: tuple[float, float, float, float], crs: Any, size: int | tuple[int, int]
+        self,
+        bounds: Bounds,
+        crs: Any,
+        size: int | tuple[int, int],
+        tone: Tone | None = None,
+        excerpts: Excerpts | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """A north-up uint8 picture of `bounds`, and where it has data. `size` is its longer side, or its shape."""
-        grey, valid = read_picture(self.path, self.placement, bounds, as_crs(crs), size)
-        return (255 - grey) * valid if self.negative else grey, valid
+        tone = tone or Tone()
+        if self.negative:
+            tone = replace(tone, contrast=-tone.contrast)
+        excerpts = excerpts or partial(read_excerpt, self.path)
+        return read_picture(excerpts, self.placement, bounds, as_crs(crs), size, tone)
 
 
 def open_photo(path: str | Path, *, crs: Any = None, mask: Source | None = None, name: str | None = None) -> Photo:

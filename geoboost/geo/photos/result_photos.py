@@ -14,11 +14,11 @@ from rasterio.features import geometry_mask
 
 from geoboost.errors import GeoboostError
 from geoboost.geo.photos.control_points import interpolating
-from geoboost.geo.photos.georeferencing import Placement
+from geoboost.geo.photos.georeferencing import Placement, PointMap
 from geoboost.geo.photos.photo import Photo, open_photo
+from geoboost.geo.photos.picture import Bounds, Tone
 from geoboost.geo.vectors.craters import CraterSet
 
-Bounds = tuple[float, float, float, float]
 _MOST_BACKDROP_PHOTOS = 16
 
 
@@ -29,9 +29,8 @@ class ResultPhotos:
         self.crs = craterset.crs
         coverage = craterset.coverage
         self._paths = {} if coverage is None else dict(zip(coverage["photo"], coverage["path"].fillna(""), strict=True))
+        self._grounds = {} if coverage is None else dict(zip(coverage["photo"], coverage.geometry, strict=True))
         self._craterset = craterset
-        shifts = craterset.metadata.get("survey", {}).get("shifts", [])
-        self._shifts = {shift["photo"]: (shift["east_m"], shift["north_m"]) for shift in shifts}
         self._assumed_crs = craterset.metadata.get("assumed_crs") or self.crs
         self.missing: set[str] = set()
         self._opened = cache(self._open)
@@ -39,7 +38,7 @@ class ResultPhotos:
     def corrected(self, name: str) -> Photo | None:
         """The photo where the result has it."""
         photo = self._opened(name)
-        return photo and self._corrected(name, photo)
+        return photo and as_in_result(photo, self._craterset)
 
     def read(
         self, name: str, bounds: Bounds, size: int | tuple[int, int], corrected: bool = False
@@ -47,7 +46,8 @@ class ResultPhotos:
         """Grey values and where they are valid. The photo lies as its sightings do, unless it is `corrected`."""
         photo = self.corrected(name) if corrected else self._opened(name)
         with self._noting_loss(name):
-            return None if photo is None or name in self.missing else photo.read_ground(bounds, self.crs, size)
+            if photo is not None and name not in self.missing:
+                return photo.read_ground(bounds, self.crs, size, Tone(self._grounds[name]))
         return None
 
     def mosaic(self, photos: gpd.GeoDataFrame | None, bounds: Bounds, shape: tuple[int, int]) -> np.ndarray:
@@ -65,7 +65,7 @@ class ResultPhotos:
     def _open(self, name: str) -> Photo | None:
         with self._noting_loss(name):
             if self._paths.get(name):
-                photo = open_photo(self._paths[name], crs=self._assumed_crs).as_in_gis()
+                photo = open_photo(self._paths[name], crs=self._assumed_crs, name=name).as_in_gis()
                 return replace(photo, negative=name in self._craterset.negatives)
         return None
 
@@ -80,16 +80,24 @@ class ResultPhotos:
                 )
             self.missing.add(name)
 
-    def _corrected(self, name: str, photo: Photo) -> Photo:
-        """Where the result has the photo. Results of release 0.1.0 know only its shift."""
-        lines = self._craterset.corrections_of(name)
-        correction = None if lines is None else interpolating(*lines)
 
-        def to_ground(pixels: np.ndarray) -> np.ndarray:
-            points = photo.placement.points_on_ground(pixels, self.crs)
-            return correction(points) if correction else points + self._shifts.get(name, (0, 0))
+def correction_of(craterset: CraterSet, photo: str, backwards: bool = False) -> PointMap:
+    """From where a GIS draws the photo to where the result has it. Results of release 0.1.0 know only its shift."""
+    lines = craterset.corrections_of(photo)
+    if lines is not None and (correction := interpolating(*lines[:: -1 if backwards else 1])):
+        return correction
+    shifts = (craterset.metadata.get("survey") or {}).get("shifts", [])
+    shift_m = next(((own["east_m"], own["north_m"]) for own in shifts if own["photo"] == photo), (0, 0))
+    return lambda points: points - shift_m if backwards else points + shift_m
 
-        return photo.placed(Placement.following(to_ground, self.crs, photo.shape))
+
+def as_in_result(photo: Photo, craterset: CraterSet) -> Photo:
+    correction = correction_of(craterset, photo.name)
+
+    def to_ground(pixels: np.ndarray) -> np.ndarray:
+        return correction(photo.in_gis.points_on_ground(pixels, craterset.crs))
+
+    return photo.placed(Placement.following(to_ground, craterset.crs, photo.shape))
 
 
 def _fewest_covering(photos: gpd.GeoDataFrame, view: shapely.Polygon) -> list[tuple[str, shapely.Geometry]]:

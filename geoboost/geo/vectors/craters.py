@@ -33,9 +33,11 @@ POSITION_ERROR = "position_error_m"
 LARGEST_POSITION_ERROR_M = 1000.0
 DETECTED, CATALOGUE, BOTH, ADDED = SOURCES = ("geoboost", "catalogue", "both", "analyst")
 """Who has a crater: its `source`."""
+MISSED = "missed_at_first"
+"""The column that marks detections which the analyst had added before any model found them."""
 NEAR_RESULT_M = 5000.0
 """What lies further from a result's ground changes nothing on its map."""
-_OWN_LAYERS = ("sightings", "overlap", "corrections", "cover", "findings")
+_OWN_LAYERS = ("sightings", "overlap", "corrections", "cover", "findings", "swept", "drawn_cover")
 _COVERAGE_DEFAULTS = {"photo": "", "path": "", "smallest_m": np.nan, "date": None, "status": "searched"}
 
 
@@ -58,6 +60,10 @@ class CraterSet:
     """Where a `photo` has another `cover` than open ground. None if that is unknown."""
     findings: gpd.GeoDataFrame | None = None
     """Points that are no craters: `kind`, `source`, `date`, `comment`, `position_error_m`, `outline`."""
+    swept: gpd.GeoDataFrame | None = None
+    """Where the analyst has looked for every crater on a `photo`."""
+    drawn_cover: gpd.GeoDataFrame | None = None
+    """The `cover` that the analyst drew, on one `photo` or on all. It overrides the layer `cover`."""
 
     @property
     def is_survey(self) -> bool:
@@ -120,6 +126,15 @@ Result = TypeVar("Result", bound=CraterSet)
 def position_errors_m(frame: pd.DataFrame) -> np.ndarray:
     """Of craters or photos. NaN where it was not measured."""
     return frame.reindex(columns=[POSITION_ERROR])[POSITION_ERROR].to_numpy(float, na_value=np.nan)
+
+
+def next_ids(craters: pd.DataFrame, count: int) -> np.ndarray:
+    """For craters that are to join these."""
+    return craters["crater_id"].to_numpy().max(initial=0) + 1 + np.arange(count)
+
+
+def is_missed(craters: pd.DataFrame) -> pd.Series:
+    return craters.reindex(columns=[MISSED])[MISSED].isin([True])
 
 
 def sources_of(craters: pd.DataFrame) -> pd.Series:

@@ -84,7 +84,7 @@ def read_labels(source: Source, crs: Any = None, *, assumed_crs: Any = None) -> 
     name = name_of(source)
     frame = read_vector(source, CRATER_LAYERS, assumed_crs)
     if column := find_column(frame, "sure"):
-        frame = frame.assign(sure=_yes_or_no(frame, column, name))
+        frame = frame.assign(sure=yes_or_no(frame, column, name))
     # A catalogue's ponds and duds must not be learnt as craters.
     if (is_other := ~named_kinds(frame).fillna(CRATER).eq(CRATER)).any():
         _log.warning(f"{name}: {is_other.sum()} rows are of another class than craters, and count as no label.")
@@ -110,7 +110,7 @@ def _polygon_layer(source: Source, layer: str, crs: Any, assumed_crs: Any) -> gp
     return None if polygons.empty else in_crs(polygons, crs, name_of(source))
 
 
-def _yes_or_no(frame: pd.DataFrame, column: str, name: str) -> np.ndarray:
+def yes_or_no(frame: pd.DataFrame, column: str, name: str) -> np.ndarray:
     """An empty cell means yes."""
     words = frame[column].astype("string").fillna("").str.strip().str.casefold().str.removesuffix(".0")
     if len(faults := np.flatnonzero(~words.isin([*_YES, *_NO]))):
@@ -143,16 +143,21 @@ def _stated_diameters_m(frame: pd.DataFrame, name: str) -> np.ndarray:
         raise InputError(
             f"{name} has a column {alike[0]!r} in an unknown unit. Give metres, as diameter_m or radius_m."
         )
-    for names, factor in ((_RADIUS, 2), (_DIAMETER, 1)):
-        if column := find_column(frame, *names):
-            sizes = numbers(frame, [column], name)[:, 0]
-            if len(faults := np.flatnonzero((sizes < 0) | np.isinf(sizes))):
-                raise InputError(
-                    f"{name}, {place_of(frame, faults[0])}: {column} is {sizes[faults[0]]:g}. "
-                    "Give metres, or leave it empty if it is unknown."
-                )
-            diameters_m = np.where(sizes > 0, factor * sizes, diameters_m)  # a Shapefile stores "unknown" as 0
+    for column, factor in size_columns(frame).items():
+        sizes = numbers(frame, [column], name)[:, 0]
+        if len(faults := np.flatnonzero((sizes < 0) | np.isinf(sizes))):
+            raise InputError(
+                f"{name}, {place_of(frame, faults[0])}: {column} is {sizes[faults[0]]:g}. "
+                "Give metres, or leave it empty if it is unknown."
+            )
+        diameters_m = np.where(sizes > 0, factor * sizes, diameters_m)  # a Shapefile stores "unknown" as 0
     return diameters_m
+
+
+def size_columns(frame: pd.DataFrame) -> dict[str, int]:
+    """The columns that give a size, each with the factor to a diameter. The later one holds."""
+    found = ((find_column(frame, *_RADIUS), 2), (find_column(frame, *_DIAMETER), 1))
+    return {column: factor for column, factor in found if column}
 
 
 def _drawn_diameters_m(hulls: np.ndarray) -> np.ndarray:

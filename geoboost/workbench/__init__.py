@@ -1,0 +1,1 @@
+"""The page in the browser on which an analyst labels photos, or reviews a result."""
