@@ -75,7 +75,9 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
 def as_marks(craters: gpd.GeoDataFrame, result: CraterSet) -> gpd.GeoDataFrame:
     """Craters or polygons of a result as anchored marks, each on its photo. A crater without one gets one."""
     scans = {scan.name: scan for scan in scans_of(result)}
-    showing = np.where(craters.geom_type == "Point", result.photos_at(craters.geometry.to_numpy()), None)
+    showing = pd.Series(result.photos_at(craters.geometry.to_numpy()), craters.index).where(
+        craters.geom_type == "Point"
+    )
     photos = craters["photo"].where(craters["photo"].isin(scans), showing).fillna("")
     shifts = PhotoShifts(without_review(result))
     parts = [craters.iloc[:0].assign(path="")]

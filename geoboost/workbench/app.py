@@ -7,13 +7,13 @@ from threading import RLock
 from typing import Any
 
 import shapely
-from flask import Flask, Response, abort, render_template, request
+from flask import Flask, Response, abort, request
 
 from geoboost.errors import InputError, LockedError
 from geoboost.workbench import fields
 from geoboost.workbench.job import Job
 from geoboost.workbench.marks import COVER, Marks, Refusal, Step
-from geoboost.workbench.server import guarded_app
+from geoboost.workbench.server import guarded_app, page_file
 from geoboost.workbench.updating import Update
 
 _MAX_PICTURE_PX = 3072
@@ -56,8 +56,8 @@ def workbench_app(bench: Workbench) -> Flask:
 
 def _serve_views(app: Flask, bench: Workbench) -> None:
     @app.get("/")
-    def index() -> str:
-        return render_template("workbench.html")
+    def index() -> Response:
+        return page_file("workbench.html")
 
     @app.get("/job")
     def job() -> dict[str, Any]:
@@ -71,7 +71,7 @@ def _serve_views(app: Flask, bench: Workbench) -> None:
         size_px = math.ceil(min(fields.number(request.args, "size_px", 1), _MAX_PICTURE_PX))
         wanted = fields.bounds(request.args), size_px, fields.tone(request.args)
         if scan := pictures.unplaced.get(request.args.get("scan", "")):
-            jpeg = pictures.jpeg_of(scan.photo, *wanted, scan.photo.crs)
+            jpeg = pictures.jpeg_of(scan.turned(request.args.get("turns", 0, int)), *wanted, scan.photo.crs)
         else:
             jpeg = pictures.jpeg(request.args.get("photo", ""), *wanted)
         return Response(jpeg, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=3600"})

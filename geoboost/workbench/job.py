@@ -47,8 +47,9 @@ class Job:
         pictures = self.marks.pictures
         queue = [] if self.queue is None else self.queue.in_order()
         sizes_m = [mark.diameter_m for mark in self.marks.by_id.values() if is_crater(mark) and mark.diameter_m > 0]
+        facts = ("name", "date", "note", "is_reference")
         photos = [
-            {"name": own.name, "date": own.date, "note": own.note, "outline": _corners(own.outline)}
+            {fact: getattr(own, fact) for fact in facts} | {"outline": _corners(own.outline)}
             for own in pictures.photos.values()
         ]
         sites = zip(self.sites.names, self.sites.grounds, strict=True)
@@ -114,7 +115,7 @@ class Job:
         orders = np.array([numbers, numbers[::-1]])
         signs = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]] if re.search("[SW]", text.upper()) else [[1, 1]])
         degrees = (signs[:, None] * orders).reshape(-1, 2)
-        places = np.vstack([orders, np.column_stack(reproject(*degrees.T, WGS84, pictures.crs))])
+        places = np.vstack([orders, np.column_stack(reproject(degrees[:, 0], degrees[:, 1], WGS84, pictures.crs))])
         places = places[np.isfinite(places).all(axis=1)]
         photos = shapely.GeometryCollection([listed.outline for listed in pictures.photos.values()])
         distances_m = shapely.distance(shapely.points(places), photos)

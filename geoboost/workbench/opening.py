@@ -42,7 +42,7 @@ def pictures_of_files(paths: Sequence[Path], days: Sequence[date | None], assume
         raise faults[0][2]
     crs = result_crs([photo for photo, _ in opened])
     listed = [
-        ListedPhoto(own.name, own.path, crs, own.footprint(crs), partial(_itself, own), date=day and day.isoformat())
+        ListedPhoto(own.name, own.path, crs, own.footprint(crs), partial(_itself, own), date=_as_text(day))
         for own, day in opened
     ]
     unplaced = []
@@ -64,7 +64,7 @@ def pictures_of_result(craterset: CraterSet, assumed_crs: Any, references: Seque
     for row in coverage[(coverage["status"] != "broken") & (coverage.area > 0)].itertuples():
         opener = partial(_as_in_result, craterset, row.photo, Path(row.path), assumed_crs)
         ground = repaired(row.geometry)
-        day = None if pd.isna(row.date) else str(row.date)[:10]
+        day = _as_text(row.date)
         listed.append(
             ListedPhoto(row.photo, Path(row.path), crs, ground, opener, ground, day, _NOTES.get(row.status, ""))
         )
@@ -74,6 +74,8 @@ def pictures_of_result(craterset: CraterSet, assumed_crs: Any, references: Seque
         outline = own.footprint(crs)
         name = f"{own.name} (reference)"
         listed.append(ListedPhoto(name, own.path, crs, outline, partial(_itself, own), outline, takes_marks=False))
+    for photo in listed:
+        photo.is_reference = any(photo.path.resolve() == own.path.resolve() for own in references)
     unplaced = []
     for row in coverage[coverage["status"].isin(["broken", "misplaced"])].itertuples():
         if _is_raw(Path(row.path), assumed_crs):
@@ -117,6 +119,10 @@ def _same_labels(audit: gpd.GeoDataFrame) -> np.ndarray:
         by_number = pd.Series(np.arange(len(audit))).groupby(audit["label"].to_numpy()).transform("first")
         first = np.where(audit["label"] >= 0, by_number, first)
     return first
+
+
+def _as_text(day: Any) -> str | None:
+    return None if pd.isna(day) else str(day)[:10]
 
 
 def _itself(photo: Photo) -> Photo:

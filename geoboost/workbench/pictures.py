@@ -40,6 +40,7 @@ class ListedPhoto:
     date: str | None = None
     note: str = ""
     takes_marks: bool = True
+    is_reference: bool = False
     _reading: Lock = field(default_factory=Lock)
 
     @cached_property
@@ -66,7 +67,7 @@ class Pictures:
         self.crs = crs
         self._pyramids = Pyramids()
         self._wanted: list[ListedPhoto] = []
-        self._prepared_bytes = 0
+        self._prepared_bytes = 0.0
         self._changed = Lock()
         self._worker: Thread | None = None
         self._outlines = shapely.STRtree([photo.outline for photo in in_order])

@@ -35,6 +35,11 @@ class UnplacedScan:
         scan = open_scan(self.path, self.name, self.beside)
         return replace(scan, placement=Placement(scan.crs, Affine.scale(1, -1), scan.shape), spacing_m=(1, 1))
 
+    def turned(self, quarters: int) -> Photo:
+        """Anticlockwise around its first pixel, since a scan is easier to compare with north up."""
+        transform = Affine.rotation(90 * (quarters % 4)) @ Affine.scale(1, -1)
+        return replace(self.photo, placement=Placement(self.photo.crs, transform, self.photo.shape))
+
     def describe(self) -> dict[str, Any]:
         height, width = self.photo.shape
         return {"name": self.name, "reason": self.reason, "bounds": [0, -height, width, 0]}

@@ -32,7 +32,7 @@ class Queue:
         hardness = np.array([origin.hardness for origin in origins], float)
         doubt = np.abs(np.array([origin.probability for origin in origins], float) - 0.5)
         errors_m = np.array([origin.position_error_m for origin in origins], float)
-        keys = (
+        keys: tuple[Any, ...] = (
             [mark.id for mark in craters],
             np.where(np.isnan(hardness), doubt, -hardness),
             [origin.note == "moved" for origin in origins],

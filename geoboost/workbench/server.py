@@ -15,7 +15,7 @@ from geoboost.threads import thread_count
 
 _STATIC = Path(__file__).with_name("static")
 # Python would ask the Windows registry, which may say text/plain. A browser runs no module of that type.
-_MEDIA_TYPES = {".js": "text/javascript", ".css": "text/css"}
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -57,9 +57,7 @@ def guarded_app() -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.before_request(_refuse_other_sites)
 
-    @app.get("/static/<path:name>")
-    def static(name: str) -> Response:
-        return send_from_directory(_STATIC, name, mimetype=_MEDIA_TYPES.get(Path(name).suffix))
+    app.get("/static/<path:name>")(page_file)
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -71,6 +69,10 @@ def guarded_app() -> Flask:
     app.register_error_handler(GeoboostError, lambda error: ({"error": str(error)}, 409))
     app.register_error_handler(HTTPException, lambda error: ({"error": error.description}, error.code))
     return app
+
+
+def page_file(name: str) -> Response:
+    return send_from_directory(_STATIC, name, mimetype=_MEDIA_TYPES.get(Path(name).suffix))
 
 
 def _refuse_other_sites() -> None:
