@@ -11,20 +11,20 @@ import numpy as np
 import geoboost
 from geoboost.detection.matching import match
 from geoboost.geo import read_craters
-from geoboost.review.queue import Queue
+from geoboost.workflow.review import reviewing_job
 
 CHIPS = 200
 
 
 def answer_chips(result: Path, truth: gpd.GeoDataFrame) -> tuple[int, int]:
     """Answer the first chips of the review page without fault, and count the confirmed and the rejected."""
-    queue = Queue(read_craters(result / "craters.gpkg"), result)
-    chips = queue.describe(0, CHIPS)
-    found = np.array([(chip["views"][0]["x"], chip["views"][0]["y"], chip["diameter_m"]) for chip in chips])
+    job = reviewing_job(result / "craters.gpkg")
+    chips = job.queue.in_order()[:CHIPS]
+    found = np.array([(chip.shape.x, chip.shape.y, chip.diameter_m) for chip in chips])
     true = np.column_stack([truth.get_coordinates(), truth["diameter_m"]])
     is_crater = [match(crater[None], true)[0] >= 0 for crater in found]
     for chip, confirmed in zip(chips, is_crater, strict=True):
-        queue.judge(chip["number"], "crater" if confirmed else "not_crater")
+        job.marks.change(chip.photo, chip.id, {"verdict": "crater" if confirmed else "not_crater"})
     return sum(is_crater), len(chips) - sum(is_crater)
 
 

@@ -9,9 +9,9 @@ import geopandas as gpd
 import numpy as np
 import rasterio
 from rasterio.transform import from_origin
+from tests.review.driving import chromium_page, picture, served, wait_until_saved
 
 from geoboost.geo import CraterSet, open_photo, write_craters
-from tests.review.driving import chromium_page, picture, served, wait_until_saved
 
 SAMPLE = Path(__file__).parents[1] / "sample_tiles" / "train" / "train-1.tif"
 SCAN_PX = 11_000

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 
 from geoboost.geo import CraterSet
@@ -55,7 +54,7 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
     changed = (verdict.notna() | added) & (drawn | everything)
     changed |= verdict.notna() & (verdict != ids.map(written.get("verdicts", {})))
     if "comments" in written:
-        is_retyped = _comments(craters) != ids.map(written["comments"]).fillna("")
+        is_retyped = _comments(craters) != ids.map(written["comments"]).astype(object).fillna("")
         craters["comment"] = craters["comment"].mask(is_retyped, _comments(craters))
         changed |= is_retyped
     craters = craters.assign(

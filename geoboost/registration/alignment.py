@@ -77,12 +77,12 @@ def align(
 
 def body_trust(network: Network) -> np.ndarray:
     trust = np.where(np.bincount(network.body)[network.body] > 1, _MOSAIC_TRUST, 1.0)
-    trust[[_is_well_checked(photo) for photo in network.photos]] = _CHECKED_TRUST
+    trust[[is_well_checked(photo) for photo in network.photos]] = _CHECKED_TRUST
     trust[network.references] = np.inf
     return pd.Series(trust).groupby(network.body).max().to_numpy()
 
 
-def _is_well_checked(photo: Photo) -> bool:
+def is_well_checked(photo: Photo) -> bool:
     errors_m = photo.control.errors_m if photo.control else None
     return errors_m is not None and bool(errors_m.min() <= _WELL_CHECKED_M)
 

@@ -18,7 +18,7 @@ from geoboost.geo.photos.control_points import ControlPoints
 from geoboost.geo.photos.georeferencing import Placement, fit_affine, lattice
 from geoboost.geo.photos.photo import open_scan
 from geoboost.progress import Progress
-from geoboost.registration.alignment import body_trust
+from geoboost.registration.alignment import body_trust, is_well_checked
 from geoboost.registration.links import SEARCH_SIDES_PX, Link, Matcher, carried
 from geoboost.registration.network import Network
 from geoboost.registration.positions import Position, find_positions
@@ -29,6 +29,7 @@ _MOST_PARTNERS = 16  # that a scan is tried on, besides the references and the f
 _NEXT_BY_NAME = 2
 _RAW_TRUST = 0.001
 _POINTS_A_SIDE = 7
+_POINTS_BY_HAND = 5  # three always fit, and a fourth may fit by luck
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Scan:
     """Otherwise its placement says where to look."""
     is_wanted: bool = True
     """Otherwise it only serves as a neighbour."""
+
+    @property
+    def is_placed_by_hand(self) -> bool:
+        """Whether its own control points are good enough where matching fails."""
+        control = self.photo.control
+        return control is not None and len(control.pixels) >= _POINTS_BY_HAND and is_well_checked(self.photo)
 
 
 @dataclass(frozen=True)
@@ -185,10 +192,11 @@ def _refusal(scan: Scan, matcher: Matcher) -> PhotoError:
     if not scan.is_raw:
         return UnplacedError(
             f"{scan.photo.path} could not be placed: near its rough placement it matches neither the reference nor a "
-            "placed scan. Check its control points, or give a reference that is nearer in time."
+            "placed scan. Check its control points, or give a reference that is nearer in time. `geoboost run` also "
+            f"takes {_POINTS_BY_HAND} or more exact control points without a match."
         )
     return UnplacedError(
         f"{scan.photo.path} could not be placed: it matches neither the reference nor a placed scan. If the reference "
-        "is large, say where to look with --site. Or set three control points in the Georeferencer of QGIS and save "
-        f"them as {scan.photo.path.name}.points beside the scan."
+        "is large, say where to look with --site. Or click three control points: in `geoboost review`, in "
+        f"`geoboost label`, or in the Georeferencer of QGIS, saved as {scan.photo.path.name}.points beside the scan."
     )

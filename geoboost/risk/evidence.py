@@ -67,7 +67,9 @@ class Evidence:
             recall = sweeps.recall(recall)
             measured_on = measured_on if sweeps.few_cases else SWEPT_GROUND
         # Detections also stand for the craters that the model misses; any other crater stands for itself.
-        stands_alone = source.isin([ADDED, CATALOGUE]) | craters.intersects(sweeps.complete if sweeps else None)
+        stands_alone = source.isin([ADDED, CATALOGUE])
+        if sweeps:
+            stands_alone |= craters.intersects(sweeps.complete)
         weight = certainty.where(stands_alone, certainty / (recall or 1))
         weighted = craters.assign(weight=weight)[kept]
         counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {

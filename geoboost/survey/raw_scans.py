@@ -1,5 +1,6 @@
 """The raw scans of a survey, placed on its references before anything else is done."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from geoboost.registration.links import Matcher
 from geoboost.registration.placed_files import remove_placed, vrt_paths, write_placed
 from geoboost.registration.placing import PlacedScan, Scan, open_as_scan, place_scans
 from geoboost.survey.plan import Entry, Plan, require_one
+
+_log = logging.getLogger("geoboost")
 
 
 def placed_paths(plan: Plan, folder: Path) -> dict[str, Path]:
@@ -55,6 +58,10 @@ def with_scans_placed(
             assert isinstance(outcome, PhotoError)
             if vrt:
                 remove_placed(vrt)
+            scan = raw[entry.name]
+            if isinstance(scan, Scan) and scan.is_placed_by_hand:
+                _log.warning(f"{entry.name} matches no other photo, so only your control points place it.")
+                return open_photo(entry.path, crs=scan.photo.placement.crs, mask=plan.mask, name=entry.name)
             return outcome
         mask = None if plan.mask is None else mask_on(plan.mask, outcome.photo)  # its rows name the scan, not the VRT
         if vrt:

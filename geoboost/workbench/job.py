@@ -59,7 +59,7 @@ class Job:
             "mode": "label" if self.queue is None else "review",
             "crs": pictures.crs.name,
             "photos": photos,
-            "unplaced": [scan.describe() for scan in pictures.unplaced.values()],
+            "unplaced": [scan.describe(pictures.crs) for scan in pictures.unplaced.values()],
             "kinds": {name: {"title": kind.title, "buffers": kind.buffers} for name, kind in KINDS.items()},
             "covers": {cover.label: colour for cover, colour in COLOURS.items()},
             "sites": [{"name": name, "bounds": ground.bounds} for name, ground in sites],

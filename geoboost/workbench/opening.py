@@ -80,7 +80,7 @@ def pictures_of_result(craterset: CraterSet, assumed_crs: Any, references: Seque
     for row in coverage[coverage["status"].isin(["broken", "misplaced"])].itertuples():
         if _is_raw(Path(row.path), assumed_crs):
             beside = next(photo for photo in listed if photo.path.exists()).photo
-            unplaced.append(UnplacedScan(row.photo, Path(row.path), "geoboost could not match it.", beside))
+            unplaced.append(UnplacedScan(row.photo, Path(row.path), _unmatched(Path(row.path)), beside))
     return Pictures(listed, crs, unplaced)
 
 
@@ -140,6 +140,12 @@ def _is_raw(path: Path, assumed_crs: Any) -> bool:
     except PhotoError as error:
         return isinstance(error, UnplacedError)
     return has_only_qgis_points(path)
+
+
+def _unmatched(path: Path) -> str:
+    if has_only_qgis_points(path):
+        return "It has control points. If the map still lacks it after an update, set five or more, exactly."
+    return "geoboost could not match it."
 
 
 def _check_files(paths: list[Path]) -> None:

@@ -1,6 +1,7 @@
 """Control points by hand, for a scan that matching could not place."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +12,8 @@ import pandas as pd
 from affine import Affine
 from pyproj import CRS
 
-from geoboost.errors import InputError
-from geoboost.geo import Photo, atomic
+from geoboost.errors import GeoboostError, InputError
+from geoboost.geo import Photo, atomic, open_photo, reproject
 from geoboost.geo.photos.georeferencing import Placement, fit_affine
 from geoboost.geo.photos.photo import open_scan
 
@@ -40,9 +41,11 @@ class UnplacedScan:
         transform = Affine.rotation(90 * (quarters % 4)) @ Affine.scale(1, -1)
         return replace(self.photo, placement=Placement(self.photo.crs, transform, self.photo.shape))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, crs: CRS) -> dict[str, Any]:
         height, width = self.photo.shape
-        return {"name": self.name, "reason": self.reason, "bounds": [0, -height, width, 0]}
+        pixels, ground = (side.tolist() for side in self._earlier_pairs(crs))
+        facts = {"name": self.name, "reason": self.reason, "bounds": [0, -height, width, 0]}
+        return facts | {"pixels": pixels, "ground": ground}
 
     @property
     def points_file(self) -> Path:
@@ -61,6 +64,14 @@ class UnplacedScan:
                 shutil.copy(self.points_file, temporary.with_name(backup.name))
             rows = table.round(3).assign(enable=1).to_csv(index=False, lineterminator="\n")
             temporary.write_text(f"#CRS: {crs.to_wkt()}\n{rows}", encoding="utf-8")
+
+    def _earlier_pairs(self, crs: CRS) -> tuple[np.ndarray, np.ndarray]:
+        with suppress(GeoboostError):
+            photo = open_photo(self.path, crs=crs)
+            if photo.control is not None:
+                x, y = photo.control.ground.T
+                return photo.control.pixels, np.column_stack(reproject(x, y, photo.placement.crs, crs))
+        return np.empty((0, 2)), np.empty((0, 2))
 
     def _check(self, pixels: np.ndarray, ground: np.ndarray) -> None:
         """A slip of the hand mostly shows as a shape that no air photo has."""

@@ -2,13 +2,13 @@
 
 import geopandas as gpd
 import rasterio
+import shapely
 from affine import Affine
 
 import geoboost
-from geoboost.geo import read_craters
-from geoboost.review.queue import Queue
 from geoboost.simulator import Landscape, Shot, photograph
 from geoboost.simulator.camera import write_photo
+from geoboost.workflow.review import reviewing_job
 
 GROUND = Landscape(seed=7, craters_per_ha=4)
 CRS = GROUND.crs
@@ -32,15 +32,18 @@ def place_again(path, shift_m, turn_deg=0):
 
 
 def queue_of(folder):
-    return Queue(read_craters(folder / "craters.gpkg"), folder)
+    """The craters in the order of the workbench, and a function that gives one of them a verdict."""
+    job = reviewing_job(folder / "craters.gpkg")
+    return job.queue.in_order(), lambda crater, verdict: job.marks.change(crater.photo, crater.id, {"verdict": verdict})
 
 
 def review(folder):
     """Eight verdicts on detections, and one added crater."""
-    queue = queue_of(folder)
-    for number, verdict in enumerate(["not_crater"] * 5 + ["crater"] * 2 + ["unsure"]):
-        queue.judge(number, verdict)
-    queue.add(min(queue.paths), *ADDED_AT, 8.0)
+    queue, judge = queue_of(folder)
+    for crater, verdict in zip(queue, ["not_crater"] * 5 + ["crater"] * 2 + ["unsure"], strict=False):
+        judge(crater, verdict)
+    marks = reviewing_job(folder / "craters.gpkg").marks
+    marks.add(min(marks.pictures.photos), {"kind": "crater", "shape": shapely.Point(ADDED_AT), "diameter_m": 8.0})
 
 
 def detect(photos, model, folder):

@@ -15,14 +15,13 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import geoboost
-from geoboost.geo import open_photos
 from geoboost.geo.photos.content import likeness, scan_id
 from geoboost.geo.vectors.labels import ANCHOR
-from geoboost.review.labelling import Labelling
-from geoboost.review.pictures import Pictures
-from geoboost.review.verdicts import read_verdicts, verdict_layer
+from geoboost.review.editable import Edit
+from geoboost.review.verdicts import read_verdicts, verdict_file
 from geoboost.simulator import Landscape
 from geoboost.workflow.inputs import open_training_data
+from geoboost.workflow.review import labelling_job
 from tests.findings.survey import CRS, detect, effect, fly, place_again
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -131,9 +130,8 @@ def test_verdicts_without_anchors_find_their_photo_and_are_then_anchored(first, 
 
 @pytest.mark.parametrize("step", ["rename", "place"])
 def test_a_single_verdict_without_an_anchor_follows_its_photo(step, home, sample_model):
-    layer = verdict_layer(home / "result")
-    stored = layer.read()
-    layer.add(stored.iloc[[0]], stored.index)
+    file = verdict_file(home / "result")
+    file.apply([Edit("verdicts", None, row) for row in file.read("verdicts").index[1:]])
     before = effect(detect(home / "photos", sample_model, home / "result"))
     as_released(home)
     for path in sorted((home / "photos").iterdir()):
@@ -146,9 +144,9 @@ def test_a_single_verdict_without_an_anchor_follows_its_photo(step, home, sample
 
 
 def test_a_verdict_that_was_moved_in_a_gis_lies_where_it_was_moved_to(home, sample_model):
-    layer = verdict_layer(home / "result")
-    last = layer.read().iloc[[-1]]
-    layer.add(last.set_geometry(last.translate(15, 0)), last.index)
+    file = verdict_file(home / "result")
+    last = file.read("verdicts").iloc[[-1]]
+    file.apply([Edit("verdicts", last.set_geometry(last.translate(15, 0)), last.index[0])])
     before, after = (
         craters.query("source == 'analyst'")
         for craters in (written(home), detect(home / "photos", sample_model, home / "result"))
@@ -157,22 +155,20 @@ def test_a_verdict_that_was_moved_in_a_gis_lies_where_it_was_moved_to(home, samp
 
 
 def labelling(path, photos):
-    return Labelling(
-        path, Pictures({photo.name: photo.path for photo in open_photos(photos)}, open_photos(photos)[0].crs)
-    )
+    return labelling_job(sorted(photos.iterdir()), path).marks
 
 
 def test_labels_and_squares_stay_on_their_scan(home):
     page = labelling(home / "labels.gpkg", home / "photos")
-    page.add("craters", shapely.Point(500_100, 5_400_100), "3001.tif", diameter_m=8.0)
-    page.add("area", shapely.box(500_050, 5_400_050, 500_150, 5_400_150), "3001.tif")
+    page.add("3001.tif", {"kind": "crater", "shape": shapely.Point(500_100, 5_400_100), "diameter_m": 8.0})
+    page.add("3001.tif", {"kind": "area", "shape": shapely.box(500_050, 5_400_050, 500_150, 5_400_150)})
     (home / "photos/3001.tif").rename(home / "photos/first.tif")
     (home / "photos/3002.tif").rename(home / "photos/3001.tif")
     place_again(home / "photos/first.tif", (40, 0))
 
     page = labelling(home / "labels.gpkg", home / "photos")
-    assert page.marks("3001.tif") == []
-    assert [mark["x"] for mark in page.marks("first.tif")] == pytest.approx([500_140, 500_090], abs=0.01)
+    assert [mark.photo for mark in page.by_id.values()] == ["first.tif"] * 2
+    assert [mark.shape.bounds[0] for mark in page.by_id.values()] == pytest.approx([500_140, 500_090], abs=0.01)
     (namesake, first), table = open_training_data(home / "photos", home / "labels.gpkg", None, None, None, None)
     assert (len(table.rows_on(namesake)), table.area_on(namesake).area) == (0, 0)
     assert table.points.geometry.x[table.rows_on(first)].item() == pytest.approx(500_140, abs=0.01)

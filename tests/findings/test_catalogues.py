@@ -47,9 +47,9 @@ def test_known_craters_count_once_and_disagreements_come_first_in_review(shift_m
     (only,) = craters.query("source == 'catalogue'").itertuples()
     assert (only.known_from, np.isnan(only.probability)) == ("old.geojson", True)
     assert only.geometry.distance(theirs[-1]) < 0.5
-    queue = queue_of(home / "result")
-    assert queue.describe(0, 1)[0]["finding"] == "known"
-    queue.judge(0, "not_crater")
+    queue, judge = queue_of(home / "result")
+    assert queue[0].origin.note == "known"
+    judge(queue[0], "not_crater")
     after = geoboost.risk_map(home / "result/craters.gpkg").evidence.craters
     assert "catalogue" not in set(after["source"])
 

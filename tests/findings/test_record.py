@@ -8,7 +8,7 @@ import shapely
 
 import geoboost
 from geoboost.geo import read_craters
-from geoboost.review.editable import EditableLayer
+from geoboost.review.editable import Edit, EditableFile, column_edits
 from geoboost.review.verdicts import read_verdicts
 from geoboost.workflow import review as workflow
 from tests.findings.survey import CRS, detect, effect, queue_of
@@ -22,7 +22,8 @@ def written(home):
 
 
 def draw(home, layer="craters", **columns):
-    EditableLayer(home / "result/craters.gpkg", layer).add(gpd.GeoDataFrame([columns], geometry=[DRAWN_AT], crs=CRS))
+    row = gpd.GeoDataFrame([columns], geometry=[DRAWN_AT], crs=CRS)
+    EditableFile(home / "result/craters.gpkg").apply([Edit(layer, row)])
 
 
 def test_the_file_shows_the_review_and_an_added_crater_has_no_probability(home):
@@ -59,9 +60,11 @@ def test_a_copy_that_is_all_that_is_left_hands_its_verdicts_on(home, sample_mode
 
 
 def test_mapping_again_in_the_folder_brings_the_file_up_to_date(home):
-    queue = queue_of(home / "result")
-    queue.judge(queue.verdicts().index("not_crater"), None)
-    queue.judge(len(queue) - 1, None)
+    marks = workflow.reviewing_job(home / "result/craters.gpkg").marks
+    rejected = next(mark for mark in marks.by_id.values() if mark.verdict == "not_crater")
+    added = next(mark for mark in marks.by_id.values() if mark.origin.found is None)
+    marks.change(rejected.photo, rejected.id, {"verdict": None})
+    marks.remove(added.photo, added.id)
     risk = geoboost.risk_map(home / "result/craters.gpkg", home / "result", report=False)
     assert risk.evidence.verdicts == COUNTS | {"not_crater": 4, "added": 0}
     assert written(home)["verdict"].value_counts().to_dict() == {"not_crater": 4, "crater": 2, "unsure": 1}
@@ -69,7 +72,8 @@ def test_mapping_again_in_the_folder_brings_the_file_up_to_date(home):
 
 def test_closing_the_review_page_brings_the_file_up_to_date(home, monkeypatch):
     def one_click(server, serving):
-        queue_of(home / "result").judge(10, "not_crater")
+        queue, judge = queue_of(home / "result")
+        judge(queue[10], "not_crater")
 
     monkeypatch.setattr(workflow, "_serve", one_click)
     workflow.review(home / "result", workflow.Serving(print))
@@ -77,9 +81,9 @@ def test_closing_the_review_page_brings_the_file_up_to_date(home, monkeypatch):
 
 
 def test_an_added_crater_that_is_marked_unsure_stays(home, sample_model):
-    queue = queue_of(home / "result")
-    queue.judge(len(queue) - 1, "unsure")
-    assert queue_of(home / "result").verdicts()[-1] == "unsure"
+    queue, judge = queue_of(home / "result")
+    judge(queue[-1], "unsure")
+    assert queue_of(home / "result")[0][-1].verdict == "unsure"
     assert detect(home / "photos", sample_model, home / "result").query("source == 'analyst'")["verdict"].tolist() == [
         "unsure"
     ]
@@ -119,9 +123,9 @@ def test_a_row_drawn_in_a_gis_becomes_an_added_crater(columns, home, sample_mode
 
 
 def test_a_verdict_and_a_column_typed_in_a_gis_are_kept(home, sample_model):
-    layer = EditableLayer(home / "result/craters.gpkg", "craters")
-    row = layer.read().query("verdict.isna()").iloc[[0]]
-    layer.update(pd.DataFrame({"verdict": "not_crater", "parcel": "12/4"}, row.index))
+    file = EditableFile(home / "result/craters.gpkg")
+    row = file.read("craters").query("verdict.isna()").iloc[[0]]
+    file.apply(column_edits("craters", pd.DataFrame({"verdict": "not_crater", "parcel": "12/4"}, row.index)))
     for _ in range(2):
         after = (
             detect(home / "photos", sample_model, home / "result").set_index("crater_id").loc[row["crater_id"].item()]
@@ -162,7 +166,7 @@ def test_the_first_page_gives_the_precision_of_the_review_but_not_of_verdicts_th
 
     model = geoboost.train(home / "photos", reviewed=home / "result").model
     assert "cannot score it" in first_page(model)
-    queue = queue_of(home / "result")
-    for number in [number for number, verdict in enumerate(queue.verdicts()) if not verdict][:3]:
-        queue.judge(number, "not_crater")
+    queue, judge = queue_of(home / "result")
+    for crater in [crater for crater in queue if not crater.verdict][:3]:
+        judge(crater, "not_crater")
     assert "This rests on only 3 verdicts" in first_page(model)

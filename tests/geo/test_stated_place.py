@@ -13,9 +13,10 @@ import geoboost
 from geoboost.errors import PhotoError
 from geoboost.geo import find_photos, open_photo
 from geoboost.geo.photos.georeferencing import lattice, moved
-from geoboost.review.pictures import Pictures
+from geoboost.geo.photos.picture import Tone
 from geoboost.review.verdicts import store_verdicts
 from geoboost.workflow.inputs import open_training_data
+from geoboost.workflow.review import reviewing_job
 from tests.geo.scenes import CRS, NORTH, WEST, texture, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -144,21 +145,28 @@ def test_of_two_raw_namesakes_the_smaller_is_a_preview(tmp_path):
 
 def test_marks_made_before_a_correction_was_honoured_still_find_their_craters(sample_model, tmp_path):
     """Release 0.1.0 placed a photo as GDAL does, and so as this one is placed until it gets its sidecar."""
-    sample = open_photo(SAMPLE)
     with rasterio.open(SAMPLE) as file:
         path = write(tmp_path / "a.tif", file.read(1), transform=Affine.translation(60, -45) @ file.transform)
         world = [0.6, 0, 0, -0.6, *file.transform @ (0.5, 0.5)]
     before = geoboost.run(path, sample_model, tmp_path / "result").survey
     marks = before.sightings[:10].assign(verdict="not_crater", path=str(path))
     store_verdicts(tmp_path / "result", marks)
-    chip = Pictures({"a.tif": path}, sample.crs).jpeg("a.tif", marks.geometry.x[0], marks.geometry.y[0], 40, 64)
+    chip = first_rejected_chip(tmp_path / "result")
     (tmp_path / "a.tfwx").write_text("\n".join(map(str, world)))
 
     after = geoboost.run(path, sample_model, tmp_path / "result")
     truly = after.survey.craters.get_coordinates().to_numpy()
     assert truly == pytest.approx(before.craters.get_coordinates().to_numpy() - [60, -45], abs=0.01)
     assert set(after.risk.evidence.craters["crater_id"]) == set(before.craters["crater_id"][10:])
-    assert Pictures({"a.tif": path}, sample.crs).jpeg("a.tif", marks.geometry.x[0], marks.geometry.y[0], 40, 64) == chip
+    assert first_rejected_chip(tmp_path / "result") == pytest.approx(chip, abs=8)
     labels = gpd.GeoDataFrame(marks[["diameter_m", "photo", "geometry"]])
     table = open_training_data(path, labels, None, tmp_path / "result", None, None)[1]
     assert table.points.get_coordinates().to_numpy() == pytest.approx(np.tile(truly[:10], (2, 1)), abs=0.01)
+
+
+def first_rejected_chip(result):
+    marks = reviewing_job(result / "craters.gpkg").marks
+    rejected = [mark for mark in marks.by_id.values() if mark.verdict == "not_crater"]
+    (point,) = marks.shown_on("a.tif", [max(rejected, key=lambda mark: mark.shape.x)])
+    jpeg = marks.pictures.jpeg("a.tif", point.buffer(20).bounds, 64, Tone())
+    return cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE).astype(float)

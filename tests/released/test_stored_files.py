@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 import geoboost
-from geoboost.geo import open_photos, read_craters, read_labels, read_vector, result_crs
-from geoboost.review.labelling import Labelling
-from geoboost.review.pictures import Pictures
+from geoboost.geo import read_craters, read_labels, read_vector
 from geoboost.review.verdicts import read_verdicts
+from geoboost.workflow.review import labelling_job
 
 HERE = Path(__file__).parent
 VERDICTS = {"crater": 3, "not_crater": 2, "unsure": 1, "added": 1}
@@ -31,9 +30,8 @@ def test_labels_keep_their_sizes_photo_and_square(stored):
 
 
 def test_labelling_carries_on_in_them(stored, sample_tiles):
-    photos = open_photos(sample_tiles / "train")
-    pictures = Pictures({photo.name: photo.path for photo in photos}, result_crs(photos))
-    assert len(Labelling(stored / "labels.gpkg", pictures).marks("train-1.tif")) == 23
+    marks = labelling_job(sorted((sample_tiles / "train").glob("*.tif")), stored / "labels.gpkg").marks
+    assert [mark.photo for mark in marks.by_id.values()] == ["train-1.tif"] * 23
 
 
 def test_labels_and_verdicts_are_learnt_from(stored, sample_tiles):

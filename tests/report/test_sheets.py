@@ -14,7 +14,7 @@ from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.report import views, wording
 from geoboost.report.maps import draw_map
 from geoboost.wording import counted
-from tests.review.driving import CHROMIUM, chromium_page
+from tests.workbench.driving import CHROMIUM, chromium_page
 
 CRS = 25832
 WEST, SOUTH = 503_130, 5_400_200

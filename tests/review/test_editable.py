@@ -16,7 +16,7 @@ import shapely
 
 from geoboost.errors import LockedError, OutputError
 from geoboost.review import editable
-from geoboost.review.editable import EditableLayer
+from geoboost.review.editable import Edit, EditableFile
 from geoboost.review.verdicts import read_verdicts, store_verdicts
 
 # Runs in a fresh process, since forking one that has threads is not safe.
@@ -121,12 +121,11 @@ def test_a_lock_changes_nothing_and_asks_for_another_try(tmp_path, monkeypatch):
 
 
 def test_a_gis_finds_new_rows_through_the_spatial_index(tmp_path):
-    layer = EditableLayer(tmp_path / "marks.gpkg", "marks")
-    layer.add(click(1))
-    layer.remove(layer.add(click(2)))
-    layer.add(click(3))
-    assert pyogrio.read_dataframe(layer.path, bbox=(500_030, 5_399_990, 500_100, 5_400_010))["diameter_m"].tolist() == [
-        3
-    ]
-    info = pyogrio.read_info(layer.path, force_total_bounds=True)
+    file = EditableFile(tmp_path / "marks.gpkg")
+    file.apply([Edit("marks", click(1))])
+    file.restore(file.apply([Edit("marks", click(2))]))
+    file.apply([Edit("marks", click(3))])
+    found = pyogrio.read_dataframe(file.path, bbox=(500_030, 5_399_990, 500_100, 5_400_010))
+    assert found["diameter_m"].tolist() == [3]
+    info = pyogrio.read_info(file.path, force_total_bounds=True)
     assert (info["features"], info["total_bounds"][2]) == (2, pytest.approx(500_060, abs=1))

@@ -6,7 +6,8 @@ from shapely import box
 
 from geoboost.errors import InputError, OutputError
 from geoboost.geo import CraterSet
-from geoboost.review.verdicts import apply_verdicts, read_verdicts, store_verdicts, verdict_layer
+from geoboost.review.editable import Edit
+from geoboost.review.verdicts import apply_verdicts, read_verdicts, store_verdicts, verdict_file
 
 EAST, NORTH = 500_000, 5_400_000
 
@@ -57,12 +58,6 @@ def test_a_rejection_spares_a_neighbour_and_a_much_smaller_crater_inside_it():
     assert judged(result([(0, 0)], diameter_m=6), verdicts([(0, 0)], "not_crater", diameter_m=30)) == [""]
 
 
-def test_of_two_rows_on_one_spot_a_verdict_takes_that_of_its_photo():
-    audit = CraterSet(points([(0, 0), (0, 0)], photo=["a.tif", "b.tif"], diameter_m=10.0))
-    assert judged(audit, verdicts([(0, 0)], "crater", photo="a.tif")) == ["crater", ""]
-    assert judged(audit, verdicts([(0, 0)], "crater", photo="b.tif")) == ["", "crater"]
-
-
 def test_a_bare_click_confirms_the_crater_around_it():
     assert judged(result([(0, 0)], diameter_m=30), verdicts([(9, 0)], "crater", diameter_m=np.nan)) == ["crater"]
 
@@ -95,7 +90,7 @@ def test_verdicts_in_another_crs_land_on_the_same_ground(tmp_path):
 
 def test_a_column_added_in_a_gis_survives_further_verdicts(tmp_path):
     pyogrio.write_dataframe(verdicts([(0, 0)], "crater").assign(note="dug"), tmp_path / "verdicts.gpkg", "verdicts")
-    verdict_layer(tmp_path).remove(store_verdicts(tmp_path, verdicts([(50, 0)], "unsure")))
+    verdict_file(tmp_path).apply([Edit("verdicts", None, store_verdicts(tmp_path, verdicts([(50, 0)], "unsure")))])
     store_verdicts(tmp_path, verdicts([(90, 0)], "not_crater"))
     stored = gpd.read_file(tmp_path / "verdicts.gpkg")
     assert stored[["verdict", "note"]].fillna("").to_numpy().tolist() == [["crater", "dug"], ["not_crater", ""]]

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import rasterio
 from rasterio.transform import from_origin
+from tests.workbench.driving import CHROMIUM, chromium_page
 
 from geoboost.geo import CraterSet, open_photo, write_craters
-from tests.review.driving import CHROMIUM, chromium_page
 
 CRS = 25832
 SHIFT_M = 20

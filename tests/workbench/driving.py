@@ -6,14 +6,20 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import cv2
+import numpy as np
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-# The sharpest picture in the viewer, once it has loaded.
+# The sharpest picture in the viewer, once the page has all that it asked for.
 PICTURE = """() => {
+  const {picture, view, size, photo, ground} = store.state;
   const image = [...document.querySelectorAll("#viewer img")].at(-1);
-  if (!image?.naturalWidth) return null;
-  return {...Object.fromEntries(new URL(image.src).searchParams), box: image.getBoundingClientRect()};
+  if (!image?.naturalWidth || picture?.photo !== photo || ground.photo !== photo) return null;
+  const spare_m = picture.width_m - size.width * view.metresPerPixel;
+  const isSharp = spare_m > 0 && spare_m < 0.2 * picture.width_m;
+  const isHere = 2 * Math.max(Math.abs(picture.x - view.x), Math.abs(picture.y - view.y)) <= spare_m;
+  return isSharp && isHere && {...picture, box: image.getBoundingClientRect()};
 }"""
 
 
@@ -46,25 +52,67 @@ def served(*arguments):
             process.kill()
 
 
+def open_page(page, url=None):
+    """Without a `url`, after a reload. The tests read the page's state, but change it only as a user does."""
+    if url:
+        page.goto(url)
+    page.evaluate("async () => { window.store = await import(new URL('static/store.js', location)); }")
+
+
+def state(page, part):
+    return page.evaluate("(part) => store.state[part]", part)
+
+
 def picture(page):
     return page.wait_for_function(PICTURE).json_value()
 
 
-def on_screen(shown, x, y):
-    """The screen position of a ground point in the picture `shown`."""
-    box, width_m = shown["box"], float(shown["width_m"])
+def on_screen(page, x, y):
+    """Where the viewer's picture shows this point of the ground."""
+    shown = picture(page)
+    box = shown["box"]
     return (
-        box["x"] + box["width"] * (0.5 + (x - float(shown["x"])) / width_m),
-        box["y"] + box["height"] * (0.5 - (y - float(shown["y"])) / width_m),
+        box["x"] + box["width"] * (0.5 + (x - shown["x"]) / shown["width_m"]),
+        box["y"] + box["height"] * (0.5 - (y - shown["y"]) / shown["height_m"]),
     )
 
 
+def click(page, x, y, **how):
+    page.mouse.click(*on_screen(page, x, y), **how)
+
+
 def drag(page, start, end):
+    """From one point of the ground to another."""
+    start, end = on_screen(page, *start), on_screen(page, *end)
     page.mouse.move(*start)
     page.mouse.down()
     page.mouse.move(*end)
     page.mouse.up()
 
 
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def go_to(page, text):
+    page.keyboard.press("g")
+    page.keyboard.type(text)
+    with page.expect_response("**/view?*"):
+        page.keyboard.press("Enter")
+    return picture(page)
+
+
+def screen(page):
+    """The viewer's pixels as (row, column, blue-green-red)."""
+    return cv2.imdecode(np.frombuffer(page.locator("#viewer").screenshot(), np.uint8), cv2.IMREAD_COLOR)
+
+
 def wait_until_saved(page):
-    page.wait_for_selector("#saved:text-is('Saved')")
+    page.wait_for_function("() => !store.state.pending.length")
+
+
+def wait_for_crater(page, row):
+    """Until this row of the queue is selected and in view."""
+    page.wait_for_selector(f"#chips [data-row='{row}'][aria-pressed=true]")
+    picture(page)

@@ -4,12 +4,12 @@ import cv2
 import geopandas as gpd
 import numpy as np
 import pytest
+from geoboost.review.labelling import Labelling
+from tests.review.driving import drag, on_screen, picture, served, wait_until_saved
 
 import geoboost
 from geoboost.errors import InputError
 from geoboost.geo import read_labels
-from geoboost.review.labelling import Labelling
-from tests.review.driving import drag, on_screen, picture, served, wait_until_saved
 
 
 def white_spot(page):

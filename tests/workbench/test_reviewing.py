@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from tests.review.driving import on_screen, picture, served, wait_until_saved
 
 from geoboost.geo import read_craters, write_craters, write_layers
 from geoboost.review.verdicts import apply_verdicts, read_verdicts
-from tests.review.driving import on_screen, picture, served, wait_until_saved
 
 expect.set_options(timeout=60_000)
 

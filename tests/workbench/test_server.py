@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import pytest
 from click.testing import CliRunner
-
-from geoboost.cli import main
-from geoboost.geo import read_craters
 from geoboost.review.pictures import Pictures
 from geoboost.review.queue import Queue
 from geoboost.review.reviewing import reviewing_app
+
+from geoboost.cli import main
+from geoboost.geo import read_craters
 
 GROUND = {"photo": "a.tif", "x": 500_100, "y": 5_400_100, "width_m": 50, "size_px": 64}
 

@@ -100,7 +100,7 @@ def scans_of(result: CraterSet) -> list[KnownScan]:
         else {name: own.get_coordinates().to_numpy() for name, own in sightings.groupby("photo")}
     )
     records = result.metadata.get("scans", {})
-    paths = rows.reindex(columns=["path"])["path"].fillna(rows["photo"])
+    paths = rows.reindex(columns=["path"])["path"].astype(object).fillna(rows["photo"])
     scans: list[KnownScan] = []
     for name, path, outline in zip(rows["photo"], paths, rows["geometry"], strict=True):
         known = name, Path(path or name), result.crs, outline, seen.get(name, np.empty((0, 2)))

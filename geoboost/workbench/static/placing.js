@@ -3,7 +3,7 @@
 
 import { request } from "./api.js";
 import { element, onButton, setOptions, showButtons } from "./dom.js";
-import { aroundRing, fromBounds, viewOf } from "./geometry.js";
+import { aroundRing, fromBounds, pointOf, viewOf } from "./geometry.js";
 import { GroundMap, shape } from "./map.js";
 import { PictureLayer } from "./pictures.js";
 import { set, state, watch } from "./store.js";
@@ -29,11 +29,13 @@ export function startPlacing() {
       button.lastChild.textContent = unplaced[row].reason;
     },
   );
-  onButton(element("unplaced"), (scan) => {
+  onButton(element("unplaced"), (name) => {
     dialog.showModal();
-    const scanView = viewOf(fromBounds(unplaced.find(({ name }) => name === scan).bounds), maps.scan.size);
+    const { bounds, pixels, ground } = unplaced.find((scan) => scan.name === name);
+    const pairs = { scan: pixels.map(([x, y]) => ({ x, y: -y })), ground: ground.map(pointOf) };
+    const scanView = viewOf(fromBounds(bounds), maps.scan.size);
     const reference = photos.find((photo) => photo.is_reference)?.name ?? state.photo;
-    set({ placing: { name: scan, turns: 0, scan: [], ground: [], scanView, ...wholeGround(reference), message: "" } });
+    set({ placing: { name, turns: 0, ...pairs, scanView, ...wholeGround(reference), message: "" } });
   });
   setOptions(
     element("placing-photo"),
