@@ -53,10 +53,10 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
     added = drawn | (sources_of(craters) == ADDED) | is_missed(craters)
     changed = (verdict.notna() | added) & (drawn | everything)
     changed |= verdict.notna() & (verdict != ids.map(written.get("verdicts", {})))
-    if "comments" in written:
-        is_retyped = _comments(craters) != ids.map(written["comments"]).astype(object).fillna("")
-        craters["comment"] = craters["comment"].mask(is_retyped, _comments(craters))
-        changed |= is_retyped
+    comments = _comments(craters)
+    is_retyped = comments != ids.map({} if everything else written.get("comments", {})).astype(object).fillna("")
+    craters["comment"] = craters["comment"].mask(is_retyped, comments)
+    changed |= is_retyped
     craters = craters.assign(
         verdict=verdict,
         added=added,

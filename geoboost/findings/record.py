@@ -15,13 +15,13 @@ from geoboost.findings.catalogues import Catalogue, with_catalogue, with_finding
 from geoboost.findings.gis_edits import GisEdits, as_marks, as_written, gis_edits
 from geoboost.geo import CraterSet, read_craters, read_metadata
 from geoboost.geo.outputs.files import VERDICTS_FILE
-from geoboost.geo.vectors.craters import MISSED, Result, sources_of
+from geoboost.geo.vectors.craters import Result, sources_of
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.review.claims import claimed_rows
 from geoboost.review.corrected import CORRECTION, uncorrected
 from geoboost.review.drawings import FINDING_LAYER, POLYGON_LAYERS, drawn_findings_in, drawn_polygons_in
 from geoboost.review.editable import Edit, EditableFile
-from geoboost.review.unreviewed import AS_WRITTEN, drawn_rows, without_review
+from geoboost.review.unreviewed import AS_WRITTEN, REVIEW_COLUMNS, drawn_rows, without_review
 from geoboost.review.verdicts import (
     anchor_verdicts,
     apply_verdicts,
@@ -30,7 +30,7 @@ from geoboost.review.verdicts import (
     stored_marks,
 )
 
-_NOT_CARRIED = {"verdict", "reviewed_at", "added", "known_from", "known_date", MISSED, *CORRECTION}
+_NOT_CARRIED = {"known_from", "known_date", *REVIEW_COLUMNS, *CORRECTION}
 
 
 def earlier_result(path: Path) -> CraterSet | None:
@@ -136,7 +136,7 @@ def _joined(result: Result, path: Path | None, catalogues: Sequence[Catalogue], 
 
 
 def _numbered(result: Result, earlier: CraterSet | None) -> Result:
-    """With the ids that `earlier` gave, and with the comments and columns that a user added there."""
+    """With the ids that `earlier` gave, and with the columns that a user added there."""
     craters = result.craters.reset_index(drop=True).drop(columns="added", errors="ignore")
     craters = craters.assign(**craters.reindex(columns=["verdict"]).astype(object), source=sources_of(craters))
     ids = pd.Series(np.nan, craters.index)
@@ -151,11 +151,8 @@ def _numbered(result: Result, earlier: CraterSet | None) -> Result:
             last_id = max(
                 earlier.metadata.get(AS_WRITTEN, {}).get("last_id", 0), int(before["crater_id"].fillna(0).max())
             )
-        carried = [name for name in same if name == "comment" or name not in {*craters, *_NOT_CARRIED}]
-        theirs = pd.DataFrame(same[carried]).reindex(craters.index)
-        craters = craters.assign(
-            **{name: craters[name].fillna(theirs[name]) if name in craters else theirs[name] for name in carried}
-        )
+        carried = [name for name in same if name not in {*craters, *_NOT_CARRIED}]
+        craters = craters.join(pd.DataFrame(same[carried]))
     ids = ids.fillna(last_id + ids.isna().cumsum()).astype("int64")
     assert result.sightings is not None
     sightings = result.sightings.assign(

@@ -74,6 +74,8 @@ class EditableFile:
 
     def apply(self, edits: Sequence[Edit]) -> list[RowState]:
         """Make all of the edits or none. Returns what each row was before, in the order of the edits."""
+        if not edits:
+            return []
         with self._writing():
             edits = [self._in_layers_crs(edit) for edit in edits]
             with self._transaction({edit.layer for edit in edits}) as database:
@@ -81,6 +83,8 @@ class EditableFile:
 
     def restore(self, states: Sequence[RowState]) -> list[RowState]:
         """Undo `apply`. Returns what the rows were before, so that this can be undone in turn."""
+        if not states:
+            return []
         undone = []
         with self._writing(), self._transaction({state.layer for state in states}) as database:
             for state in reversed(states):

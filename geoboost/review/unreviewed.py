@@ -12,6 +12,7 @@ from geoboost.review.corrected import uncorrected
 
 AS_WRITTEN = "as_written"
 """The key in a result's metadata of what it held when geoboost wrote it."""
+REVIEW_COLUMNS = ["verdict", "reviewed_at", "comment", "added", MISSED]
 
 
 def drawn_rows(result: CraterSet) -> np.ndarray:
@@ -26,7 +27,7 @@ def drawn_rows(result: CraterSet) -> np.ndarray:
 def without_review(result: CraterSet) -> CraterSet:
     """The result without all that comes from verdicts and from drawing."""
     craters = result.craters[~drawn_rows(result) & (sources_of(result.craters) != ADDED)]
-    craters = uncorrected(craters).drop(columns=["verdict", "reviewed_at", "added", MISSED], errors="ignore")
+    craters = uncorrected(craters).drop(columns=REVIEW_COLUMNS, errors="ignore")
     findings = result.findings
     if findings is not None:
         findings = findings[~drawn_findings(findings) & (findings["source"] != ADDED)]

@@ -29,6 +29,7 @@ VERDICTS = ("crater", "not_crater", "unsure")
 VERDICT_LAYER = "verdicts"
 _NEEDED = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
 _SAME_SPOT_M = 1.0
+_WORDS = ["verdict", "reviewed_at", "comment"]
 _OPTIONAL = ["reviewed_at", "comment", *ANCHOR]
 
 
@@ -133,13 +134,14 @@ def judged_craters(craterset: CraterSet, verdicts: gpd.GeoDataFrame) -> gpd.GeoD
     placed = placed[~_judged_again(placed)]
     rows = judged_rows(craters, placed)
     source = sources_of(craters)
-    earlier = craters.reindex(columns=["verdict", "reviewed_at", "comment"]).astype(object)
+    earlier = craters.reindex(columns=_WORDS).astype(object)
     judged = craters.assign(**earlier, verdict_id=-1, source=source, added=source == ADDED)
-    latest = placed.assign(row=rows)[rows >= 0].drop_duplicates("row", keep="last")
+    claiming = placed.assign(row=rows)[rows >= 0]
+    latest = claiming.drop_duplicates("row", keep="last")
     said = latest[["verdict", "reviewed_at"]].to_numpy(object, na_value=None)
     judged.loc[latest["row"], ["verdict", "reviewed_at"]] = said
     judged.loc[latest["row"], "verdict_id"] = latest.index.to_numpy()
-    commented = latest.dropna(subset="comment")
+    commented = claiming.dropna(subset="comment").drop_duplicates("row", keep="last")
     judged.loc[commented["row"], "comment"] = commented["comment"].to_numpy(object)
     judged = with_corrections(judged, latest)
     if latest["added"].any():  # a model that learnt from these verdicts finds such craters, and earns no recall by it
@@ -201,5 +203,5 @@ def _as_craters(missed: gpd.GeoDataFrame, craterset: CraterSet) -> gpd.GeoDataFr
         defaults["position_error_m"] = missed["photo"].map(errors_m).astype(float)
     present = {name: value for name, value in defaults.items() if name in craters}
     rows = missed.drop(columns=[*ANCHOR, *CORRECTION, *([] if "path" in craters else ["path"])])
-    rows["verdict"] = rows["verdict"].to_numpy(object, na_value=None)
+    rows[_WORDS] = rows[_WORDS].to_numpy(object, na_value=None)
     return rows.assign(verdict_id=missed.index, source=ADDED, added=True, **present)

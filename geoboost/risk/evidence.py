@@ -63,8 +63,8 @@ class Evidence:
         grounds = Grounds.of(craterset)
         sweeps = Sweeps.of(craterset, grounds, certainty)
         measured_on = _measured_on(model, craterset.coverage) if "probability" in craters else None
-        if sweeps and recall:
-            recall = sweeps.recall(recall)
+        if sweeps and (recall or (measured_on and not sweeps.few_cases)):
+            recall = sweeps.recall(recall or 1)
             measured_on = measured_on if sweeps.few_cases else SWEPT_GROUND
         # Detections also stand for the craters that the model misses; any other crater stands for itself.
         stands_alone = source.isin([ADDED, CATALOGUE])

@@ -45,8 +45,6 @@ class Origin:
     """The place, diameter and photo that the model or the catalogue gave it. None for the analyst's own."""
     older_rows: tuple[int, ...] = ()
     """Of verdicts on it that its own row overrules."""
-    had_comment: bool = False
-    """Then the result holds that too, and only an empty comment in a row takes it back."""
 
 
 class Reviewing(Marks):
@@ -131,7 +129,7 @@ class Reviewing(Marks):
         layer = _LAYERS.get(change.mark.kind, FINDING_LAYER)
         feature_id = before.row[1] if before is not None and before.row else None
         edits = [Edit(layer, None, older) for older in origin.older_rows]
-        if mark is None or (origin.found and not (mark.verdict or mark.comment or origin.had_comment)):
+        if mark is None or (origin.found and not (mark.verdict or mark.comment)):
             return edits if feature_id is None else [*edits, Edit(layer, None, feature_id)]
         values = self._values(before, mark, origin)
         if feature_id is not None and before is not None and _circle(mark) == _circle(before):
@@ -139,7 +137,7 @@ class Reviewing(Marks):
         return [*edits, Edit(layer, self._with_place(values, mark), feature_id)]
 
     def _values(self, before: Mark | None, mark: Mark, origin: Origin) -> dict[str, Any]:
-        values: dict[str, Any] = {"comment": mark.comment if mark.comment or origin.had_comment else None}
+        values: dict[str, Any] = {"comment": mark.comment or None}
         if mark.kind == COVER:
             return values | {COVER: mark.cover}
         if mark.kind == SWEPT:
@@ -186,8 +184,10 @@ def _craters(craterset: CraterSet, file: EditableFile) -> Iterator[tuple]:
         rows = judged_rows(craters, others.assign(photo=others.index.astype(str)))
         older = {row: own.tolist() for row, own in pd.Series(others.index).groupby(rows)}
         earlier = others[(rows < 0) & others.index.isin(verdicts.index)]
-        earlier = earlier.assign(verdict_id=earlier.index, source=ADDED, finding="earlier")
+        earlier = earlier.assign(verdict_id=earlier.index, source=ADDED)
         craters = pd.concat([craters, earlier.drop(columns=CORRECTION, errors="ignore")], ignore_index=True)
+        is_unlisted = craters.index >= len(craterset.craters)
+        craters.loc[is_unlisted & craters["verdict_id"].isin(verdicts.index[~verdicts["added"]]), "finding"] = "earlier"
     found = uncorrected(craters)
     first_photos = craterset.craters.reindex(columns=["photo"])["photo"]
     names = ["photo", "diameter_m", "verdict", "comment", "source", "finding", "crater_id", "probability", "hardness"]
@@ -207,7 +207,6 @@ def _craters(craterset: CraterSet, file: EditableFile) -> Iterator[tuple]:
             row.position_error_m,
             (found_at, float(found_m), photo) if is_listed else None,
             tuple(older.get(row.Index, ())),
-            bool(text_of(row.comment)),
         )
         stored = (VERDICT_LAYER, row.verdict_id) if row.verdict_id >= 0 else None
         verdict = text_of(row.verdict) or None

@@ -1,17 +1,18 @@
 import os
+from contextlib import ExitStack
+from functools import partial
 
 import geopandas as gpd
 import numpy as np
 import pytest
-import rasterio
-from rasterio.transform import from_origin
-from tests.workbench.driving import CHROMIUM, chromium_page
+from playwright.sync_api import expect
 
 from geoboost.geo import CraterSet, open_photo, write_craters
+from geoboost.workflow.review import labelling_job, reviewing_job
+from tests.workbench.driving import CHROMIUM, chromium_page, hosted, open_page, picture
+from tests.workbench.ground import CRS, SHIFT_M, SPOT, write_photo
 
-CRS = 25832
-SHIFT_M = 20
-"""How much further east the second photo shows everything."""
+expect.set_options(timeout=10_000)
 
 
 @pytest.fixture(scope="module")
@@ -31,21 +32,35 @@ def page(browser_page):
     assert not errors
 
 
-def write_photo(path, spots, crs=CRS):
-    """Grey ground, 600 m square, with a white spot at each (x, y)."""
-    rows, cols = np.mgrid[:600, :600]
-    grey = np.random.default_rng(0).integers(60, 100, (600, 600), np.uint8)
-    for x, y in spots:
-        grey[np.hypot(500_000.5 + cols - x, 5_400_599.5 - rows - y) <= 4] = 255
-    profile = {"width": 600, "height": 600, "count": 1, "dtype": "uint8", "crs": crs}
-    with rasterio.open(path, "w", transform=from_origin(500_000, 5_400_600, 1, 1), **profile) as photo:
-        photo.write(grey, 1)
-    return path
+@pytest.fixture
+def show(page):
+    """Opens the page on a new server in this process, which is quicker than the command."""
+    with ExitStack() as servers:
+
+        def show(job_of, *arguments, **options):
+            open_page(page, servers.enter_context(hosted(partial(job_of, *arguments, **options))))
+            picture(page)
+
+        yield show
 
 
 @pytest.fixture
-def spotted_photo(tmp_path):
-    return write_photo(tmp_path / "<b>spot & é.tif", [(500_180, 5_400_420)])
+def label(show, tmp_path):
+    def label(*photos, output=tmp_path / "labels.gpkg", **options):
+        show(labelling_job, list(photos), output, **options)
+        return output
+
+    return label
+
+
+@pytest.fixture
+def review(show):
+    return lambda path, **options: show(reviewing_job, path / "craters.gpkg" if path.is_dir() else path, **options)
+
+
+@pytest.fixture
+def photo(tmp_path):
+    return write_photo(tmp_path / "a.tif", [SPOT])
 
 
 @pytest.fixture
@@ -60,5 +75,9 @@ def result(tmp_path):
     photos = {"photo": ["a.tif", "b.tif"], "path": list(map(str, paths)), "status": "searched"}
     coverage = gpd.GeoDataFrame(photos, geometry=[open_photo(path).footprint(CRS) for path in paths], crs=CRS)
     sightings = gpd.pd.concat([craters, shifted])
-    write_craters(CraterSet(craters.assign(seen_in=2), coverage, sightings), tmp_path / "result" / "craters.gpkg")
+    metadata = {
+        "survey": {"shifts": [{"photo": "b.tif", "east_m": -SHIFT_M, "north_m": 0, "shift_m": SHIFT_M}]},
+    }
+    found = CraterSet(craters.assign(seen_in=2), coverage, sightings, metadata)
+    write_craters(found, tmp_path / "result" / "craters.gpkg")
     return tmp_path / "result"

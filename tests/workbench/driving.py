@@ -5,10 +5,14 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from threading import Thread
 
 import cv2
 import numpy as np
 from playwright.sync_api import sync_playwright
+from werkzeug.serving import make_server
+
+from geoboost.workbench.app import Workbench, workbench_app
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 # The sharpest picture in the viewer, once the page has all that it asked for.
@@ -28,7 +32,7 @@ def chromium_page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": 1400, "height": 860})
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(15_000)
         yield page
         browser.close()
 
@@ -50,6 +54,17 @@ def served(*arguments):
             yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def hosted(opener):
+    """Serve a job from this process, and yield its address."""
+    server = make_server("127.0.0.1", 0, workbench_app(Workbench(opener)), threaded=True)
+    Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}/"
+    finally:
+        server.shutdown()
 
 
 def open_page(page, url=None):

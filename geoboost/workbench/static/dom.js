@@ -4,7 +4,7 @@ export const element = (id) => document.getElementById(id);
 export const fromTemplate = (id) => element(id).content.firstElementChild.cloneNode(true);
 export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 export const count = (number) => number.toLocaleString("en");
-export const percent = (share) => (share > 0.99 ? "> 99 %" : `${Math.round(100 * share)} %`);
+export const percent = (share) => (share > 0.99 ? "> 99 %" : share < 0.01 ? "< 1 %" : `${Math.round(100 * share)} %`);
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replace("_", " ");
 
 export function setOptions(select, titleByValue) {

@@ -107,7 +107,7 @@ function showReversed(photo, mark) {
     isHidden: false,
     selected: mark.id,
     hasHandles: false,
-    view: holds(inView(), { x, y }) ? state.view : { ...state.view, x, y },
+    view: holds(inView(), { x, y }) && (row < 0 || state.panel !== "queue") ? state.view : { ...state.view, x, y },
     cursor: row < 0 ? state.cursor : row,
   });
 }

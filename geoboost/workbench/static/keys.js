@@ -29,8 +29,8 @@ const EVERYWHERE = {
   b: toggleBlink,
   ",": () => turnPhoto(-1),
   ".": () => turnPhoto(+1),
-  f: () => element("filter").select(),
-  g: () => element("go-to").select(),
+  f: () => typeIn(element("filter")),
+  g: () => typeIn(element("go-to")),
   escape: () => set(state.corners.length ? { corners: [] } : { selected: null }),
   "+": () => zoom(2),
   "=": () => zoom(2),
@@ -63,6 +63,11 @@ const BY_PANEL = {
     arrowright: () => stepSquare(+1),
   },
 };
+
+function typeIn(field) {
+  field.focus();
+  field.select();
+}
 
 function actionOf(key) {
   if (key === "enter" && state.corners.length) return finishCover;
