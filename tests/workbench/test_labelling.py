@@ -133,9 +133,10 @@ def test_a_mark_is_moved_resized_and_described_and_all_of_it_is_undone(page, lab
     click(page, *SPOT)
     drag(page, SPOT, at(200, 400))
     drag(page, at(210, 400), at(215, 400))
+    press(page, "u")
     page.select_option("#mark [name=kind]", "suspected_dud")
     page.fill("#mark [name=comment]", "<i>by the oak</i>")
-    press(page, "Enter", "u")
+    press(page, "Enter")
     (row,) = stored(page, output, "labels").itertuples()
     assert (row.geometry.x, row.geometry.y) == pytest.approx(at(200, 400), abs=1)
     assert row.diameter_m == pytest.approx(30, abs=2)
@@ -145,7 +146,7 @@ def test_a_mark_is_moved_resized_and_described_and_all_of_it_is_undone(page, lab
     press(page, *"zzzzzz")
     (row,) = stored(page, output, "labels").itertuples()
     assert (row.geometry, row.diameter_m, row.surveyor) == (point, 20, "north team")
-    press(page, *"yyy")
+    press(page, *"yyyy")
     assert stored(page, output, "labels")["kind"].tolist() == ["suspected_dud"]
 
 

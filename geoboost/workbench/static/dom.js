@@ -30,6 +30,10 @@ export function onButton(list, action) {
   });
 }
 
+export function onEnter(field, action) {
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && action(field.value));
+}
+
 export function fillChip(button, source, caption) {
   if (button.firstChild.getAttribute("src") !== source) button.firstChild.src = source;
   button.lastChild.textContent = caption;

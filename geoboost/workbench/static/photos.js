@@ -1,7 +1,7 @@
 // The list of photos, and switching, blinking and toning them.
 
 import { settled } from "./api.js";
-import { count, element, onButton, showButtons } from "./dom.js";
+import { count, element, onButton, onEnter, showButtons } from "./dom.js";
 import { refuse } from "./edits.js";
 import { aroundRing, meet, ringOf } from "./geometry.js";
 import { imageOf } from "./pictures.js";
@@ -44,7 +44,7 @@ export function toggleBlink() {
 export function startPhotos() {
   for (const list of [element("photos"), element("other-photos")]) onButton(list, showPhoto);
   element("filter").oninput = ({ target }) => set({ filter: target.value });
-  element("filter").onkeydown = ({ key }) => key === "Enter" && element("photo-lists").querySelector("button")?.click();
+  onEnter(element("filter"), () => element("photo-lists").querySelector("button")?.click());
   watch(["photo", "filter", "blink"], showLists);
   watch(["view", "size"], settled(showLists));
   watch(["picture"], settled(prefetchNeighbours));

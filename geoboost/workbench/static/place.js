@@ -1,7 +1,7 @@
 // Coordinates, and the page's address, which keeps the analyst's place through a reload.
 
 import { request, settled } from "./api.js";
-import { element } from "./dom.js";
+import { element, onEnter } from "./dom.js";
 import { refuse } from "./edits.js";
 import { grabAt } from "./handles.js";
 import { photosInView, turnPhoto } from "./photos.js";
@@ -40,7 +40,7 @@ export function startPlace() {
   watch(["view"], () => showPoint(state.view));
   watch(["view", "photo", "panel", "site", "cursor", "selected"], settled(writeAddress));
   addEventListener("beforeunload", writeAddress);
-  element("go-to").onkeydown = ({ key, target }) => key === "Enter" && goTo(target.value);
+  onEnter(element("go-to"), goTo);
 }
 
 function writeAddress() {
