@@ -12,7 +12,7 @@ from geoboost.features.pyramid import LEVELS_PER_OCTAVE
 from geoboost.features.raster import Box
 from geoboost.labels.scene import Scene, Tile, as_shape
 from geoboost.threads import ordered_map
-from geoboost.training.folds import Folds, allowed
+from geoboost.training.folds import Folds
 from geoboost.training.pasting import PastedTile
 from geoboost.training.samples import Held, Rows, fit_forests, thinned
 
@@ -58,7 +58,8 @@ def fit_cascades(
     forests = fit_forests(rows, settings, models, jobs)
 
     def with_gates(held: Held) -> Cascade:
-        return _gated(forests[held], gauge.vectors[allowed(gauge.excluded, held)], folds.looseness)
+        # On all of the user's ground, since a small photo may lie wholly in the fold that is held out.
+        return _gated(forests[held], gauge.vectors, folds.looseness)
 
     return dict(zip(models, ordered_map(with_gates, models, jobs), strict=True))
 

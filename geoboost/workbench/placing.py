@@ -13,9 +13,11 @@ from affine import Affine
 from pyproj import CRS
 
 from geoboost.errors import GeoboostError, InputError
-from geoboost.geo import Photo, atomic, open_photo, reproject
+from geoboost.geo import Photo, atomic, reproject
 from geoboost.geo.photos.georeferencing import Placement, fit_affine
+from geoboost.geo.photos.opening import open_raster
 from geoboost.geo.photos.photo import open_scan
+from geoboost.geo.photos.stated_place import stated_place
 
 LEAST_PAIRS = 3
 _LEAST_SPREAD = 0.03  # of the scan's side, across the line that the points are nearest to
@@ -66,11 +68,11 @@ class UnplacedScan:
             temporary.write_text(f"#CRS: {crs.to_wkt()}\n{rows}", encoding="utf-8")
 
     def _earlier_pairs(self, crs: CRS) -> tuple[np.ndarray, np.ndarray]:
-        with suppress(GeoboostError):
-            photo = open_photo(self.path, crs=crs)
-            if photo.control is not None:
-                x, y = photo.control.ground.T
-                return photo.control.pixels, np.column_stack(reproject(x, y, photo.placement.crs, crs))
+        with suppress(GeoboostError), open_raster(self.path) as dataset:
+            place = stated_place(dataset, self.path, crs)
+            if place.points is not None:
+                x, y = place.points.ground.T
+                return place.points.pixels, np.column_stack(reproject(x, y, place.placement.crs, crs))
         return np.empty((0, 2)), np.empty((0, 2))
 
     def _check(self, pixels: np.ndarray, ground: np.ndarray) -> None:

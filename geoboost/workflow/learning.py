@@ -16,7 +16,9 @@ from geoboost.labels.table import LabelTable, no_labels
 from geoboost.learners import DEFAULT_LEARNER
 from geoboost.progress import Progress
 from geoboost.review.verdicts import stored_verdicts
+from geoboost.risk.evidence import recall_at
 from geoboost.survey.folder import ResultFolder
+from geoboost.survey.job import Job
 from geoboost.survey.plan import Plan, some
 from geoboost.training.effort import Effort
 from geoboost.training.preparation import prepare
@@ -40,8 +42,9 @@ def learn_model(plan: Plan, verdicts: gpd.GeoDataFrame | None, jobs: int | None,
     return model
 
 
-def kept_or_learnt(folder: ResultFolder, plan: Plan, anew: bool, jobs: int | None, progress: Progress) -> Model:
+def kept_or_learnt(folder: ResultFolder, job: Job, anew: bool, jobs: int | None, progress: Progress) -> Model:
     """The model that an earlier run learnt from these photos, or some of them. Else a new one, which is kept."""
+    plan = job.plan
     path = folder.state / LEARNT_MODEL
     listing = folder.state / "learnt-from.json"
     photos = {str(entry.path.resolve()): entry.name for entry in plan.entries}
@@ -55,6 +58,7 @@ def kept_or_learnt(folder: ResultFolder, plan: Plan, anew: bool, jobs: int | Non
                 )
             return load_model(path)
     model = learn_model(plan, stored_verdicts(folder.path), jobs, progress)
+    recall_at(model.record.recall_curve, job.cut(model))  # one that gives no map must not replace the earlier one
     with atomic(path) as temporary:
         temporary.write_bytes(model_to_bytes(model))
         temporary.with_name(listing.name).write_text(json.dumps(list(photos), indent=1))

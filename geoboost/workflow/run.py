@@ -129,7 +129,7 @@ def run(
         plan = with_scans_placed(plan, folder.placed, site_ground(site, plan.crs, crs), matcher, jobs, progress)
         plan = with_cover(plan, drawn, jobs, progress)
         job = replace(job, plan=plan)
-        loaded = given or kept_or_learnt(folder, plan, overwrite, jobs, progress)
+        loaded = given or kept_or_learnt(folder, job, overwrite, jobs, progress)
         if loaded.record.recall_curve:
             recall_at(loaded.record.recall_curve, job.cut(loaded))  # refuses now what the map would refuse at the end
         survey = run_survey(

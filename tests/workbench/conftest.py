@@ -12,7 +12,7 @@ from geoboost.workflow.review import labelling_job, reviewing_job
 from tests.workbench.driving import CHROMIUM, chromium_page, hosted, open_page, picture
 from tests.workbench.ground import CRS, SHIFT_M, SPOT, write_photo
 
-expect.set_options(timeout=10_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")

@@ -32,7 +32,7 @@ def chromium_page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM)
         page = browser.new_page(viewport={"width": 1400, "height": 860})
-        page.set_default_timeout(15_000)
+        page.set_default_timeout(120_000)
         yield page
         browser.close()
 

@@ -90,7 +90,7 @@ def test_the_update_learns_with_the_results_own_options_and_leaves_the_users_mod
     page.click("#learn")
     expect(page.locator("#update-progress")).to_be_visible()
     page.reload()
-    expect(page.locator("#update-text")).to_contain_text("Expected duds", timeout=600_000)
+    expect(page.locator("#update-text")).to_contain_text("Expected duds", timeout=300_000)
     with page.expect_navigation():
         page.click("#close-update")
     open_page(page)
@@ -98,7 +98,9 @@ def test_the_update_learns_with_the_results_own_options_and_leaves_the_users_mod
     expect(page.locator("header [data-verdict=not_crater] small")).to_have_text("3")
     expect(page.locator("#caption")).to_contain_text("1945-03-19")
     assert model.read_bytes() == sample_model.read_bytes()
-    assert geoboost.load_model(result / "learnt.model").record.verdicts == 3
+    record = geoboost.load_model(result / "learnt.model").record
+    assert record.verdicts == 3
+    assert record.recall > 0.5, "though the photo is smaller than a block of the cross-validation"
     assert read_metadata(result / "zones.gpkg")["settings"]["dud_rate"] == 0.2
     assert gpd.read_file(result / "zones.gpkg", layer="sites")["name"].tolist() == ["Well"]
     assert "Well" in page.request.get(page.url.split("#")[0] + "report.html").text()
