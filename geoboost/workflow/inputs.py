@@ -24,10 +24,10 @@ from geoboost.geo import (
 )
 from geoboost.geo.circles import circles_of
 from geoboost.geo.vectors.drawn import labels_on_the_ground, verdicts_on_the_ground
-from geoboost.geo.vectors.reading import as_sources, file_of, name_of
+from geoboost.geo.vectors.reading import as_sources, file_of, name_of, read_vector
 from geoboost.labels.photo_labels import closest
 from geoboost.labels.table import LabelTable, no_labels
-from geoboost.review.verdicts import check_verdicts, read_verdicts
+from geoboost.review.verdicts import checked_verdicts, read_verdicts
 
 Reviewed = Source | Sequence[Source]
 """One or more result folders, or tables of verdicts."""
@@ -62,8 +62,7 @@ def open_training_data(
 def _verdicts_in(source: Source) -> gpd.GeoDataFrame:
     if path := file_of(source):
         return read_verdicts(path)
-    check_verdicts(pd.DataFrame(source).reindex(columns=["verdict"])["verdict"], name_of(source))
-    return source
+    return checked_verdicts(read_vector(source, ()), name_of(source)).dropna(subset="verdict")
 
 
 def _photos_only_reviewed(tables: list[gpd.GeoDataFrame], given: list[Photo]) -> list[Path]:

@@ -8,7 +8,7 @@ from typing import Any
 import geopandas as gpd
 import shapely
 
-from geoboost.cover.drawn import read_cover, with_drawn_cover
+from geoboost.cover.drawn import read_cover, with_drawn_cover, with_reviewed_cover
 from geoboost.errors import InputError, OutputError
 from geoboost.findings.catalogues import Known, read_catalogues
 from geoboost.findings.record import brought_up_to_date, differs, take_over_edits
@@ -36,6 +36,7 @@ from geoboost.risk.site_names import name_column
 from geoboost.risk.styles import crater_styles
 from geoboost.survey.folder import RECORD, borrow
 from geoboost.workflow.map_files import RISK_FILES, write_figures
+from geoboost.workflow.recipe import RECIPE_FILE, write_recipe
 
 _COPY = "copied_craters"
 """In the metadata of a file that `risk` wrote as a copy: how many craters it had then."""
@@ -82,10 +83,12 @@ def risk_map(
             check_output(target, overwrite=True)
         if cover is not None:
             craterset = with_drawn_cover(craterset, read_cover(cover, crs))
+        craterset = with_reviewed_cover(craterset)
         risk = map_risk(craterset, chosen, checked_sites(site, craterset.crs, crs, chosen), layout, jobs, progress)
         if folder is None:
             return risk
-        with replacing(folder / "zones.gpkg", [*RISK_FILES, RECORD, *project_photos(folder)]) as staging:
+        earlier = [*RISK_FILES, RECORD, *project_photos(folder), *([RECIPE_FILE] if report else [])]
+        with replacing(folder / "zones.gpkg", earlier) as staging:
             shown = path if _is_file(path, folder / CRATERS_FILE) else None
             if target is not None:
                 if target == path:
@@ -95,6 +98,9 @@ def risk_map(
                 shown = staging / CRATERS_FILE
                 write_craters(joined, shown, crater_styles())
             write_figures(risk, staging, folder, shown, report, progress)
+            if report:
+                options = {"craters": craters, "site": site, "known": known, "cover": cover, "like": like, "crs": crs}
+                write_recipe(staging, "risk", options | settings)
         if report:
             write_template(risk, folder)
     return risk
@@ -111,11 +117,12 @@ def checked_sites(
     return sites
 
 
-def rewrite(stored: CraterSet, joined: CraterSet, path: Path) -> None:
+def rewrite(stored: CraterSet, joined: CraterSet, path: Path) -> bool:
     """Replace a result's file by what is known now, if that is more. What was edited in it is kept as verdicts."""
-    if differs(stored, joined):
+    if is_more := differs(stored, joined):
         take_over_edits(stored, path)
         write_craters(joined, path, crater_styles())
+    return is_more
 
 
 def _is_file(path: Path | None, other: Path) -> bool:

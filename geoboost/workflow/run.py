@@ -16,7 +16,7 @@ from geoboost.findings.catalogues import Known, read_catalogues
 from geoboost.findings.record import Predecessor, recorded
 from geoboost.geo import Source, write_craters
 from geoboost.geo.host_settings import one_opencv_thread
-from geoboost.geo.outputs.files import CRATERS_FILE
+from geoboost.geo.outputs.files import CRATERS_FILE, LEARNT_MODEL
 from geoboost.geo.vectors.reading import as_sources
 from geoboost.handover.assessment import read_text, write_template
 from geoboost.handover.project import project_photos
@@ -33,8 +33,9 @@ from geoboost.survey.plan import Plan, plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
-from geoboost.workflow.learning import LEARNT_MODEL, kept_or_learnt
+from geoboost.workflow.learning import kept_or_learnt
 from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_figures
+from geoboost.workflow.recipe import RECIPE_FILE, write_recipe
 from geoboost.workflow.risk import checked_sites, risk_map
 
 RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
@@ -133,8 +134,7 @@ def run(
             jobs=jobs,
             progress=progress,
         )
-        plan = job.plan
-        loaded = given or kept_or_learnt(folder, plan, overwrite, jobs, progress)
+        loaded = given or kept_or_learnt(folder, job, overwrite, jobs, progress)
         if loaded.record.recall_curve:
             recall_at(loaded.record.recall_curve, job.cut(loaded))  # refuses now what the map would refuse at the end
         survey = run_survey(
@@ -142,11 +142,16 @@ def run(
         )
         survey = recorded(survey, predecessor, catalogues)
         risk = risk_map(survey, site=sites, crs=crs, jobs=jobs, progress=progress, **risk_settings)
-        with folder.publishing(replace(request, photos=_searched(plan, survey)), project_photos(output)) as staging:
+        options = {"photos": photos, "model": model, "reference": reference, "known": known, **tables, **risk_settings}
+        options |= {"min_probability": min_probability, "probability_map": probability_map, "after": after}
+        options |= {"crs": crs, "output_crs": output_crs}
+        stale = [RECIPE_FILE, *project_photos(output)]
+        with folder.publishing(replace(request, photos=_searched(job.plan, survey)), stale) as staging:
             write_craters(survey, staging / CRATERS_FILE, crater_styles())
             if given is None:
                 (staging / LEARNT_MODEL).write_bytes(model_to_bytes(loaded))
             write_figures(risk, staging, output, staging / CRATERS_FILE, True, progress)
+            write_recipe(staging, "run", options)
         write_template(risk, output)
     return RunResult(output, survey, risk)
 

@@ -148,6 +148,15 @@ def test_what_cannot_be_learnt_from_is_refused(home, truth, change, options, mes
         geoboost.train(home / "photo.tif", change(truth), **options)
 
 
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [({"verdict": "maybe", "photo": "", "path": ""}, "the verdict 'maybe'"), ({"verdict": "crater"}, "no column")],
+)
+def test_faulty_verdicts_in_a_geodataframe_are_named(home, truth, columns, message):
+    with pytest.raises(InputError, match=message):
+        geoboost.train(home / "photo.tif", truth, reviewed=truth.assign(**columns))
+
+
 def test_the_audit_never_replaces_the_labels(home, truth, tmp_path):
     truth.to_file(tmp_path / "m.audit.gpkg")
     with pytest.raises(OutputError, match="is an input"):

@@ -14,6 +14,7 @@ AUDIT_SUFFIX = ".audit.gpkg"
 VECTOR_SUFFIXES = (".gpkg", ".geojson", ".shp", ".csv")
 CRATERS_FILE = "craters.gpkg"
 VERDICTS_FILE = "verdicts.gpkg"
+LEARNT_MODEL = "learnt.model"
 
 
 def audit_of(model: Path) -> Path:
