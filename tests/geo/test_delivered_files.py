@@ -77,6 +77,7 @@ def test_a_layer_is_read_plain_and_from_a_folder_in_a_zip(name, tmp_path):
     column = "Durchmesse" if name.endswith(".shp") else "Durchmesser"
     shapes(POINTS, **{column: D}).to_file(folder / name)
     (folder / f"._{name}").write_text("macOS adds this")
+    (folder / "licence.json").write_text("{}")
     assert_clean(labels_in(folder / name))
     assert_clean(labels_in(shutil.make_archive(tmp_path / "sent", "zip", folder.parent)))
 

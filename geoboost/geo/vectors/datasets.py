@@ -109,7 +109,8 @@ def _members(path: Path) -> list[str]:
         return [""]
     with zipfile.ZipFile(path) as archive:
         names = {re.sub(r"(?i)(?<=\.gdb)/.*", "", name) for name in archive.namelist()}
-    return sorted(name for name in names if Path(name).suffix.lower() in _LAYER_SUFFIXES and Path(name).name[0] != ".")
+    files = sorted(name for name in names if Path(name).suffix.lower() in _LAYER_SUFFIXES and Path(name).name[0] != ".")
+    return [name for name in files if not name.lower().endswith(".json")] or files  # beside others, it is metadata
 
 
 def _address(path: Path, member: str) -> str:
