@@ -32,6 +32,7 @@ Known = Source | Sequence[Source] | None
 """Any number of catalogues."""
 
 _LARGEST_SHIFT_M = 120.0  # a catalogue was drawn on other photos, or on the same ones placed differently
+KNOWN_COLUMNS = {"source": "known_from", "date": "known_date", "comment": "known_comment"}
 _TOLERANCE_M = 5.0
 _SHEET_M = 1000.0  # each part of a catalogue may have a shift of its own
 _SAME_FINDING_M = 3.0
@@ -69,7 +70,7 @@ def with_catalogue(result: Result, catalogue: Catalogue) -> Result:
     theirs = theirs[theirs.reindex(columns=["verdict"])["verdict"].astype(object) != "not_crater"].reset_index(
         drop=True
     )
-    notes = notes_of(theirs, catalogue.name).rename(columns={"source": "known_from", "date": "known_date"})
+    notes = notes_of(theirs, catalogue.name).rename(columns=KNOWN_COLUMNS)
     shifts_m, usual_m = _shifts(theirs.get_coordinates().to_numpy(), ours.get_coordinates().to_numpy())
     errors_m = np.fmax(
         position_errors_m(theirs), np.where(shifts_m.any(axis=1), np.hypot(*shifts_m.T).round(1), np.nan)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from geoboost.errors import InputError
-from geoboost.findings.catalogues import Catalogue, with_catalogue, with_findings
+from geoboost.findings.catalogues import KNOWN_COLUMNS, Catalogue, with_catalogue, with_findings
 from geoboost.findings.gis_edits import GisEdits, as_marks, as_written, gis_edits
 from geoboost.geo import CraterSet, read_craters, read_metadata
 from geoboost.geo.outputs.files import VERDICTS_FILE
@@ -30,7 +30,7 @@ from geoboost.review.verdicts import (
     stored_marks,
 )
 
-_NOT_CARRIED = {"known_from", "known_date", *REVIEW_COLUMNS, *CORRECTION}
+_NOT_CARRIED = {*KNOWN_COLUMNS.values(), *REVIEW_COLUMNS, *CORRECTION}
 
 
 def earlier_result(path: Path) -> CraterSet | None:

@@ -45,6 +45,7 @@ class Origin:
     """The place, diameter and photo that the model or the catalogue gave it. None for the analyst's own."""
     older_rows: tuple[int, ...] = ()
     """Of verdicts on it that its own row overrules."""
+    known_comment: str = ""
 
 
 class Reviewing(Marks):
@@ -69,7 +70,8 @@ class Reviewing(Marks):
         origin = mark.origin or Origin()
         probability = None if math.isnan(origin.probability) else origin.probability
         error_m = float(np.nan_to_num(origin.position_error_m))
-        return super().describe(mark) | {"note": origin.note, "probability": probability, "position_error_m": error_m}
+        words = {"note": origin.note, "known_comment": origin.known_comment}
+        return super().describe(mark) | words | {"probability": probability, "position_error_m": error_m}
 
     def shown_on(self, photo: str, marks: list[Mark]) -> np.ndarray:
         """A crater lies where this photo shows it, which is a little off its place in the result."""
@@ -191,7 +193,7 @@ def _craters(craterset: CraterSet, file: EditableFile) -> Iterator[tuple]:
     found = uncorrected(craters)
     first_photos = craterset.craters.reindex(columns=["photo"])["photo"]
     names = ["photo", "diameter_m", "verdict", "comment", "source", "finding", "crater_id", "probability", "hardness"]
-    table = craters.reindex(columns=[*names, "position_error_m", "verdict_id"]).astype(
+    table = craters.reindex(columns=[*names, "position_error_m", "verdict_id", "known_comment"]).astype(
         {"probability": float, "diameter_m": float}
     )
     columns = zip(table.itertuples(), craters.geometry, found.geometry, found["diameter_m"], strict=True)
@@ -207,6 +209,7 @@ def _craters(craterset: CraterSet, file: EditableFile) -> Iterator[tuple]:
             row.position_error_m,
             (found_at, float(found_m), photo) if is_listed else None,
             tuple(older.get(row.Index, ())),
+            text_of(row.known_comment),
         )
         stored = (VERDICT_LAYER, row.verdict_id) if row.verdict_id >= 0 else None
         verdict = text_of(row.verdict) or None

@@ -25,7 +25,8 @@ def findings(*rows, **columns):
 def test_known_craters_count_once_and_disagreements_come_first_in_review(shift_m, home):
     before = read_craters(home / "result/craters.gpkg").craters.query("source == 'geoboost'")
     theirs = [*before.geometry[:20], shapely.Point(500_150, 5_400_310)]
-    gpd.GeoDataFrame(geometry=theirs, crs=CRS).translate(*shift_m).to_crs(4326).to_file(home / "old.geojson")
+    shifted = gpd.GeoSeries(theirs, crs=CRS).translate(*shift_m).to_crs(4326)
+    gpd.GeoDataFrame(geometry=shifted).assign(note="filled in").to_file(home / "old.geojson")
     words = [
         "risk",
         home / "result/craters.gpkg",
@@ -45,7 +46,7 @@ def test_known_craters_count_once_and_disagreements_come_first_in_review(shift_m
             "analyst": 1,
         }
     (only,) = craters.query("source == 'catalogue'").itertuples()
-    assert (only.known_from, np.isnan(only.probability)) == ("old.geojson", True)
+    assert (only.known_from, only.known_comment, np.isnan(only.probability)) == ("old.geojson", "filled in", True)
     assert only.geometry.distance(theirs[-1]) < 0.5
     queue, judge = queue_of(home / "result")
     assert queue[0].origin.note == "known"

@@ -67,6 +67,7 @@ function factsOf(mark) {
   return [
     VERDICTS[mark.verdict],
     NOTES[mark.note],
+    mark.known_comment,
     mark.probability > 0 && `Probability ${percent(mark.probability)}`,
     mark.position_error_m >= 0.5 && `Place ± ${mark.position_error_m.toFixed(0)} m`,
   ];

@@ -26,9 +26,10 @@ export function startSweep() {
   element("site").onchange = ({ target }) => {
     set({ site: Number(target.value), sweep: null, square: null });
     showSite();
+    fetchSweep();
   };
   onButton(element("swept-photos"), (photo) => showNext(photo));
-  watch(["site", "revision", "panel"], fetchSweep);
+  watch(["revision", "panel"], fetchSweep);
   watch(["sweep", "photo", "square"], showProgress);
 }
 
