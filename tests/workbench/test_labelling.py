@@ -215,13 +215,13 @@ def test_labels_whose_photo_is_empty_or_lacks_its_extension_are_shown(page, labe
 def test_a_cover_polygon_is_drawn_corner_by_corner(page, label, photo):
     output = label(photo)
     press(page, "v")
-    page.select_option("#new-cover", "built_up")
+    page.select_option("#new-cover", "hidden")
     for corner in [at(100, 100), at(300, 100), at(500, 500)]:
         click(page, *corner)
     click(page, *at(500, 500), button="right")
     page.mouse.dblclick(*on_screen(page, *at(100, 300)))
     (row,) = stored(page, output, "cover").itertuples()
-    assert (row.cover, row.photo, row.geometry.area) == ("built_up", "a.tif", pytest.approx(20_000, rel=0.02))
+    assert (row.cover, row.photo, row.geometry.area) == ("hidden", "a.tif", pytest.approx(20_000, rel=0.02))
 
 
 def test_a_file_that_was_moved_away_is_waited_for_and_not_started_again(page, label, photo, tmp_path):

@@ -206,6 +206,15 @@ def test_a_site_is_swept_on_each_photo_though_nothing_was_detected(page, review,
     assert "searched square by square" in (result / "report.html").read_text(encoding="utf-8")
 
 
+def test_woods_that_are_drawn_on_one_photo_obscure_the_ground_on_all(page, review, result):
+    review(result)
+    press(page, "v")
+    for corner in [at(60, 60), at(160, 60), at(160, 160), at(60, 160)]:
+        click(page, *corner)
+    press(page, "Enter")
+    assert mapped(page, result).grounds.obscured.area == pytest.approx(10_000, rel=0.02)
+
+
 def test_a_square_that_is_not_in_view_is_shown_and_not_swept(page, review, result):
     review(result, site=layer_of([shapely.box(*at(255, 255), *at(345, 345))]))
     page.click("[data-tab=sweep]")

@@ -91,7 +91,7 @@ def test_the_update_learns_with_the_results_own_options_and_leaves_the_users_mod
     expect(page.locator("#update-progress")).to_be_visible()
     page.reload()
     expect(page.locator("#update-text")).to_contain_text("Expected duds", timeout=300_000)
-    with page.expect_navigation():
+    with page.expect_event("load"):
         page.click("#close-update")
     open_page(page)
     picture(page)

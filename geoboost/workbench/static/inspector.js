@@ -10,7 +10,7 @@ import { inView } from "./viewer.js";
 const NOTES = {
   added: "Added in review",
   known: "From a catalogue",
-  earlier: "Judged earlier",
+  earlier: "Judged earlier, and no longer found",
   dropped: "Label dropped as likely wrong",
   moved: "Label moved onto the crater",
   unlabelled: "Likely crater without a label",

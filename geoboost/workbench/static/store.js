@@ -24,7 +24,7 @@ export let state = Object.freeze({
   tool: "point",
   newKind: "crater",
   newCover: "woods",
-  isCoverOnEveryPhoto: false,
+  isCoverOnEveryPhoto: true,
   corners: [], // of the cover that is being drawn
   draft: null, // the mark under the pointer while it is dragged
 

@@ -16,6 +16,9 @@ const HINTS = {
   cover: "Click each corner, and double-click the last. Right-click takes a corner back.",
 };
 
+// One photo that takes woods for open ground is enough to make the map too hopeful.
+const LASTING = ["woods", "built_up"];
+
 export const chooseTool = (tool) => set({ tool, corners: [] });
 
 export function startTools() {
@@ -32,8 +35,10 @@ export function startTools() {
   );
   element("new-cover").value = state.newCover;
   element("new-kind").onchange = ({ target }) => set({ newKind: target.value });
-  element("new-cover").onchange = ({ target }) => set({ newCover: target.value });
+  element("new-cover").onchange = ({ target }) =>
+    set({ newCover: target.value, isCoverOnEveryPhoto: LASTING.includes(target.value) });
   element("every-photo").onchange = ({ target }) => set({ isCoverOnEveryPhoto: target.checked });
+  watch(["isCoverOnEveryPhoto"], () => Object.assign(element("every-photo"), { checked: state.isCoverOnEveryPhoto }));
   watch(["tool"], () => {
     document.body.dataset.tool = state.tool;
     element("hint").textContent = HINTS[state.tool];
