@@ -84,7 +84,7 @@ def _serve_views(app: Flask, bench: Workbench) -> None:
         pixel_m = fields.number(request.args, "width_m") / fields.number(request.args, "size_px", 1)
         pictures.prepare(photo, box)
         with bench.lock:
-            return bench.job.view(photo, box, pixel_m)
+            return bench.job.view(photo, box, pixel_m, request.args.get("buffers") == "1")
 
     @app.get("/craters")
     def craters() -> list[dict[str, Any]]:

@@ -72,9 +72,9 @@ class Job:
             "has_report": self.report is not None and self.report.exists(),
         }
 
-    def view(self, photo: str, box: shapely.Polygon, pixel_m: float) -> dict[str, Any]:
-        """What lies on this part of a photo."""
-        reach_m = self.sites.buffer_m * max(kind.buffers for kind in KINDS.values())
+    def view(self, photo: str, box: shapely.Polygon, pixel_m: float, with_buffers: bool) -> dict[str, Any]:
+        """What lies on this part of a photo. `with_buffers` adds the marks whose buffer may reach it."""
+        reach_m = self.sites.buffer_m * max(kind.buffers for kind in KINDS.values()) if with_buffers else 0
         marks = self.marks.near(box.buffer(reach_m), photo)
         count = len(marks)
         if count > MOST_MARKS:

@@ -98,6 +98,8 @@ def reviewing_job(path: Path, crs: Any = None, site: Source | None = None, jobs:
     if craterset.is_survey and path.suffix.lower() == ".gpkg":
         craterset = _with_edits_taken_over(craterset, path)
     recipe = read_recipe(path.parent)
+    if recipe is not None and site is not None and recipe.options.get("site") is None:
+        recipe.options["site"] = site  # the sweep must reach the report
     marks = Reviewing(craterset, verdicts, pictures_of_result(craterset, crs, _references(recipe)))
     title = path.absolute().parent.name if path.name == CRATERS_FILE else path.name
     return Job(

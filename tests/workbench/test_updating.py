@@ -110,7 +110,8 @@ def test_a_model_of_the_users_under_the_name_of_the_learnt_one_is_not_replaced(f
     (tmp_path / "result").mkdir()
     model = shutil.copy(sample_model, tmp_path / "result" / "learnt.model")
     geoboost.run(frame, model, tmp_path / "result")
-    updater = reviewing_job(tmp_path / "result" / "craters.gpkg").updater
+    site = layer_of([open_photo(frame).footprint(CRS).centroid], name=["Well"])
+    updater = reviewing_job(tmp_path / "result" / "craters.gpkg", site=site).updater
     assert not updater.can_learn
-    updater.run(True, silent)
+    assert "Sites: 1" in updater.run(True, silent)
     assert model.read_bytes() == sample_model.read_bytes()

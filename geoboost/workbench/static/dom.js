@@ -2,10 +2,25 @@
 
 export const element = (id) => document.getElementById(id);
 export const fromTemplate = (id) => element(id).content.firstElementChild.cloneNode(true);
-export const colour = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 export const count = (number) => number.toLocaleString("en");
 export const percent = (share) => (share > 0.99 ? "> 99 %" : share < 0.01 ? "< 1 %" : `${Math.round(100 * share)} %`);
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replace("_", " ");
+
+const colours = {};
+
+export function colour(name) {
+  colours[name] ??= getComputedStyle(document.body).getPropertyValue(`--${name}`);
+  return colours[name];
+}
+
+// Calls `action` once before the next frame is drawn, however often it is asked for.
+export function nextFrame(action) {
+  let frame;
+  return () => {
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(action);
+  };
+}
 
 export function setOptions(select, titleByValue) {
   select.replaceChildren(...titleByValue.map(([value, title]) => new Option(title, value)));

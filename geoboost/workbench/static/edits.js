@@ -2,7 +2,7 @@
 
 import { LOCKED, pause, request } from "./api.js";
 import { centreOf, holds } from "./geometry.js";
-import { layerOf, selectedMark } from "./marks.js";
+import { asShown, layerOf, selectedMark } from "./marks.js";
 import { set, state } from "./store.js";
 import { inView } from "./viewer.js";
 
@@ -13,7 +13,8 @@ export const refuse = (notice) => set({ notice });
 // The last of these new marks is selected at once, so that the next key or click is about it.
 export function addMarks(...drawn) {
   const id = Math.min(0, ...state.pending.map((change) => change.id ?? 0)) - 1;
-  const layers = { ...state.layers, [layerOf({ ...drawn.at(-1), rings: drawn.at(-1).ring })]: true };
+  const layer = layerOf(asShown(drawn.at(-1)));
+  const layers = state.layers[layer] ? state.layers : { ...state.layers, [layer]: true };
   set({ selected: id, hasHandles: true, layers });
   send({ method: "POST", path: "marks", id, body: drawn });
 }

@@ -1,6 +1,6 @@
 // All that is drawn over the photo.
 
-import { colour, count, element } from "./dom.js";
+import { colour, count, element, nextFrame } from "./dom.js";
 import { fromBounds, pointOf, ringOf } from "./geometry.js";
 import { handles } from "./handles.js";
 import { latLng, shape } from "./map.js";
@@ -14,7 +14,10 @@ export function startOverlays() {
   const shownBy = ["layers", "isHidden"];
   const draw = (names, shapes) => {
     const replace = viewer.layer();
-    watch([...shownBy, ...names], () => replace(state.isHidden ? [] : shapes()));
+    watch(
+      [...shownBy, ...names],
+      nextFrame(() => replace(state.isHidden ? [] : shapes())),
+    );
   };
   draw(["ground", "photo"], groundShapes);
   draw(["sweep", "square", "panel", "photo"], sweepShapes);

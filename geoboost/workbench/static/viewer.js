@@ -36,7 +36,7 @@ export function startViewer() {
   });
   watch(["picture", "problem", "photo"], showCaption);
   watch(["view", "size"], settled(fetchGround));
-  watch(["photo", "revision"], fetchGround);
+  watch(["photo", "revision", "layers"], fetchGround);
 }
 
 const shownPhoto = () => (state.blink?.isOtherShown ? state.blink.other : state.photo);
@@ -49,9 +49,8 @@ function showCaption() {
 }
 
 async function fetchGround() {
-  const { photo, view, size, revision } = state;
-  const ground = await request("GET", "view", { photo, ...frameFor(view, size) });
-  // Otherwise a newer request is on its way.
-  if (photo === state.photo && view === state.view && revision === state.revision)
-    set({ ground: { ...ground, photo } });
+  const { photo, view, size, revision, layers } = state;
+  const ground = await request("GET", "view", { photo, ...frameFor(view, size), buffers: Number(layers.buffers) });
+  const isOutdated = Object.entries({ photo, view, revision, layers }).some(([name, own]) => own !== state[name]);
+  if (!isOutdated) set({ ground: { ...ground, photo } }); // otherwise a newer request is on its way
 }
