@@ -7,8 +7,9 @@ import pytest
 
 import geoboost
 from geoboost.geo import read_craters, read_labels, read_vector
+from geoboost.review.editable import EditableFile, column_edits
 from geoboost.review.verdicts import read_verdicts
-from geoboost.workflow.review import labelling_job
+from geoboost.workflow.review import labelling_job, reviewing_job
 
 HERE = Path(__file__).parent
 VERDICTS = {"crater": 3, "not_crater": 2, "unsure": 1, "added": 1}
@@ -44,6 +45,15 @@ def test_labels_and_verdicts_are_learnt_from(stored, sample_tiles):
 def test_verdicts_are_all_there(stored):
     counts = read_verdicts(stored / "result")["verdict"].value_counts().to_dict()
     assert counts == {"crater": 4, "not_crater": 2, "unsure": 1}
+
+
+def test_reviewing_carries_on_in_a_result(stored, sample_tiles):
+    file = EditableFile(stored / "result/craters.gpkg")
+    paths = file.read("coverage")["photo"].map(lambda name: str(sample_tiles / "test" / name))
+    file.apply(column_edits("coverage", paths.to_frame("path")))
+    job = reviewing_job(file.path)
+    assert job.marks.counts() == {"crater": 4, "not_crater": 2, "unsure": 1, "left": 108}
+    assert job.sites.names == ["1 plot"]
 
 
 def test_a_result_has_all_its_layers(stored):
