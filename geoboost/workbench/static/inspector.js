@@ -10,7 +10,7 @@ import { inView } from "./viewer.js";
 const NOTES = {
   added: "Added in review",
   known: "From a catalogue",
-  earlier: "Judged earlier",
+  earlier: "Judged earlier, and no longer found",
   dropped: "Label dropped as likely wrong",
   moved: "Label moved onto the crater",
   unlabelled: "Likely crater without a label",
@@ -67,6 +67,7 @@ function factsOf(mark) {
   return [
     VERDICTS[mark.verdict],
     NOTES[mark.note],
+    mark.known_comment,
     mark.probability > 0 && `Probability ${percent(mark.probability)}`,
     mark.position_error_m >= 0.5 && `Place ± ${mark.position_error_m.toFixed(0)} m`,
   ];
