@@ -107,7 +107,7 @@ def _layer_of_craters(file: EditableFile) -> str:
         return CRATER_LAYERS[0]
     layers = [layer for layer in layer_names(file.path) if layer not in _OTHER_LAYERS]
     named = [layer for wanted in CRATER_LAYERS for layer in layers if layer.casefold() == wanted]
-    is_result = {"version", "model"} & set(read_metadata(file.path)) or {"audit", "verdicts"} & set(layers)
+    is_result = {"version", "model", "survey"} & set(read_metadata(file.path)) or {"audit", "verdicts"} & set(layers)
     if is_result or (len(layers) > 1 and not named):
         what = "is a result of geoboost" if is_result else "has several layers, and none is called 'craters'"
         raise InputError(f"{file.path} {what}, so it stays as it is. Choose another -o.")
