@@ -1,7 +1,6 @@
 """`geoboost.evaluate`."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +121,7 @@ def _moved(drawn: gpd.GeoDataFrame, coverage: gpd.GeoDataFrame, shifts: PhotoShi
         meant = [name for name, path in paths.items() if typed.strip() and (typed == name or names_photo(typed, path))]
         if len(meant) == 1:
             photos[rows] = meant[0]
-            shapes[rows] = shapely.transform(shapes[rows], partial(shifts.in_result, meant[0]))
+            shapes[rows] = shifts.in_result(meant[0], shapes[rows])
     return drawn.assign(photo=photos).set_geometry(shapely.make_valid(shapes), crs=drawn.crs)
 
 

@@ -171,7 +171,7 @@ def test_chips_and_backdrop_show_the_crater_although_its_photo_was_shifted(surve
         0.9,
         0.55,
     ]  # the rejected one is no longer in doubt
-    assert all(chip.grey[75:85, 75:85].max() < 20 for chip in surest + doubtful)
+    assert all(chip.grey[75:85, 75:85].max() < chip.grey[:30, :30].min() / 5 for chip in surest + doubtful)
     mosaic = result_photos.mosaic(survey.coverage[:1], (WEST, SOUTH, WEST + 500, SOUTH + 400), (400, 500))
     assert mosaic[300, 100] < 0.1
     assert np.isnan(mosaic[:, 401:]).all()
