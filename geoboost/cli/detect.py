@@ -32,7 +32,7 @@ _OPTIONS = (
     options.mask,
     options.cover,
     click.option("--output-crs", metavar="CRS", help="The result's CRS.  [default: that of most photos]"),
-    click.option("--dates", type=options.PATH, metavar="TABLE", help="A CSV file with the columns photo and date."),
+    options.dates,
     click.option(
         "--after", metavar="DATE", help="The day of the last raid. Ground that no later photo shows is not observed."
     ),

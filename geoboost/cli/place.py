@@ -17,6 +17,8 @@ from geoboost.cli.console import INCOMPLETE, Console, with_console
 @click.option(
     "--site", type=options.PATH, help="Ground that the scans show. It says where to look on a large reference."
 )
+@options.dates
+@click.option("--rectify", is_flag=True, help="Also write each scan as a north-up GeoTIFF, into DIR/rectified.")
 @options.crs
 @options.overwrite
 @options.jobs

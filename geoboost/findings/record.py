@@ -12,6 +12,7 @@ import pandas as pd
 from geoboost.errors import InputError
 from geoboost.findings.catalogues import Catalogue, with_catalogue, with_findings
 from geoboost.findings.gis_edits import GisEdits, as_marks, as_written, gis_edits
+from geoboost.findings.removed import remembering_removed, without_removed
 from geoboost.geo import CraterSet, read_craters, read_metadata
 from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.geo.vectors.craters import NEAR_RESULT_M, Result, sources_of
@@ -64,7 +65,8 @@ def brought_up_to_date(stored: CraterSet, path: Path | None, catalogues: Sequenc
     """What was read from `path`, with the verdicts that are beside it now. Nothing is written."""
     if path is None or not stored.is_survey:
         return _joined(stored, path, catalogues, None)
-    return _numbered(_joined(without_review(stored), path, catalogues, _edits(stored, path)), stored)
+    joined = _numbered(_joined(without_removed(without_review(stored)), path, catalogues, _edits(stored, path)), stored)
+    return remembering_removed(joined, stored, stored_verdicts(path.with_name(VERDICTS_FILE)))
 
 
 def differs(stored: CraterSet, joined: CraterSet) -> bool:
@@ -119,10 +121,9 @@ def _numbered(result: Result, earlier: CraterSet | None) -> Result:
         rows = pd.Series(claimed_rows(craters, marks.assign(photo="")), marks.index)
         same = before.loc[rows.index[rows >= 0]].set_axis(rows[rows >= 0].to_numpy())
         ids = same["crater_id"].astype(float).reindex(craters.index)
-        if len(marks):  # an id is never given twice, even after its crater has gone
-            last_id = max(
-                earlier.metadata.get(AS_WRITTEN, {}).get("last_id", 0), int(before["crater_id"].fillna(0).max())
-            )
+        if len(marks) or before.empty:  # an id is never given twice, even after its crater has gone
+            given = pd.concat([before, earlier.sightings])["crater_id"].to_numpy(float, na_value=0)
+            last_id = max(earlier.metadata.get(AS_WRITTEN, {}).get("last_id", 0), int(given.max(initial=0)))
         carried = [name for name in same if name == "comment" or name not in {*craters, *_NOT_CARRIED}]
         theirs = pd.DataFrame(same[carried]).reindex(craters.index)
         craters = craters.assign(

@@ -11,6 +11,7 @@ from geoboost.geo.outputs.vrt import vrt_text
 from geoboost.registration.fit_picture import draw_fit
 from geoboost.registration.links import Matcher
 from geoboost.registration.placing import PlacedScan
+from geoboost.registration.rectified import rectified_of
 
 
 def vrt_paths(folder: Path, names: Sequence[str]) -> list[Path]:
@@ -38,6 +39,7 @@ def write_placed(scan: PlacedScan, vrt: Path, matcher: Matcher) -> None:
         with atomic(picture_of(vrt)) as temporary:
             temporary.write_bytes(cv2.imencode(".jpg", draw_fit(scan, matcher))[1].tobytes())
     if not is_same:
+        rectified_of(vrt).unlink(missing_ok=True)
         with atomic(vrt) as temporary:
             temporary.write_bytes(text)
 
@@ -46,3 +48,4 @@ def remove_placed(vrt: Path) -> None:
     """An earlier placement must not pass for this run's."""
     vrt.unlink(missing_ok=True)
     picture_of(vrt).unlink(missing_ok=True)
+    rectified_of(vrt).unlink(missing_ok=True)

@@ -107,6 +107,7 @@ class RiskMap:
             "recall_allowed_for": self.evidence.recall,
             "recall_measured_on": self.evidence.measured_on,
             "verdicts": self.evidence.verdicts,
+            "removed_craters": self.craterset.metadata.get("removed_craters"),
             "found_precision": self.found_precision and asdict(self.found_precision),
             "findings": self.evidence.findings["kind"].value_counts().to_dict(),
         }

@@ -13,6 +13,8 @@ from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
 from geoboost.registration.placed_files import picture_of, remove_placed, vrt_paths, write_placed
 from geoboost.registration.placing import PlacedScan, Scan, open_as_scan, place_scans
+from geoboost.registration.rectified import rectified_of, write_rectified
+from geoboost.survey.dates import Dates, read_dates
 from geoboost.wording import counted
 
 _LINE = "  {scan}: position error {position_error_m} m at its {ties} ties, and up to {largest_error_m} m far from them"
@@ -24,7 +26,10 @@ class PlaceResult:
 
     output: Path
     placed: list[dict[str, Any]]
-    """The `scan`, `path`, `picture`, `position_error_m`, `largest_error_m`, `pixel_m`, `ties`, `placed_on`."""
+    """The `scan`, `path`, `picture`, `position_error_m`, `largest_error_m`, `pixel_m`, `ties`, `placed_on`.
+
+    Also its `date` and its `rectified` file, or None.
+    """
     unplaced: list[dict[str, str]]
     """The `scan` and the `reason` for each of the others."""
 
@@ -51,6 +56,8 @@ def place(
     output: str | Path,
     *,
     site: Source | None = None,
+    dates: Dates | None = None,
+    rectify: bool = False,
     crs: Any = None,
     overwrite: bool = False,
     jobs: int | None = None,
@@ -61,6 +68,7 @@ def place(
     Each scan that can be placed gives `NAME.vrt` in the folder `output`: its own pixels, with control points.
     On a large reference, `site` or a scan's own rough placement says where to look. `crs` stands in for files that
     state none. A scan that cannot be placed stops no other: see `unplaced` and `complete` of the result.
+    `rectify` also writes each as a north-up GeoTIFF in the reference's CRS. `dates` gives the result each scan's date.
     """
     output = Path(output)
     references = open_photos(reference, crs=crs)
@@ -70,20 +78,24 @@ def place(
     if not paths:
         raise InputError("The only scan given is the reference itself. Name the scans that are to be placed on it.")
     names = photo_names(paths)
+    days = [None] * len(paths) if dates is None else read_dates(dates, paths)
     vrts = vrt_paths(output, names)
     for vrt in vrts:
-        for file in (vrt, picture_of(vrt)):
+        for file in (vrt, picture_of(vrt), rectified_of(vrt)):
             check_output(file, overwrite, [*paths, *fixed])
     opened = [open_as_scan(path, name, references[0], crs) for path, name in zip(paths, names, strict=True)]
     matcher = Matcher()
     sound = [scan for scan in opened if isinstance(scan, Scan)]
     found = iter(place_scans(sound, references, site_ground(site, metric, crs), metric, matcher, jobs, progress))
     result = PlaceResult(output, [], [])
-    for done, (name, scan, vrt) in enumerate(zip(names, opened, vrts, strict=True), 1):
+    for done, (name, scan, day, vrt) in enumerate(zip(names, opened, days, vrts, strict=True), 1):
         outcome = next(found) if isinstance(scan, Scan) else scan
         if isinstance(outcome, PlacedScan):
             write_placed(outcome, vrt, matcher)
-            result.placed.append(_row(outcome, vrt))
+            if rectify:
+                write_rectified(outcome.photo, references[0].placement.crs, rectified_of(vrt), jobs)
+            extras = {"date": day and day.isoformat(), "rectified": str(rectified_of(vrt)) if rectify else None}
+            result.placed.append(_row(outcome, vrt) | extras)
         else:
             remove_placed(vrt)
             logging.getLogger("geoboost").warning(str(outcome))

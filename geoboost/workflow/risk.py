@@ -13,6 +13,7 @@ from geoboost.cover.drawn import read_cover, with_drawn_cover
 from geoboost.errors import InputError, OutputError
 from geoboost.findings.catalogues import Known, read_catalogues
 from geoboost.findings.record import brought_up_to_date, differs, take_over_edits
+from geoboost.findings.removed import without_cut_ground
 from geoboost.geo import (
     CraterSet,
     Source,
@@ -79,7 +80,7 @@ def risk_map(
         if cover is not None:
             craterset = with_drawn_cover(craterset, read_cover(cover, crs))
         sites = None if site is None else read_sites(site, craterset.crs, assumed_crs=crs)
-        risk = map_risk(craterset, chosen, sites, layout, jobs, progress)
+        risk = map_risk(without_cut_ground(craterset), chosen, sites, layout, jobs, progress)
         if output is not None:
             write_figures(risk, Path(output), Path(output), report, progress)
         if target is not None and target == path:

@@ -19,6 +19,7 @@ from geoboost.geo.photos.cutout import Cutout
 from geoboost.geo.photos.finding import find_photos, photo_names
 from geoboost.geo.photos.georeferencing import Placement
 from geoboost.geo.photos.mask import check_mask, mask_on, read_mask
+from geoboost.geo.photos.noted_errors import noted_errors
 from geoboost.geo.photos.opening import open_raster, vrt_sources
 from geoboost.geo.photos.picture import read_picture
 from geoboost.geo.photos.stated_place import StatedPlace, stated_place
@@ -163,7 +164,7 @@ def _opened(path: Path, name: str | None, place_of: Callable[[DatasetReader], St
         files = tuple(sorted({Path(file).resolve() for file in (*dataset.files, *sources, *place.sidecars)}))
     ground = _on_the_ground(path, place.placement)
     photo = Photo(path, name or path.name, tags=tags, files=files, band_types=band_types, in_gis=place.in_gis, **ground)
-    return replace(photo, control=_with_errors(place, photo))
+    return replace(photo, control=_with_errors(place, photo) or noted_errors(tags, place.placement, path))
 
 
 def _on_the_ground(path: Path, placement: Placement) -> dict[str, Any]:
