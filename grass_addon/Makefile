@@ -2,7 +2,7 @@ MODULE_TOPDIR = ../..
 
 PGM = i.geoboost
 
-SUBDIRS = geoboostlib i.geoboost.train i.geoboost.detect r.geoboost.risk
+SUBDIRS = geoboostlib i.geoboost.place i.geoboost.train i.geoboost.detect v.geoboost.review r.geoboost.risk
 
 include $(MODULE_TOPDIR)/include/Make/Dir.make
 

@@ -1,71 +1,157 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""A crater map's record: all that geoboost wrote beside the craters, such as coverage and calibration.
+"""A crater map's record: all that geoboost keeps beside the craters, such as coverage, cover, sightings and verdicts.
 
-It is packed into one line of the map's history. Unlike a second table or a file beside the map, the history comes along
-through g.copy, v.extract, v.proj and v.pack.
+Each file is packed into one line of the map's history. Unlike a second table or a file beside the map, the history
+comes along through g.copy, v.extract, v.proj and v.pack.
 """
 
 import base64
+import json
 import lzma
-from pathlib import Path
+import re
+from pathlib import PureWindowsPath
 
 import grass.script as gs
 
-from .rasters import export_photo, part_in
-from .vectors import database
+from .command import quietly
+from .photos import export_photo, part_in, short_path
+from .vectors import colour_by, database, export_layer, folder_of, import_vector
 
-_PREFIX = b"geoboost record (coverage and calibration): "
-# Of the sightings, the report needs only where a crater's own photo shows it, if that is not where the crater is.
-_SHRINK = """
-DELETE FROM sightings
-WHERE (crater_id, photo) NOT IN (SELECT crater_id, photo FROM craters) OR geom IN (SELECT geom FROM craters);
-DELETE FROM craters;
-VACUUM;
+CRATERS = "craters.gpkg"
+VERDICTS = "verdicts.gpkg"
+PARTS = "parts.json"
+"""Which cells of each raster were searched."""
+_LINE = re.compile(rb"geoboost record \((.+?)\): (.*)")
+_FIRST_RELEASE = "coverage and calibration"
+# Release 0.1.0 kept hardly any sightings. One without a place tells geoboost that its crater has been deleted.
+_ADD_LOST_SIGHTINGS = """
+WITH RECURSIVE ids(id) AS (SELECT ? UNION ALL SELECT id - 1 FROM ids WHERE id > 1)
+INSERT INTO sightings (crater_id)
+SELECT id FROM ids WHERE id > 0 AND id NOT IN (SELECT crater_id FROM craters WHERE crater_id NOTNULL)
+    AND id NOT IN (SELECT crater_id FROM sightings)
 """
 
 
-def attach_record(package, name):
-    """Pack the GeoPackage from which the map was imported, less its craters, into the map's history."""
-    with database(package) as tables:
-        tables.executescript(_SHRINK)
-    with _history(name).open("ab") as history:
-        history.write(_PREFIX + base64.b64encode(lzma.compress(package.read_bytes(), preset=1)) + b"\n")
-
-
-def restore_record(name, package):
-    """Write the map's record as a GeoPackage. A plain catalogue has none."""
-    history = _history(name)
-    lines = history.read_bytes().splitlines() if history.exists() else []
-    records = [line[len(_PREFIX) :] for line in lines if line.startswith(_PREFIX)]
-    if not records:
-        if gs.vector_db(name).get(1) and "seen_in" in gs.vector_columns(name):
-            gs.warning(
-                _(
-                    "<{}> holds detections but not their coverage, so ground that no photo showed looks quiet. "
-                    "Use the output of i.geoboost.detect, with all rasters in one run rather than patched together."
-                ).format(name)
-            )
-        return
+def import_craters(folder, name, keep_history=False):
+    """Make a map of the craters in `folder`, with the rest as its record. An earlier map stays until that is done."""
+    draft = gs.append_node_pid("tmp_geoboost")
     try:
-        package.write_bytes(lzma.decompress(base64.b64decode(records.pop())))
-    except (ValueError, lzma.LZMAError):
-        gs.fatal(_("The coverage in the history of <{}> is damaged. Run i.geoboost.detect again.").format(name))
+        import_vector(folder / CRATERS, "craters", draft, _("Bomb craters"))
+        colour_by(draft, "probability", "viridis")
+        with database(folder / CRATERS) as tables:
+            tables.executescript("DELETE FROM craters; VACUUM;")
+        lines = [line for line in _history_lines(name) if not _LINE.match(line)] if keep_history else []
+        lines += _history_lines(draft)
+        for file in (folder / own for own in (CRATERS, VERDICTS, PARTS) if (folder / own).exists()):
+            packed = base64.b64encode(lzma.compress(file.read_bytes(), preset=1))
+            lines.append(b"geoboost record (%s): %s" % (file.name.encode(), packed))
+        (folder_of(draft) / "hist").write_bytes(b"\n".join([*lines, b""]))
+        quietly("g.rename", vector=(draft, name), overwrite=True)
+    finally:
+        quietly("g.remove", flags="f", type="vector", name=draft)
 
 
-def restore_photos(package, folder):
-    """Export the record's photos again, as far as their rasters are still there, and point it to the new files."""
-    region = gs.region()
-    with database(package) as tables:
-        for (old,) in tables.execute("SELECT path FROM coverage").fetchall():
-            name = gs.find_file(Path(old).name, element="cell", mapset=Path(old).parent.name)["fullname"]
-            part = name and part_in(region, gs.raster_info(name))
+def unpack(name, folder):
+    """Write the map into `folder` as the command would have left it there, and return its file of craters."""
+    files = _files(name)
+    folder.mkdir(parents=True, exist_ok=True)
+    craters = folder / CRATERS
+    craters.unlink(missing_ok=True)
+    if _FIRST_RELEASE in files:
+        _unpack_first_release(name, files[_FIRST_RELEASE], craters)
+    else:
+        for file in {CRATERS, PARTS} & set(files):
+            (folder / file).write_bytes(files[file])
+        export_layer(name, craters, "craters")
+    unpack_verdicts(name, folder)
+    return craters
+
+
+def unpack_verdicts(name, folder):
+    """Write the map's verdicts, with those of a review that is running or was killed. None if there are none."""
+    path = folder / VERDICTS
+    unfinished = review_folder(name) / VERDICTS
+    if not unfinished.exists():
+        for content in _files(name, VERDICTS).values():
+            path.write_bytes(content)
+    elif unfinished != path:
+        gs.message(_("A review of <{}> has not ended. Its verdicts so far are used.").format(name))
+        with database(unfinished) as source, database(path) as copy:
+            source.backup(copy)
+    return path if path.exists() else None
+
+
+def exists(name):
+    """A plain catalogue has no record."""
+    return any(map(_LINE.match, _history_lines(name)))
+
+
+def review_folder(name):
+    """Not a temporary one, so that the verdicts outlive a crash. It is renamed and removed with the map."""
+    return folder_of(name) / "review"
+
+
+def keep_parts(parts, folder):
+    (folder / PARTS).write_text(json.dumps({short_path(name): part for name, part in parts.items()}))
+
+
+def restore_photos(craters, folder, extent=None):
+    """Export the photos again, as far as their rasters are still there, and point the craters to the new files.
+
+    Without an `extent` to cut them to, each has the very cells that were searched.
+    """
+    listing = craters.with_name(PARTS)
+    searched = json.loads(listing.read_text()) if listing.exists() else {}
+    with database(craters) as tables:
+        for (path,) in tables.execute("SELECT path FROM coverage WHERE status != 'broken'").fetchall():
+            mapset, short_name = PureWindowsPath(path).parts[-2:]  # it reads both kinds of slash
+            found = (gs.find_file(short_name, element="cell", mapset=own)["fullname"] for own in (mapset, ""))
+            name = next(filter(None, found), None)
+            if not name:
+                continue
+            info = gs.raster_info(name)
+            part = part_in(extent or searched.get(f"{mapset}/{short_name}") or edges_of(info), info)
             if part:
-                new = export_photo(name, part, folder)
-                tables.execute("UPDATE coverage SET path = ? WHERE path = ?", (str(new), old))
+                exported = export_photo(name, part, folder)
+                tables.execute("UPDATE coverage SET path = ? WHERE path = ?", (str(exported), path))
 
 
-def _history(name):
-    folder = gs.find_file(name, element="vector")["file"]
-    if not folder:
-        gs.fatal(_("Vector map <{}> not found").format(name))
-    return Path(folder) / "hist"
+def edges_of(info):
+    return {edge[0]: info[edge] for edge in ("north", "south", "east", "west")}
+
+
+def loosen_verdicts(folder, rasters):
+    """Let verdicts find these rasters by name and place. Their pixels differ with every region and mask."""
+    if (folder / VERDICTS).exists():
+        with database(folder / VERDICTS) as tables:
+            if tables.execute("SELECT 1 FROM pragma_table_info('verdicts') WHERE name = 'scan'").fetchone():
+                names = [(name.split("@")[0], short_path(name)) for name in rasters]
+                tables.executemany("UPDATE verdicts SET scan = NULL WHERE photo IN (?, ?)", names)
+    if (folder / CRATERS).exists():  # a verdict that was typed into the table would get the pixels on record
+        with database(folder / CRATERS) as tables:
+            tables.execute("""UPDATE gpkg_metadata SET metadata = replace(metadata, '"scans":', '"former_scans":')""")
+
+
+def _history_lines(name):
+    history = folder_of(name) / "hist"
+    return history.read_bytes().splitlines() if history.exists() else []
+
+
+def _files(name, only=None):
+    packed = {line[1].decode(): line[2] for line in map(_LINE.match, _history_lines(name)) if line}
+    try:
+        return {file: lzma.decompress(base64.b64decode(packed[file])) for file in packed if only in (None, file)}
+    except (ValueError, lzma.LZMAError):
+        return gs.fatal(
+            _("The record in the history of <{}> is damaged. Remove the map and detect again.").format(name)
+        )
+
+
+def _unpack_first_release(name, content, craters):
+    craters.write_bytes(content)
+    with database(craters) as tables:
+        (count,) = tables.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'craters'").fetchone()
+    export_layer(name, craters, "craters")
+    with database(craters) as tables:
+        if tables.execute("SELECT 1 FROM pragma_table_info('craters') WHERE name = 'crater_id'").fetchone():
+            tables.execute(_ADD_LOST_SIGHTINGS, [int(count)])

@@ -4,6 +4,7 @@
 import sqlite3
 import xml.etree.ElementTree as ET
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import grass.script as gs
 
@@ -12,21 +13,29 @@ from .command import quietly
 _SNAP_M = 0.001  # neighbouring zones share their edges only to within rounding
 
 
-def file_of(name, folder, layer):
-    """Where a map is exported to. The file bears the map's name, for geoboost's messages."""
-    (folder / layer).mkdir(exist_ok=True)
-    return folder / layer / f"{name.split('@')[0]}.gpkg"
+def folder_of(name):
+    folder = gs.find_file(name, element="vector")["file"]
+    if not folder:
+        gs.fatal(_("Vector map <{}> not found").format(name))
+    return Path(folder)
 
 
 def export_vector(name, folder, layer):
-    """Write a whole map, whatever the region, as a layer of its GeoPackage, whose other layers stay."""
-    if not gs.find_file(name, element="vector")["fullname"]:
-        gs.fatal(_("Vector map <{}> not found").format(name))
+    """Write a map into a GeoPackage of its own name, for geoboost's messages. None if there is no name."""
+    if not name:
+        return None
+    source = folder_of(name)
+    path = folder / layer / source.parents[1].name / f"{source.name}.gpkg"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return export_layer(name, path, layer)
+
+
+def export_layer(name, path, layer):
+    """Write a whole map, whatever the region, as a layer of a GeoPackage, whose other layers stay."""
     topology = gs.vector_info_topo(name)
     kinds = [kind for kind in ("point", "line", "area") if topology[f"{kind}s"]] or ["point"]
     # -c: points without a category are craters too, but areas without one are holes. -m: a site may have parts.
     flags = "s" + "c" * ("area" not in kinds) + "m" * (kinds in (["line"], ["area"]))
-    path = file_of(name, folder, layer)
     quietly(
         "v.out.ogr",
         flags=flags + "u" * path.exists(),
@@ -45,6 +54,11 @@ def import_vector(path, layer, name, title):
     quietly("v.import", input=path, layer=layer, output=name, snap=_SNAP_M)
     quietly("v.support", map=name, map_name=title)
     gs.vector_history(name)
+
+
+def layers_of(path):
+    with database(path) as package:
+        return {name for (name,) in package.execute("SELECT table_name FROM gpkg_contents")}
 
 
 def colour_by(name, column, table):

@@ -19,7 +19,9 @@
 # %end
 # %option G_OPT_F_BIN_INPUT
 # % key: load_model
-# % description: Name of model file from i.geoboost.train or 'geoboost train'
+# % required: no
+# % label: Name of model file from i.geoboost.train or 'geoboost train'
+# % description: Without it, a model is learnt from the photos
 # %end
 # %option G_OPT_V_OUTPUT
 # % description: Name for output vector map of craters
@@ -34,6 +36,28 @@
 # % type: double
 # % options: 0-1
 # % description: Leave out less probable craters (default: the model's cut)
+# %end
+# %option G_OPT_R_INPUTS
+# % key: reference
+# % required: no
+# % label: Name of raster map(s) that lie in the right place
+# % description: The photos are corrected to fit. A reference is searched only if it is also an input
+# % guisection: Survey
+# %end
+# %option
+# % key: after
+# % type: string
+# % key_desc: YYYY-MM-DD
+# % label: Day of the last raid
+# % description: Ground that no later photo shows is not observed. Photos are dated with r.timestamp
+# % guisection: Survey
+# %end
+# %option G_OPT_V_INPUT
+# % key: cover
+# % required: no
+# % label: Name of vector map with areas that correct the cover and teach it this film
+# % description: Its column cover holds open, woods, built_up, hidden or churned
+# % guisection: Survey
 # %end
 # %option G_OPT_M_NPROCS
 # % description: Number of threads, or 0 for all cores
@@ -54,23 +78,38 @@ import grass.script as gs
 
 
 def main(options):
-    from geoboostlib import command, rasters, record, vectors
+    from geoboostlib import command, photos, rasters, record, vectors
 
-    if not Path(options["load_model"]).is_file():
+    output = options["output"]
+    if options["load_model"] and not Path(options["load_model"]).is_file():
         gs.fatal(_("Model file <{}> not found. Make one with i.geoboost.train.").format(options["load_model"]))
     with command.session(options) as geoboost:
-        craters, scores = geoboost.folder / "craters.gpkg", geoboost.folder / "scores"
+        folder = geoboost.folder
+        craters = folder / record.CRATERS
+        scores = folder / "scores"
+        geoboost.names[craters] = f"<{output}>"
+        parts = photos.parts_in_region(options["input"])
+        references = photos.parts_in_region(options["reference"], to_search=False)
+        dates = photos.write_dates(parts, folder / "r.timestamp", are_needed=bool(options["after"]))
+        cover = vectors.export_vector(options["cover"], folder, "cover")
+        if gs.find_file(output, element="vector", mapset=".")["file"] and record.exists(output):
+            record.unpack(output, folder)  # its verdicts and ids pass to the new craters
+            record.loosen_verdicts(folder, parts)
         geoboost.run(
             "detect",
-            *rasters.export_photos(options["input"], geoboost.folder / "photos"),
+            *photos.export_photos(parts, folder),
+            cover=cover,
+            reference=photos.export_photos(references, folder),
+            dates=dates,
+            after=options["after"],
             model=options["load_model"],
-            output=craters,
             min_probability=options["min_probability"],
             probability_map=options["probability"] and scores / "score.tif",
+            output=craters,
+            overwrite=True,
         )
-        vectors.import_vector(craters, "craters", options["output"], _("Bomb craters"))
-        record.attach_record(craters, options["output"])
-        vectors.colour_by(options["output"], "probability", "viridis")
+        record.keep_parts(parts, folder)
+        record.import_craters(folder, output)
         if options["probability"]:
             rasters.import_rasters(sorted(scores.glob("*.tif")), options["probability"], _("Crater score"), "0 to 1")
             gs.run_command("r.colors", map=options["probability"], color="inferno", quiet=True)

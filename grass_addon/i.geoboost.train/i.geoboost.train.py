@@ -2,13 +2,13 @@
 #
 # MODULE:    i.geoboost.train
 # AUTHOR(S): The geoboost authors
-# PURPOSE:   Trains a bomb crater detector on air photos and labelled craters.
+# PURPOSE:   Trains a bomb crater detector on air photos, with or without labelled craters.
 # COPYRIGHT: (C) The geoboost authors
 #            This program is free software under the GNU General Public License (>=v2).
 # SPDX-License-Identifier: GPL-2.0-or-later
 
 # %module
-# % description: Trains a bomb crater detector on air photos and labelled craters.
+# % description: Trains a bomb crater detector on air photos, with or without labelled craters.
 # % keyword: imagery
 # % keyword: classification
 # % keyword: machine learning
@@ -19,14 +19,23 @@
 # %end
 # %option G_OPT_V_INPUT
 # % key: training_points
+# % required: no
 # % label: Name of vector map with labelled craters
 # % description: Points, with or without a column diameter_m, or outlines
+# % guisection: Labels
 # %end
 # %option G_OPT_V_INPUT
 # % key: area
 # % required: no
 # % label: Name of vector map with the areas in which every crater is labelled
 # % description: Without it, the labelled ground is inferred from the labels
+# % guisection: Labels
+# %end
+# %option G_OPT_V_INPUTS
+# % key: reviewed
+# % required: no
+# % label: Name of vector map(s) of craters whose verdicts to learn from
+# % description: From v.geoboost.review. Their photos must be among the inputs
 # % guisection: Labels
 # %end
 # %option
@@ -45,6 +54,9 @@
 # % required: no
 # % description: Name for output vector map of labels that were dropped or moved, and of unlabelled craters
 # % guisection: Labels
+# %end
+# %rules
+# % requires: area, training_points
 # %end
 # %option G_OPT_M_NPROCS
 # % description: Number of threads, or 0 for all cores
@@ -65,8 +77,18 @@ from pathlib import Path
 import grass.script as gs
 
 
+def verdicts_of(name, folder, rasters):
+    from geoboostlib import record
+
+    folder.mkdir(parents=True, exist_ok=True)
+    if not record.unpack_verdicts(name, folder):
+        gs.fatal(_("<{}> has no verdicts. Give some with v.geoboost.review.").format(name))
+    record.loosen_verdicts(folder, rasters)
+    return folder
+
+
 def main(options):
-    from geoboostlib import command, rasters, vectors
+    from geoboostlib import command, photos, vectors
 
     command.check_writable(options["save_model"])
     with command.session(options) as geoboost:
@@ -74,9 +96,13 @@ def main(options):
         model = folder / "model" / Path(options["save_model"]).name
         diameters = ["--diameters", *options["diameters"].split(",")] if options["diameters"] else []
         labels = vectors.export_vector(options["training_points"], folder, "craters")
-        area = options["area"] and vectors.export_vector(options["area"], folder, "area")
-        photos = rasters.export_photos(options["input"], folder / "photos")
-        geoboost.run("train", *photos, *diameters, labels=labels, area=area, output=model)
+        area = vectors.export_vector(options["area"], folder, "area")
+        parts = photos.parts_in_region(options["input"])
+        reviewed = [
+            verdicts_of(name, folder / "reviewed" / name, parts) for name in command.several(options["reviewed"])
+        ]
+        files = photos.export_photos(parts, folder)
+        geoboost.run("train", *files, *diameters, labels=labels, area=area, reviewed=reviewed, output=model)
         shutil.move(str(model), options["save_model"])
         if options["audit"]:
             audit = model.with_name(f"{model.stem}.audit.gpkg")

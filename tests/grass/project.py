@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ def install_toolset(folder):
         "PATH": f"{Path(GRASS).parent}:{os.environ['PATH']}",  # GRASS needs its own Python, not our venv's
         "GRASS_ADDON_BASE": str(addons),
         "GRASS_CONFIG_DIR": str(folder),
-        "GEOBOOST": str(Path(sys.executable).with_name("geoboost")),
+        "GEOBOOST": str(_command_of_this_source(folder)),
         "GIT_ALLOW_PROTOCOL": "file",
         "PROJ_NETWORK": "OFF",
     }
@@ -44,6 +45,15 @@ def install_toolset(folder):
     command = [GRASS, "--tmp-location", "XY", "--exec", "g.extension", "extension=i.geoboost", f"url={TOOLSET}"]
     _run(["unshare", "-n", *command] if may_unshare else command, env=environment | offline, cwd=folder)
     return environment
+
+
+def _command_of_this_source(folder):
+    """The tools drop PYTHONPATH, and the installed command may belong to another copy of the source."""
+    path = folder / "geoboost"
+    source, python = shlex.quote(str(TOOLSET.parent)), shlex.quote(sys.executable)
+    path.write_text(f'#!/bin/sh\nPYTHONPATH={source} exec {python} -P -m geoboost "$@"\n')
+    path.chmod(0o755)
+    return path
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,103 @@
+#!/usr/bin/env python3
+#
+# MODULE:    v.geoboost.review
+# AUTHOR(S): The geoboost authors
+# PURPOSE:   Reviews detected bomb craters in the browser, and stores the verdicts in their map.
+# COPYRIGHT: (C) The geoboost authors
+#            This program is free software under the GNU General Public License (>=v2).
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+# %module
+# % description: Reviews detected bomb craters in the browser, and stores the verdicts in their map.
+# % keyword: vector
+# % keyword: attribute table
+# % keyword: editing
+# % keyword: craters
+# %end
+# %option G_OPT_V_MAP
+# % label: Name of vector map with craters
+# % description: A result of i.geoboost.detect in the current mapset
+# %end
+# %option
+# % key: port
+# % type: integer
+# % options: 0-65535
+# % description: Port of the page (default: any free port)
+# %end
+# %flag
+# % key: n
+# % description: Do not open a browser, only print the address of the page
+# %end
+# %option G_OPT_M_NPROCS
+# % description: Number of threads, or 0 for all cores
+# % answer: 0
+# %end
+# %option
+# % key: format
+# % type: string
+# % options: plain,json
+# % answer: plain
+# % description: Format of the printed summary
+# % guisection: Print
+# %end
+
+import shutil
+import sqlite3
+from contextlib import contextmanager
+
+import grass.script as gs
+
+
+@contextmanager
+def alone_in(folder, name):
+    """SQLite's lock works on every system, and ends with the process."""
+    from geoboostlib import vectors
+
+    folder.mkdir(exist_ok=True)
+    with vectors.database(folder / "lock") as lock:
+        try:
+            lock.executescript("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE;")
+        except sqlite3.OperationalError:
+            gs.fatal(_("<{}> is being reviewed already. End that review first.").format(name))
+        yield
+
+
+def content_of(name):
+    return gs.read_command("v.out.ascii", input=name, columns="*", layer=1, quiet=True)
+
+
+def main(options, flags):
+    from geoboostlib import command, record
+
+    name = options["map"].split("@")[0]
+    if not record.exists(options["map"]):
+        gs.fatal(
+            _("<{}> does not say which photos show its craters. Use the output of i.geoboost.detect.").format(name)
+        )
+    if gs.find_file(options["map"], element="vector")["mapset"] != gs.gisenv()["MAPSET"]:
+        gs.fatal(_("<{}> is not in the current mapset. Copy it here with g.copy.").format(options["map"]))
+    with command.session(options) as geoboost:
+        folder = record.review_folder(name)
+        with alone_in(folder, name):
+            before = content_of(name)
+            craters = record.unpack(name, folder)
+            geoboost.names = {craters: f"<{name}>", folder / record.VERDICTS: _("the verdicts of <{}>").format(name)}
+            record.restore_photos(craters, geoboost.folder)
+            geoboost.serve("review", craters, port=options["port"], no_browser=flags["n"])
+        if not (folder / record.VERDICTS).exists():
+            shutil.rmtree(folder)
+        elif content_of(name) == before:
+            record.import_craters(folder, name, keep_history=True)
+        else:
+            gs.fatal(
+                _(
+                    "<{}> was edited during the review, so it is left as it is. No verdict is lost: "
+                    "start and end another review to bring them into its table."
+                ).format(name)
+            )
+
+
+if __name__ == "__main__":
+    options, flags = gs.parser()
+    gs.utils.set_path("i.geoboost", "geoboostlib")
+    main(options, flags)
