@@ -9,13 +9,15 @@ import base64
 import json
 import lzma
 import re
+import shutil
 from pathlib import PureWindowsPath
 
 import grass.script as gs
 
+from . import reviews
 from .command import quietly
 from .photos import export_photo, part_in, short_path
-from .vectors import colour_by, database, export_layer, folder_of, import_vector
+from .vectors import colour_by, database, export_layer, folder_of, import_vector, is_here
 
 CRATERS = "craters.gpkg"
 VERDICTS = "verdicts.gpkg"
@@ -46,7 +48,10 @@ def import_craters(folder, name, keep_history=False):
             packed = base64.b64encode(lzma.compress(file.read_bytes(), preset=1))
             lines.append(b"geoboost record (%s): %s" % (file.name.encode(), packed))
         (folder_of(draft) / "hist").write_bytes(b"\n".join([*lines, b""]))
+        review = is_here(name) and reviews.unfinished(name)
         quietly("g.rename", vector=(draft, name), overwrite=True)
+        if review:
+            shutil.rmtree(review, ignore_errors=True)
     finally:
         quietly("g.remove", flags="f", type="vector", name=draft)
 
@@ -70,13 +75,13 @@ def unpack(name, folder):
 def unpack_verdicts(name, folder):
     """Write the map's verdicts, with those of a review that is running or was killed. None if there are none."""
     path = folder / VERDICTS
-    unfinished = review_folder(name) / VERDICTS
-    if not unfinished.exists():
+    review = reviews.unfinished(name)
+    if not (review and (review / VERDICTS).exists()):
         for content in _files(name, VERDICTS).values():
             path.write_bytes(content)
-    elif unfinished != path:
+    elif review != folder:
         gs.message(_("A review of <{}> has not ended. Its verdicts so far are used.").format(name))
-        with database(unfinished) as source, database(path) as copy:
+        with database(review / VERDICTS) as source, database(path) as copy:
             source.backup(copy)
     return path if path.exists() else None
 
@@ -84,11 +89,6 @@ def unpack_verdicts(name, folder):
 def exists(name):
     """A plain catalogue has no record."""
     return any(map(_LINE.match, _history_lines(name)))
-
-
-def review_folder(name):
-    """Not a temporary one, so that the verdicts outlive a crash. It is renamed and removed with the map."""
-    return folder_of(name) / "review"
 
 
 def keep_parts(parts, folder):

@@ -20,6 +20,11 @@ def folder_of(name):
     return Path(folder)
 
 
+def is_here(name):
+    """Whether the current mapset has this map."""
+    return bool(gs.find_file(name, element="vector", mapset=".")["file"])
+
+
 def export_vector(name, folder, layer):
     """Write a map into a GeoPackage of its own name, for geoboost's messages. None if there is no name."""
     if not name:

@@ -78,9 +78,9 @@ import grass.script as gs
 
 
 def main(options):
-    from geoboostlib import command, photos, rasters, record, vectors
+    from geoboostlib import command, photos, rasters, record, reviews, vectors
 
-    output = options["output"]
+    output = options["output"].split("@")[0]
     if options["load_model"] and not Path(options["load_model"]).is_file():
         gs.fatal(_("Model file <{}> not found. Make one with i.geoboost.train.").format(options["load_model"]))
     with command.session(options) as geoboost:
@@ -92,7 +92,8 @@ def main(options):
         references = photos.parts_in_region(options["reference"], to_search=False)
         dates = photos.write_dates(parts, folder / "r.timestamp", are_needed=bool(options["after"]))
         cover = vectors.export_vector(options["cover"], folder, "cover")
-        if gs.find_file(output, element="vector", mapset=".")["file"] and record.exists(output):
+        if vectors.is_here(output) and record.exists(output):
+            reviews.check_not_running(output)
             record.unpack(output, folder)  # its verdicts and ids pass to the new craters
             record.loosen_verdicts(folder, parts)
         geoboost.run(

@@ -42,24 +42,8 @@
 # %end
 
 import shutil
-import sqlite3
-from contextlib import contextmanager
 
 import grass.script as gs
-
-
-@contextmanager
-def alone_in(folder, name):
-    """SQLite's lock works on every system, and ends with the process."""
-    from geoboostlib import vectors
-
-    folder.mkdir(exist_ok=True)
-    with vectors.database(folder / "lock") as lock:
-        try:
-            lock.executescript("PRAGMA busy_timeout = 0; BEGIN EXCLUSIVE;")
-        except sqlite3.OperationalError:
-            gs.fatal(_("<{}> is being reviewed already. End that review first.").format(name))
-        yield
 
 
 def content_of(name):
@@ -67,7 +51,7 @@ def content_of(name):
 
 
 def main(options, flags):
-    from geoboostlib import command, record
+    from geoboostlib import command, record, reviews
 
     name = options["map"].split("@")[0]
     if not record.exists(options["map"]):
@@ -77,8 +61,7 @@ def main(options, flags):
     if gs.find_file(options["map"], element="vector")["mapset"] != gs.gisenv()["MAPSET"]:
         gs.fatal(_("<{}> is not in the current mapset. Copy it here with g.copy.").format(options["map"]))
     with command.session(options) as geoboost:
-        folder = record.review_folder(name)
-        with alone_in(folder, name):
+        with reviews.claim(name) as folder:
             before = content_of(name)
             craters = record.unpack(name, folder)
             geoboost.names = {craters: f"<{name}>", folder / record.VERDICTS: _("the verdicts of <{}>").format(name)}

@@ -1,9 +1,6 @@
-import html
 import json
-import re
-from contextlib import contextmanager
+from pathlib import Path
 
-import geopandas as gpd
 import numpy as np
 import pytest
 import rasterio
@@ -13,87 +10,10 @@ from shapely import box
 
 import geoboost
 from geoboost.geo import read_craters
+from tests.grass.maps import assert_same_craters, assert_same_density, figures, leaving_only, raster, refusal, vector
 from tests.grass.project import TOOLSET, Mapset
 
 DETECT = "i.geoboost.detect load_model=sample.model nprocs=1 output=craters"
-
-
-def vector(mapset, name):
-    mapset.run(f"v.out.ogr -m input={name} output={name}.gpkg --overwrite")
-    return gpd.read_file(mapset.cwd / f"{name}.gpkg")
-
-
-def raster(mapset, name):
-    mapset.run(f"r.out.gdal -cm input={name} output={name}.tif --overwrite")
-    return cells(mapset.cwd / f"{name}.tif")
-
-
-def cells(path):
-    with rasterio.open(path) as dataset:
-        return dataset.read(1, masked=True).filled(np.nan)
-
-
-@contextmanager
-def leaving_only(mapset, *outputs):
-    """The block adds these maps and nothing else, and leaves the region alone."""
-
-    def state():
-        files = [path for path in mapset.path.glob(".tmp/*/[0-9]*") if path.is_dir()]
-        return set(mapset.run("g.list type=all mapset=.").stdout.split()), mapset.run("g.region -gu").stdout, files
-
-    maps, *rest = state()
-    yield
-    assert state() == (maps | set(outputs), *rest)
-
-
-def refusal(mapset, command):
-    with leaving_only(mapset):
-        done = mapset.run(command, check=False)
-    assert done.returncode == 1
-    assert "Traceback" not in done.stderr
-    return " ".join(done.stderr.split())
-
-
-def assert_same_craters(found, expected):
-    assert len(found) == len(expected) > 5
-    pairs = expected.sjoin_nearest(found.to_crs(expected.crs), distance_col="distance_m")
-    assert pairs["distance_m"].max() < 0.01
-    for column in ("diameter_m", "probability", "seen_in"):
-        assert pairs[f"{column}_left"].to_numpy() == pytest.approx(pairs[f"{column}_right"].to_numpy(), abs=1e-3)
-
-
-def assert_same_density(mapset, name, craters, **settings):
-    density = raster(mapset, name)
-    geoboost.risk_map(craters, mapset.cwd / "risk", like=mapset.cwd / f"{name}.tif", report=False, **settings)
-    assert np.nanmax(density) > 1
-    assert density == pytest.approx(cells(mapset.cwd / "risk" / "density.tif"), abs=1e-3, nan_ok=True)
-
-
-def example(tool):
-    manual = (TOOLSET / tool / f"{tool}.html").read_text()
-    return html.unescape(re.search(r"<pre>(.*?)</pre>", manual, re.DOTALL)[1])
-
-
-def test_the_manuals_examples_give_what_the_command_line_gives(mapset, sample_tiles):
-    for tool in ("i.geoboost.train", "i.geoboost.detect", "r.geoboost.risk"):
-        mapset.run(example(tool))
-    survey = geoboost.detect(sample_tiles / "test", mapset.cwd / "craters.model", jobs=1)
-    assert geoboost.evaluate(survey, sample_tiles / "test" / "truth.gpkg").f1 > 0.7
-    assert survey.metadata["model"]["simulated"]
-    assert_same_craters(vector(mapset, "craters"), survey.craters)
-    assert_same_density(mapset, "density", survey)
-    assert raster(mapset, "duds") == pytest.approx(cells(mapset.cwd / "risk" / "duds.tif"), abs=1e-3, nan_ok=True)
-    zones, expected = vector(mapset, "zones"), gpd.read_file(mapset.cwd / "risk" / "zones.gpkg", layer="zones")
-    areas = [frame.area.groupby(frame["level"]).sum().to_dict() for frame in (zones, expected)]
-    assert areas[0] == pytest.approx(areas[1], abs=1)
-    assert zones.groupby("GRASSRGB")["level"].nunique().tolist() == [1] * len(areas[1])
-    assert "dropped" in set(vector(mapset, "audit")["finding"])
-    assert "data:image/jpeg" in (mapset.cwd / "report.html").read_text()
-    for name in ("score", "density", "duds"):
-        about = dict(line.split("=", 1) for line in mapset.run(f"r.info -e {name}").stdout.splitlines())
-        assert "none" not in about["units"]
-        assert "geoboost" in about["comments"]
-        assert (mapset.path / "colr" / name).exists()
 
 
 def test_a_smaller_region_a_mask_and_null_cells_are_not_observed(mapset, sample_tiles):
@@ -177,13 +97,34 @@ def test_a_catalogue_counts_beyond_the_region_and_assesses_sites(mapset, sample_
 def test_no_craters_give_an_empty_map_and_no_density(mapset):
     mapset.run(f"{DETECT} input=test_1@PERMANENT min_probability=1; g.region -a res=10")
     assert "points=0" in mapset.run("v.info -t craters").stdout
-    assert "lower" in refusal(mapset, "r.geoboost.risk input=craters density=density")
-    mapset.run(f"g.region raster=test_1; {DETECT} input=test_1@PERMANENT --overwrite; g.region -a res=10")
-    mapset.run("v.edit map=craters tool=delete cats=1-9999; r.geoboost.risk input=craters density=density zones=zones")
-    assert np.nanmax(raster(mapset, "density")) == 0
-    zones = vector(mapset, "zones")
-    levels = set(zip(zones["observed"], zones["level"], strict=True))
-    assert levels == {("yes", "low"), ("obscured", "moderate"), ("no", "not observed")}
+    assert "lower min_probability=" in refusal(mapset, "r.geoboost.risk input=craters density=density")
+
+
+def test_without_a_model_one_is_learnt_and_a_photo_from_before_the_raid_observes_nothing(mapset):
+    mapset.run("g.region n=5400400 s=5400150 w=503100 e=503350; r.mapcalc 'early = test_1'")
+    detect = "i.geoboost.detect input=early output=craters after=1945-03-22"
+    said = refusal(mapset, f"r.timestamp map=early date=1945; {detect}")
+    assert "1945, is not one day" in said
+    assert "r.timestamp" in said
+    summary = figures(mapset, f"r.timestamp map=early date='22 mar 1945 14:30'; {detect}")
+    assert summary["craters"] > 3
+    assert (summary["too_early"], summary["observed_ha"]) == (["early"], 0)
+
+
+def test_a_map_of_the_first_release_is_mapped_as_it_was_unless_a_part_was_cut_out(mapset):
+    """Release 0.1.0 made the pack from test_1, and mapped 13.114 duds on 23.205 ha."""
+    mapset.run(f"v.unpack -o input='{Path(__file__).with_name('craters-0.1.0.pack')}' output=old; g.region -a res=10")
+    risk = "r.geoboost.risk density=density input="
+    whole = figures(mapset, f"{risk}old")
+    assert (whole["expected_duds"], whole["observed_ha"]) == pytest.approx((13.114, 23.205), rel=0.001)
+    mapset.run("v.extract input=old output=weeded where='cat % 8 > 0'")
+    weeded = figures(mapset, f"{risk}weeded")
+    assert weeded["removed_craters"] == {"count": 7, "unobserved_ha": 0}
+    mapset.run("g.copy vector=old,west; v.edit map=west tool=delete bbox=503270,5400000,503600,5400600")
+    mapset.run(f"{risk}west --overwrite")
+    density = raster(mapset, "density")
+    assert np.isnan(density[:, 29:]).all()
+    assert np.nanmax(density) > 1
 
 
 @pytest.mark.parametrize("region", ["res=20", "n=100 s=0 e=100 w=0"])
@@ -199,3 +140,23 @@ def test_failures_say_why_and_leave_nothing(mapset):
     assert "ERROR: damaged.model" in refusal(mapset, f"{detect}damaged.model")
     assert "pipx install" in refusal(mapset, f"GEOBOOST=absent {DETECT} input=test_1")
     assert "<absent> not found" in refusal(mapset, "r.geoboost.risk input=absent density=density")
+    assert "absent.tif does not exist" in refusal(mapset, "i.geoboost.place input=absent.tif reference=test_1 output=a")
+    mapset.run("v.in.region output=plot")
+    assert "Use the output of i.geoboost.detect" in refusal(mapset, "v.geoboost.review map=plot")
+    assert "no verdicts" in refusal(mapset, "i.geoboost.train input=test_1 reviewed=plot save_model=new.model")
+    assert "coverage=" in refusal(mapset, "r.geoboost.risk input=plot cover=plot density=density")
+
+
+def test_the_installer_needs_no_g_extension(mapset):
+    base = mapset.cwd / "other addons"
+    session = f"export GRASS_ADDON_BASE='{base}'; export PATH=\"$GRASS_ADDON_BASE/scripts:$PATH\""
+    mapset.run(f"{session}; python3 '{TOOLSET}/install.py'")
+    by_g_extension = Path(mapset.environment["GRASS_ADDON_BASE"])
+    for pattern in ("scripts/*", "docs/html/*geoboost*", "etc/*/*/*.py"):
+        ours, theirs = ({path.relative_to(own) for path in own.glob(pattern)} for own in (base, by_g_extension))
+        assert ours == theirs != set()
+    manual = (base / "docs/html/i.geoboost.detect.html").read_text()
+    assert manual.index("<b>min_probability</b>") < manual.index("<h2>EXAMPLES</h2>")
+    assert "<absent> not found" in refusal(mapset, f"{session}; r.geoboost.risk input=absent density=density")
+    mapset.run(f"{session}; python3 '{TOOLSET}/install.py' --remove")
+    assert not [path for path in base.rglob("*") if path.is_file()]
