@@ -64,7 +64,7 @@ def detect_photo(
         coverage = (coverage & own).buffer(0)  # without the lines along which a neighbour only touches
     smallest_m = model.scale.smallest_on(photo.pixel_m, reading.smallest_sharp_m)
     covered = guide.covered(reading, craters)
-    return Searched(rows, coverage, smallest_m, photo.crs, covered, reading.photo.negative, scan_id(photo.path))
+    return Searched(rows, coverage, smallest_m, photo.crs, covered, reading.photo.negative, scan_id(photo.path) or "")
 
 
 def read_with(

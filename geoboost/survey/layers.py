@@ -60,7 +60,9 @@ def assemble(
             "assumed_crs": plan.assumed_crs and plan.assumed_crs.to_string(),
             "survey": account,
             "scans": {
-                item.photo.name: scan_record(item.photo, own.scan_id) for item, own in zip(aligned, found, strict=True)
+                item.photo.name: scan_record(item.photo, own.scan_id)
+                for item, own in zip(aligned, found, strict=True)
+                if own.scan_id
             },
         },
     )

@@ -78,6 +78,14 @@ def export_photo(full_name, part, folder):
     source1, source2 = ((info[key] or "").strip('" ').lower() for key in ("source1", "source2"))
     # A byte has no value to spare for NULL.
     fits = info["datatype"] == "CELL" and 0 <= (info["min"] or 0) <= (info["max"] or 0) < _UINT16_NULL
+    is_cut = (part["rows"], part["cols"]) != (int(info["rows"]), int(info["cols"]))
+    is_masked = bool(gs.find_file("MASK", element="cell", mapset=".")["file"])
+    tags = {
+        # r.import drops a file's tags, so this one is kept as the map's data source.
+        "SIMULATED": source1 == "simulated",
+        # Verdicts know a whole photo by its pixels, but any other by its name and place.
+        "EXCERPT": is_cut or is_masked or source2 == _PLACED,
+    }
     gs.verbose(_("Exporting <{}>...").format(full_name))
     quietly(
         "r.out.gdal",
@@ -87,8 +95,7 @@ def export_photo(full_name, part, folder):
         format="GTiff",
         type="UInt16" if fits else "Float32",
         nodata=_UINT16_NULL if fits else math.nan,
-        # r.import drops a file's tags, so the one that marks a photo as simulated is kept as the map's data source.
-        metaopt="SIMULATED=yes" if source1 == "simulated" else None,
+        metaopt=",".join(f"{tag}=yes" for tag in tags if tags[tag]) or None,
         env={**os.environ, "GRASS_REGION": gs.region_env(**part)},
     )
     # Another raster that takes this name inherits the notes, but not the data source.

@@ -17,7 +17,7 @@ import grass.script as gs
 from . import reviews
 from .command import quietly
 from .photos import export_photo, part_in, short_path
-from .vectors import colour_by, database, export_layer, folder_of, import_vector, is_here
+from .vectors import colour_by, database, export_layer, folder_of, has_values, import_vector, is_here
 
 CRATERS = "craters.gpkg"
 VERDICTS = "verdicts.gpkg"
@@ -91,6 +91,10 @@ def exists(name):
     return any(map(_LINE.match, _history_lines(name)))
 
 
+def is_reviewed(name):
+    return bool(reviews.unfinished(name) or _files(name, VERDICTS) or has_values(name, "verdict"))
+
+
 def keep_parts(parts, folder):
     (folder / PARTS).write_text(json.dumps({short_path(name): part for name, part in parts.items()}))
 
@@ -118,18 +122,6 @@ def restore_photos(craters, folder, extent=None):
 
 def edges_of(info):
     return {edge[0]: info[edge] for edge in ("north", "south", "east", "west")}
-
-
-def loosen_verdicts(folder, rasters):
-    """Let verdicts find these rasters by name and place. Their pixels differ with every region and mask."""
-    if (folder / VERDICTS).exists():
-        with database(folder / VERDICTS) as tables:
-            if tables.execute("SELECT 1 FROM pragma_table_info('verdicts') WHERE name = 'scan'").fetchone():
-                names = [(name.split("@")[0], short_path(name)) for name in rasters]
-                tables.executemany("UPDATE verdicts SET scan = NULL WHERE photo IN (?, ?)", names)
-    if (folder / CRATERS).exists():  # a verdict that was typed into the table would get the pixels on record
-        with database(folder / CRATERS) as tables:
-            tables.execute("""UPDATE gpkg_metadata SET metadata = replace(metadata, '"scans":', '"former_scans":')""")
 
 
 def _history_lines(name):

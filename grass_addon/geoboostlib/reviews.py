@@ -25,7 +25,7 @@ def unfinished(name):
 def claim(name):
     """The map's folder, for this process alone."""
     if not unfinished(name):
-        key = uuid.uuid4().hex
+        key = f"{name}-{uuid.uuid4().hex[:8]}"  # the page's title
         (_home(name) / key).mkdir(parents=True)
         (folder_of(name) / "review").write_text(key)
     folder = unfinished(name)

@@ -66,12 +66,19 @@ def layers_of(path):
         return {name for (name,) in package.execute("SELECT table_name FROM gpkg_contents")}
 
 
+def has_column(name, column):
+    return 1 in gs.vector_db(name) and column in gs.vector_columns(name)
+
+
+def has_values(name, column):
+    return has_column(name, column) and bool(
+        gs.read_command("v.db.select", flags="c", map=name, columns=column).strip()
+    )
+
+
 def colour_by(name, column, table):
     """Give a map a colour table from a column, if that has any values."""
-    if (
-        gs.vector_info_topo(name)["primitives"]
-        and gs.read_command("v.db.select", flags="c", map=name, columns=column).strip()
-    ):
+    if has_values(name, column):
         quietly("v.colors", map=name, use="attr", column=column, color=table)
 
 

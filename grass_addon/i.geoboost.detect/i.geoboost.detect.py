@@ -95,7 +95,6 @@ def main(options):
         if vectors.is_here(output) and record.exists(output):
             reviews.check_not_running(output)
             record.unpack(output, folder)  # its verdicts and ids pass to the new craters
-            record.loosen_verdicts(folder, parts)
         geoboost.run(
             "detect",
             *photos.export_photos(parts, folder),

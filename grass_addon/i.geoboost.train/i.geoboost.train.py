@@ -77,13 +77,14 @@ from pathlib import Path
 import grass.script as gs
 
 
-def verdicts_of(name, folder, rasters):
+def verdicts_of(name, geoboost):
     from geoboostlib import record
 
+    folder = geoboost.folder / "reviewed" / name
+    geoboost.names[folder / record.VERDICTS] = geoboost.names[folder] = f"<{name}>"
     folder.mkdir(parents=True, exist_ok=True)
     if not record.unpack_verdicts(name, folder):
         gs.fatal(_("<{}> has no verdicts. Give some with v.geoboost.review.").format(name))
-    record.loosen_verdicts(folder, rasters)
     return folder
 
 
@@ -97,16 +98,14 @@ def main(options):
         diameters = ["--diameters", *options["diameters"].split(",")] if options["diameters"] else []
         labels = vectors.export_vector(options["training_points"], folder, "craters")
         area = vectors.export_vector(options["area"], folder, "area")
-        parts = photos.parts_in_region(options["input"])
-        reviewed = [
-            verdicts_of(name, folder / "reviewed" / name, parts) for name in command.several(options["reviewed"])
-        ]
-        files = photos.export_photos(parts, folder)
+        reviewed = [verdicts_of(name, geoboost) for name in command.several(options["reviewed"])]
+        files = photos.export_photos(photos.parts_in_region(options["input"]), folder)
         geoboost.run("train", *files, *diameters, labels=labels, area=area, reviewed=reviewed, output=model)
         shutil.move(str(model), options["save_model"])
         if options["audit"]:
             audit = model.with_name(f"{model.stem}.audit.gpkg")
             vectors.import_vector(audit, "audit", options["audit"], _("Label audit"))
+            command.quietly("v.db.dropcolumn", map=options["audit"], columns="path")  # of a temporary file
             vectors.colour_by(options["audit"], "hardness", "plasma")
 
 

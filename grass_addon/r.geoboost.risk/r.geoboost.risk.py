@@ -79,6 +79,13 @@
 # % description: Name for output vector map of the riskiest places, if there are no sites
 # % guisection: Outputs
 # %end
+# %option G_OPT_V_OUTPUT
+# % key: joined
+# % required: no
+# % label: Name for output vector map of the craters together with the known ones
+# % description: Review this map, and use it as the input from then on
+# % guisection: Outputs
+# %end
 # %option G_OPT_F_OUTPUT
 # % key: report
 # % required: no
@@ -152,6 +159,7 @@
 # % description: Chance of any dud that the chance zone may leave outside (default: 0.1)
 # %end
 # %rules
+# % requires: joined, known
 # % requires: site_output, site
 # % requires: sections, site
 # % requires: site_name, site
@@ -180,12 +188,23 @@ MANY_CELLS = 20_000_000
 SETTINGS = ("site_name", "corridor", "bandwidth", "dud_rate", "buffer", "max_chance")
 
 
-def export_craters(options, folder):
+def check_joined(name, source):
+    from geoboostlib import record, reviews, vectors
+
+    if not record.exists(source):
+        gs.fatal(_("joined= needs the output of i.geoboost.detect, which <{}> is not.").format(source))
+    if vectors.is_here(name):
+        reviews.check_not_running(name)
+        if vectors.folder_of(name) != vectors.folder_of(source) and record.is_reviewed(name):
+            gs.fatal(_("<{}> has verdicts, which would be lost. Give it as input=, or remove it.").format(name))
+
+
+def export_craters(options, folder, result):
     """With their record, and for a report with the photos of the region and the sites."""
     from geoboostlib import record, vectors
 
     name = options["input"]
-    craters = record.unpack(name, folder / "input")
+    craters = record.unpack(name, result)  # mapped in its own folder, the file takes in the known findings
     if record.exists(name):
         if options["coverage"]:
             gs.fatal(_("<{}> knows its coverage. Leave out coverage=.").format(name))
@@ -198,7 +217,7 @@ def export_craters(options, folder):
         vectors.export_layer(options["coverage"], craters, "coverage")
     elif options["cover"]:
         gs.fatal(_("cover= needs to know where the craters of <{}> were sought. Give coverage=.").format(name))
-    elif gs.vector_db(name).get(1) and "seen_in" in gs.vector_columns(name):
+    elif vectors.has_column(name, "seen_in"):
         gs.warning(
             _(
                 "<{}> holds detections but not their coverage, so ground that no photo showed looks quiet. "
@@ -252,9 +271,11 @@ def import_maps(options, result):
 
 
 def main(options):
-    from geoboostlib import command, rasters, vectors
+    from geoboostlib import command, rasters, record, vectors
 
     command.check_writable(options["report"], options["assessment"], options["stakeout"])
+    if options["joined"]:
+        check_joined(options["joined"], options["input"])
     if gs.region()["cells"] > MANY_CELLS:
         gs.message(_("The region has very many cells. Cells of about 10 m (g.region) give the same map far sooner."))
     with command.session(options) as geoboost:
@@ -265,7 +286,7 @@ def main(options):
         for own in filter(Path.exists, kept):
             shutil.copyfile(own, kept[own])
         site = vectors.export_vector(options["site"], folder, "sites")
-        craters = export_craters(options, folder)
+        craters = export_craters(options, folder, result)
         geoboost.names[craters] = f"<{options['input']}>"
         geoboost.names[result / "assessment.toml"] = options["assessment"] or _("the file that assessment= gives you")
         geoboost.run(
@@ -281,6 +302,8 @@ def main(options):
             **{name: options[name] for name in SETTINGS},
         )
         import_maps(options, result)
+        if options["joined"]:
+            record.import_craters(result, options["joined"])
         for own, made in kept.items():
             if made.suffix == ".gpkg" or not own.exists():  # the text is never replaced
                 shutil.copyfile(made, own)

@@ -18,6 +18,17 @@
 # % label: Name of vector map with craters
 # % description: A result of i.geoboost.detect in the current mapset
 # %end
+# %option G_OPT_V_INPUT
+# % key: site
+# % required: no
+# % label: Name of vector map with building plots or routes
+# % description: Their craters come first, and the page leads you over them on every photo
+# %end
+# %option G_OPT_V_OUTPUT
+# % key: findings
+# % required: no
+# % description: Name for output vector map of the findings that are no craters, such as suspected duds
+# %end
 # %option
 # % key: port
 # % type: integer
@@ -50,8 +61,17 @@ def content_of(name):
     return gs.read_command("v.out.ascii", input=name, columns="*", layer=1, quiet=True)
 
 
+def import_findings(craters, name):
+    from geoboostlib import command, vectors
+
+    if "findings" in vectors.layers_of(craters):
+        vectors.import_vector(craters, "findings", name, _("Findings that are no craters"))
+    else:
+        command.quietly("v.edit", map=name, tool="create")
+
+
 def main(options, flags):
-    from geoboostlib import command, record, reviews
+    from geoboostlib import command, record, reviews, vectors
 
     name = options["map"].split("@")[0]
     if not record.exists(options["map"]):
@@ -61,12 +81,15 @@ def main(options, flags):
     if gs.find_file(options["map"], element="vector")["mapset"] != gs.gisenv()["MAPSET"]:
         gs.fatal(_("<{}> is not in the current mapset. Copy it here with g.copy.").format(options["map"]))
     with command.session(options) as geoboost:
+        site = vectors.export_vector(options["site"], geoboost.folder, "sites")
         with reviews.claim(name) as folder:
             before = content_of(name)
             craters = record.unpack(name, folder)
             geoboost.names = {craters: f"<{name}>", folder / record.VERDICTS: _("the verdicts of <{}>").format(name)}
             record.restore_photos(craters, geoboost.folder)
-            geoboost.serve("review", craters, port=options["port"], no_browser=flags["n"])
+            geoboost.serve("review", craters, site=site, port=options["port"], no_browser=flags["n"])
+        if options["findings"]:
+            import_findings(craters, options["findings"])
         if not (folder / record.VERDICTS).exists():
             shutil.rmtree(folder)
         elif content_of(name) == before:

@@ -22,9 +22,14 @@ _BITS = np.unpackbits(np.frombuffer(hashlib.sha256(b"geoboost scan").digest()[:1
 _PATTERNS = np.kron(2.0 * _BITS - 1, [[1, 1, -1, -1], [1, 1, -1, -1]])
 
 
-def scan_id(path: Path) -> str:
-    """The size in pixels, and one hexadecimal digit for each of 64 small windows."""
+def scan_id(path: Path) -> str | None:
+    """The size in pixels, and one hexadecimal digit for each of 64 small windows.
+
+    None for a file marked EXCERPT=yes. Its pixels are cut out anew for each run, so they do not tell which scan it is.
+    """
     with open_raster(path) as dataset:
+        if dataset.tags().get("EXCERPT") == "yes":
+            return None
         bands = Bands.of(dataset)
         height, width = dataset.shape
         tops, lefts = (np.linspace(0.1, 0.9, _WINDOWS) * max(side - _WINDOW_PX, 0) for side in dataset.shape)
