@@ -132,7 +132,8 @@ def _load(photo: Photo, view: View, table: LabelTable, scale: Scale, labelled_m2
     if area is not None:
         parts |= _sampled_parts(photo.name, shapely.intersection(squares, shown), sampled_m2)
     boxes = [Box(*parts[index].bounds) for index in sorted(parts)]
-    coverage = shown & shapely.union_all([as_shape(box) for box in boxes])
+    # Where ground only touches a box, lines are left over, on which GEOS fails later. The buffer drops them.
+    coverage = (shown & shapely.union_all([as_shape(box) for box in boxes])).buffer(0)
     labels = labels.keeping(within(coverage, labels.circles))
     tiles = [Tile(box, read_pyramid(view, box, scale.pixel_m, scale.largest_m)) for box in boxes]
     labelled = coverage if area is None else area & coverage
