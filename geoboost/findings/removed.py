@@ -98,11 +98,7 @@ def _removed_craters(result: CraterSet) -> gpd.GeoDataFrame:
     surest = surest.drop_duplicates("crater_id", keep="last").reset_index(drop=True)
     ids = _ids(result)
     known = result.craters.assign(crater_id=ids)[ids.notna() & ~ids.duplicated()]
-    shifts = PhotoShifts(without_removed(replace(result, craters=known)))
-    xy = shapely.get_coordinates(surest.geometry)
-    for photo, rows in surest.groupby("photo").indices.items():
-        xy[rows] = shifts.in_result(photo, xy[rows])
-    return surest.set_geometry(shapely.points(xy), crs=result.crs)
+    return PhotoShifts(without_removed(replace(result, craters=known))).marks_in_result(surest)
 
 
 def _cut_ground(kept: gpd.GeoDataFrame, removed: gpd.GeoDataFrame, whole: shapely.Geometry) -> shapely.Geometry:

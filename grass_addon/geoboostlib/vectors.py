@@ -58,7 +58,7 @@ def import_vector(path, layer, name, title):
     """Import a layer, reprojecting it if geoboost worked in another CRS than the project's."""
     quietly("v.import", input=path, layer=layer, output=name, snap=_SNAP_M)
     quietly("v.support", map=name, map_name=title)
-    gs.vector_history(name)
+    gs.vector_history(name, replace=True)  # the import's own entry names a temporary file
 
 
 def layers_of(path):

@@ -103,10 +103,10 @@ def test_a_cut_file_stays_cut_when_it_is_rewritten_and_the_report_says_so(home, 
 @pytest.mark.parametrize("is_written", [False, True])
 def test_rejected_craters_may_be_deleted_together(home, is_written):
     path = home / "result/craters.gpkg"
-    queue = queue_of(home / "result")
-    for crater in queue.describe(0, len(queue)):
-        if crater["views"][0]["x"] > MIDDLE_X - 50:
-            queue.judge(crater["number"], "not_crater")
+    queue, judge = queue_of(home / "result")
+    for crater in queue:
+        if crater.shape.x > MIDDLE_X - 50:
+            judge(crater, "not_crater")
     whole = geoboost.risk_map(path, home / "result" if is_written else None, report=False).summary()
     if is_written:
         (home / "result/verdicts.gpkg").unlink()

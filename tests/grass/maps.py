@@ -16,6 +16,10 @@ def vector(mapset, name):
     return gpd.read_file(mapset.cwd / f"{name}.gpkg")
 
 
+def verdicts_of(mapset, name):
+    return vector(mapset, name).set_index("crater_id")["verdict"].replace("", None).dropna().to_dict()
+
+
 def raster(mapset, name):
     mapset.run(f"r.out.gdal -cm input={name} output={name}.tif --overwrite")
     return cells(mapset.cwd / f"{name}.tif")

@@ -1,13 +1,9 @@
 """The whole job, by the examples in the tools' manuals. They form one session, which these tests share."""
 
 import html
-import os
 import re
 import signal
-import subprocess
-from contextlib import contextmanager
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
@@ -17,9 +13,9 @@ import shapely
 import geoboost
 from geoboost.detection.model_file import load_model
 from geoboost.geo import read_craters
-from geoboost.review.verdicts import store_verdicts, verdict_layer
-from tests.grass.maps import figures, leaving_only, raster, vector
+from tests.grass.maps import figures, leaving_only, raster, refusal, vector, verdicts_of
 from tests.grass.project import TOOLSET, Mapset
+from tests.grass.reviewing import reviewing
 from tests.registration.scenes import write_scan
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -29,12 +25,12 @@ EXAMPLES = {
     for manual in TOOLSET.glob("*/*.html")
 }
 RISK = "r.geoboost.risk density=density input="
-ADDED_AT = (503_100, 5_400_100)
+SESSION_REGION = "g.region -a raster=placed_3001,placed_3002 res=10"
 
 
 @pytest.fixture(scope="module")
 def job(toolset, tmp_path_factory, sample_tiles):
-    """The session up to the report. The scan is turned, as real ones are."""
+    """The session up to the report. The scans are turned, as real ones are."""
     assert {tool: len(own) for tool, own in EXAMPLES.items()} == {
         "i.geoboost.place": 2,
         "i.geoboost.train": 1,
@@ -44,13 +40,16 @@ def job(toolset, tmp_path_factory, sample_tiles):
     }, "An example is missing from these tests."
     mapset = Mapset.create(tmp_path_factory.mktemp("job") / "utm", "EPSG:25832", toolset | {"BROWSER": "true"})
     (mapset.cwd / "sample_tiles").symlink_to(sample_tiles)
-    make_scan, place = EXAMPLES["i.geoboost.place"]
-    mapset.run(make_scan)
-    with rasterio.open(mapset.cwd / "3002.png") as scan:
-        grey, transform = scan.read(1), scan.transform
-    write_scan(mapset.cwd / "3002.png", grey, transform, turn_deg=90)
+    make_scans, place = EXAMPLES["i.geoboost.place"]
+    said = mapset.run(make_scans).stderr
+    for name, turn_deg in {"3001.png": 180, "3002.png": 90}.items():
+        with rasterio.open(mapset.cwd / name) as scan:
+            grey, transform = scan.read(1), scan.transform
+        write_scan(mapset.cwd / name, grey, transform, turn_deg)
     for example in (place, *EXAMPLES["i.geoboost.train"], *EXAMPLES["i.geoboost.detect"], *EXAMPLES["r.geoboost.risk"]):
-        mapset.run(example)
+        done = mapset.run(example)
+        said += done.stdout + done.stderr
+    assert "/.tmp/" not in said.replace("\n", "")
     mapset.run("g.copy vector=craters,detected")
     return mapset
 
@@ -59,47 +58,22 @@ def job(toolset, tmp_path_factory, sample_tiles):
 def copy(job, tmp_path):
     """A mapset with the session's region and a copy of its craters."""
     mapset = job.sibling(tmp_path.name, tmp_path)
-    mapset.run("g.region -a raster=test_1,placed_3002 res=10; g.copy vector=detected@PERMANENT,craters")
+    mapset.run(f"{SESSION_REGION}; g.copy vector=detected@PERMANENT,craters")
     return mapset
 
 
-@contextmanager
-def reviewing(mapset, command, ending):
-    """Yields the folder of the verdicts while the page is served. Then the tool's process group gets a signal."""
-    options = {"env": mapset.environment, "cwd": mapset.cwd, "text": True, "start_new_session": True}
-    with subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as tool:
-        try:
-            said = []
-            while not said or "Ctrl-C" not in said[-1]:
-                said.append(tool.stderr.readline())
-                assert said[-1], said
-            assert re.search(r"http://127\.0\.0\.1:\d+/", "".join(said))
-            (folder,) = mapset.path.glob("geoboost_reviews/*")
-            yield folder
-        finally:
-            os.killpg(tool.pid, ending)
-            tool.communicate(timeout=60)
-
-
-def judge(folder, verdicts):
-    """Store verdicts by crater id, where each crater's own photo shows it."""
-    result = read_craters(folder / "craters.gpkg")
-    own = result.sightings.merge(result.craters[["crater_id", "photo"]]).merge(result.coverage[["photo", "path"]])
-    store_verdicts(folder, own.assign(verdict=own["crater_id"].map(verdicts)).dropna(subset="verdict"))
-
-
-def verdicts_of(mapset):
-    return vector(mapset, "craters").set_index("crater_id")["verdict"].replace("", None).dropna().to_dict()
+def square(west, south):
+    return shapely.box(west, south, west + 100, south + 100).exterior.coords[:-1]
 
 
 def test_from_raw_scans_to_a_site_s_figures_as_with_the_command(job, sample_tiles):
-    reference = sample_tiles / "test/test-1.tif"
+    """Resampling moves a count by a crater or two, so the manual's plot has enough for 5 % to mean something."""
     result = geoboost.run(
-        [reference, job.cwd / "3002.png"],
+        [job.cwd / "3001.png", job.cwd / "3002.png"],
         job.cwd / "craters.model",
         job.cwd / "result",
-        reference=reference,
-        dates={"test-1": "1945-03-25", "3002": "1945-04-08"},
+        reference=sample_tiles / "test/test-1.tif",
+        dates=job.cwd / "dates.csv",
         after="1945-03-22",
         site=vector(job, "plot")[["geometry"]],
         known=vector(job, "holes"),
@@ -113,6 +87,7 @@ def test_from_raw_scans_to_a_site_s_figures_as_with_the_command(job, sample_tile
         "suspect_area_m2",
         "observed_share",
         "craters",
+        "craters_within_50m",
         "suspected_duds",
         "position_error_m",
     ):
@@ -124,7 +99,7 @@ def test_from_raw_scans_to_a_site_s_figures_as_with_the_command(job, sample_tile
 
 
 def test_the_outputs_are_the_command_s_with_colours_units_and_history(job):
-    job.run("g.region -a raster=test_1,placed_3002 res=10")
+    job.run(SESSION_REGION)
     cover = raster(job, "cover")
     names = dict(line.split("\t") for line in job.run("r.category cover").stdout.splitlines())
     assert names.items() >= {"1": "open", "2": "woods"}.items()
@@ -136,13 +111,19 @@ def test_the_outputs_are_the_command_s_with_colours_units_and_history(job):
     duds = np.nansum(raster(job, "duds")) / 100
     assert zones["expected_duds"].sum() == pytest.approx(duds, rel=0.02)
     assert 0.5 * duds < vector(job, "hotspots")["expected_duds"].sum() < duds
-    assert "dropped" in set(vector(job, "audit")["finding"])
+    audit = vector(job, "audit")
+    assert "dropped" in set(audit["finding"])
+    assert ".tmp" not in audit.to_csv() + str(load_model(job.cwd / "craters.model").describe())
     assert load_model(job.cwd / "craters.model").record.simulated
     assert pd.read_csv(job.cwd / "stakeout.csv")["kind"].iloc[0] == "suspected_dud"
     assert (job.cwd / "fits/placed_3002.jpg").stat().st_size > 10_000
     report = (job.cwd / "report.html").read_text()
     assert report.count("data:image/jpeg") > 10
     assert str(job.cwd) not in report
+    for name in ("detected", "zones", "assessed"):
+        history = job.run(f"v.info -h {name}").stdout
+        assert "geoboost" in history
+        assert "/.tmp/" not in history
     for name in ("placed_3002", "score", "density", "duds", "cover"):
         about = dict(line.split("=", 1) for line in job.run(f"r.info -e {name}").stdout.splitlines())
         assert "none" not in about["units"]
@@ -150,67 +131,93 @@ def test_the_outputs_are_the_command_s_with_colours_units_and_history(job):
         assert (job.path / "colr" / name).exists()
 
 
-def test_verdicts_come_back_to_the_table_and_outlive_a_new_search(job):
+def test_a_review_comes_back_to_the_table_reaches_the_risk_tool_and_outlives_a_new_search(job):
     review, learn = EXAMPLES["v.geoboost.review"]
-    job.run(
-        "v.db.addcolumn map=craters columns='mine text'; v.db.update map=craters column=mine value=seen where=cat=1"
-    )
-    job.run("v.db.update map=craters column=verdict value=unsure where=cat=5")
-    with leaving_only(job), reviewing(job, review, signal.SIGINT) as folder:
-        result = read_craters(folder / "craters.gpkg")
-        assert len(result.sightings) == result.craters["seen_in"].sum() > len(result.craters)
-        judge(folder, {2: "crater", 3: "not_crater"})
-        photo = result.coverage.query("photo == 'test_1'")[["photo", "path"]]
-        added = photo.assign(verdict="crater", diameter_m=9.0, added=True, geometry=shapely.Point(ADDED_AT))
-        store_verdicts(folder, gpd.GeoDataFrame(added, crs=result.crs))
-        dud = gpd.GeoDataFrame({"kind": ["recovered_dud"], "source": "analyst"}, geometry=[shapely.Point(ADDED_AT)])
-        verdict_layer(folder, "findings").add(dud.set_crs(result.crs).assign(outline=None, date=None, comment=None))
-        assert "being reviewed" in job.run(review, check=False).stderr
-    expected = {2: "crater", 3: "not_crater", 5: "unsure", len(result.craters) + 1: "crater"}
-    assert verdicts_of(job) == expected
-    assert not folder.exists()
+    job.run("""
+        v.db.addcolumn map=craters columns='mine text'; v.db.update map=craters column=mine value=seen where=cat=8
+        v.db.update map=craters column=verdict value=unsure where=cat=5
+    """)
+    before = vector(job, "craters").set_index("crater_id")
+    moved_to = before.centroid.translate(2, 0)[4]
+    with leaving_only(job, "findings"), reviewing(job, review, signal.SIGINT) as page:
+        assert len(page.ask("job")["sites"]) == 1
+        assert page.picture("placed_3002", 503_600, 5_400_300).std() > 10
+        page.change(before.loc[2], verdict="crater", comment="Größe? 'groß'")
+        page.change(before.loc[3], verdict="not_crater")
+        page.change(before.loc[4], x=moved_to.x, y=moved_to.y, diameter_m=14)
+        page.add("placed_3001", kind="crater", x=503_100, y=5_400_100, diameter_m=9)
+        page.add("placed_3001", kind="recovered_dud", x=503_300, y=5_400_050)
+        page.add("placed_3002", kind="swept", ring=square(503_600, 5_400_300))
+        page.add("placed_3001", kind="cover", cover="hidden", ring=square(503_100, 5_400_300))
+        assert "being reviewed" in job.run(f"{review.strip()} --overwrite", check=False).stderr
+    assert not list(job.path.glob("geoboost_reviews/*"))
+    assert vector(job, "findings")["kind"].tolist() == ["recovered_dud"]
+    verdicts = {2: "crater", 3: "not_crater", 4: "crater", 5: "unsure", len(before) + 1: "crater"}
 
+    def assert_all_is_there(name):
+        craters = vector(job, name).set_index("crater_id")
+        assert verdicts_of(job, name) == verdicts
+        assert (craters.at[8, "mine"], craters.at[2, "comment"]) == ("seen", "Größe? 'groß'")
+        assert (craters.at[4, "diameter_m"], craters.centroid[4].distance(moved_to)) == pytest.approx((14, 0), abs=1)
+        summary = figures(job, f"{SESSION_REGION}; {RISK}{name} cover_output=classes")
+        assert summary["removed_craters"] is None
+        assert summary["findings"] == {"recovered_dud": 1}
+        assert summary["sweeps"]["complete_ha"] == pytest.approx(1, abs=0.1)
+        assert "hidden" in job.run("r.what -f map=classes coordinates=503150,5400350").stdout
+
+    assert_all_is_there("craters")
     assert "not_crater" in job.run(learn).stdout
-    assert load_model(job.cwd / "reviewed.model").record.verdicts == 3
+    assert load_model(job.cwd / "reviewed.model").record.verdicts == 4
 
     # Another region gives the photos other pixels.
-    job.run("v.db.update map=craters column=verdict value=not_crater where=cat=7; g.region w=w+40 s=s+20")
-    job.run("i.geoboost.detect input=test_1,placed_3002 reference=test_1 load_model=craters.model output=craters --o")
-    assert verdicts_of(job) == expected | {7: "not_crater"}
-    assert vector(job, "craters").query("mine == 'seen'")["crater_id"].tolist() == [1]
-    summary = figures(job, f"g.region -a res=10; g.copy vector=craters,copied; {RISK}copied")
-    assert summary["verdicts"] == {"crater": 1, "not_crater": 2, "unsure": 1, "added": 1}
-    assert summary["findings"] == {"recovered_dud": 1}
+    job.run("""
+        v.db.update map=craters column=verdict value=not_crater where=crater_id=7
+        g.region raster=placed_3001,placed_3002; g.region w=w+40 s=s+20
+        i.geoboost.detect input=placed_3001,placed_3002 reference=test_1 load_model=craters.model output=craters --o
+        g.copy vector=craters,copied
+    """)
+    verdicts[7] = "not_crater"
+    assert_all_is_there("copied")
 
 
-def test_a_review_that_cannot_write_the_map_loses_no_verdict(copy):
-    with reviewing(copy, "v.geoboost.review -n map=craters", signal.SIGTERM) as folder:
-        judge(folder, {2: "not_crater"})
+def test_a_review_that_cannot_write_the_map_loses_no_verdict_and_no_sighting(copy):
+    craters = vector(copy, "craters").set_index("crater_id")
+    with reviewing(copy, "v.geoboost.review -n map=craters", signal.SIGTERM) as page:
+        page.change(craters.loc[2], verdict="not_crater")
         copy.run("v.db.update map=craters column=verdict value=crater where=cat=4")
-    assert verdicts_of(copy) == {4: "crater"}
+    assert verdicts_of(copy, "craters") == {4: "crater"}
     assert figures(copy, f"{RISK}craters")["verdicts"] == {"crater": 1, "not_crater": 1, "unsure": 0, "added": 0}
     with reviewing(copy, "v.geoboost.review -n map=craters", signal.SIGTERM):
-        pass
-    assert verdicts_of(copy) == {2: "not_crater", 4: "crater"}
+        (file,) = copy.path.glob("geoboost_reviews/*/craters.gpkg")
+        assert len(read_craters(file).sightings) == craters["seen_in"].sum() > len(craters)
+    assert verdicts_of(copy, "craters") == {2: "not_crater", 4: "crater"}
 
 
-def test_a_report_can_be_signed_until_its_findings_change(copy):
-    copy.run("v.db.update map=craters column=verdict value=crater; g.region w=503400 e=503600 s=5400200 n=5400400")
+def test_a_report_can_be_signed_once_known_craters_are_reviewed_and_until_its_findings_change(copy):
+    copy.run("""
+        echo '503160|5400110' | v.in.ascii input=- output=old
+        v.db.update map=craters column=verdict value=crater
+        g.region w=503100 e=503200 s=5400100 n=5400200; v.in.region output=yard
+    """)
     text = '[sites."1"]\nconclusion = "Bombed."\nrecommendation = "Search it."\n'
+    risk = "r.geoboost.risk density=density site=yard --overwrite"
+    assert figures(copy, f"{risk} input=craters known=old joined=both")["sites"][0]["to_review"] == 1
+    assert "would be lost" in refusal(copy, f"{risk} input=craters known=old joined=both")
+    copy.run("v.db.update map=both column=verdict value=crater where=\"source = 'catalogue'\"")
     (copy.cwd / "own.toml").write_text(text)
-    risk = f"{RISK}craters site=plot@PERMANENT report=report.html assessment=own.toml --overwrite"
-    copy.run(risk)
+    risk += " input=both report=report.html assessment=own.toml"
+    copy.run(f"{risk} known=old")
     report = (copy.cwd / "report.html").read_text()
     assert "Search it." in report
     assert "Draft" not in report
-    said = copy.run(f"{risk} known=holes").stderr
+    said = copy.run(f"v.db.update map=both column=verdict value=unsure; {risk}").stderr
     assert "have changed since the conclusion" in (copy.cwd / "report.html").read_text()
     assert "fill in own.toml" in " ".join(said.split())
     assert (copy.cwd / "own.toml").read_text() == text
 
 
 def test_the_ground_of_a_part_that_was_cut_out_is_not_observed(copy):
-    copy.run("g.region e=503400; v.in.region output=west; g.region -a raster=test_1,placed_3002 res=10")
+    copy.run(f"g.region e=503400; v.in.region output=west; {SESSION_REGION}")
     copy.run("v.select ainput=craters binput=west output=part")
     assert "count as not observed" in " ".join(copy.run(f"{RISK}part").stderr.split())
     craters = vector(copy, "craters").centroid
@@ -226,7 +233,7 @@ def test_false_alarms_are_deleted_and_the_cover_is_corrected_for_a_route(copy):
         v.extract input=craters output=weeded where='cat % 7 > 0'
         printf 'L 2 1\n503100 5400300\n503800 5400300\n1 1\n' | v.in.ascii -n format=standard input=- output=road
         v.db.addtable map=road columns='title text, owner text'; v.db.update map=road column=owner value=Town
-        g.region w=503100 e=503200; v.in.region output=smoke; g.region -a raster=test_1,placed_3002 res=10
+        g.region w=503100 e=503200; v.in.region output=smoke; g.region -a raster=placed_3001,placed_3002 res=10
         v.db.addtable map=smoke columns='cover text'; v.db.update map=smoke column=cover value=smoke
     """)
     options = "site=road site_name=owner corridor=30 buffer=25 sections=parts cover=smoke cover_output=classes"

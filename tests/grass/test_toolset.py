@@ -1,4 +1,5 @@
 import json
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,18 @@ from shapely import box
 
 import geoboost
 from geoboost.geo import read_craters
-from tests.grass.maps import assert_same_craters, assert_same_density, figures, leaving_only, raster, refusal, vector
+from tests.grass.maps import (
+    assert_same_craters,
+    assert_same_density,
+    figures,
+    leaving_only,
+    raster,
+    refusal,
+    vector,
+    verdicts_of,
+)
 from tests.grass.project import TOOLSET, Mapset
+from tests.grass.reviewing import reviewing
 
 DETECT = "i.geoboost.detect load_model=sample.model nprocs=1 output=craters"
 
@@ -53,6 +64,12 @@ def test_white_stays_white_in_a_photo_that_uses_every_byte_value(mapset, sample_
     survey = geoboost.detect(mapset.cwd / "hard.tif", sample_model, jobs=1)
     assert summary["observed_ha"] == survey.summary()["observed_ha"]
     assert_same_craters(vector(mapset, "craters"), survey.craters)
+
+
+def test_a_verdict_on_a_whole_raster_holds_for_a_part_of_it(mapset):
+    mapset.run(f"{DETECT} input=test_1; v.db.update map=craters column=verdict value=not_crater where=cat=1")
+    mapset.run(f"g.region w=w+6 s=s+6; {DETECT} input=test_1 reference=test_1 --overwrite")
+    assert verdicts_of(mapset, "craters") == {1: "not_crater"}
 
 
 def test_detections_without_their_coverage_get_a_warning(mapset):
@@ -121,6 +138,10 @@ def test_a_map_of_the_first_release_is_mapped_as_it_was_unless_a_part_was_cut_ou
     weeded = figures(mapset, f"{risk}weeded")
     assert weeded["removed_craters"] == {"count": 7, "unobserved_ha": 0}
     mapset.run("g.copy vector=old,west; v.edit map=west tool=delete bbox=503270,5400000,503600,5400600")
+    with reviewing(mapset, "v.geoboost.review -n map=west", signal.SIGINT) as page:
+        first = vector(mapset, "west").iloc[0]
+        page.change(first, verdict="crater")
+    assert verdicts_of(mapset, "west") == {first["crater_id"]: "crater"}
     mapset.run(f"{risk}west --overwrite")
     density = raster(mapset, "density")
     assert np.isnan(density[:, 29:]).all()
