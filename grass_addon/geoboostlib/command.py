@@ -144,7 +144,7 @@ def session(options):
     sys.exit(geoboost.status)
 
 
-def quietly(tool, **options):
+def quietly(tool, /, **options):
     """Run a GRASS tool. What it says concerns temporary files, and is shown only if it fails."""
     process = gs.start_command(tool, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, quiet=True, **options)
     said = gs.decode(process.communicate()[1])

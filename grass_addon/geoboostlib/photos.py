@@ -69,8 +69,7 @@ def export_photos(parts, folder):
 
 
 def export_photo(full_name, part, folder):
-    """The file is MAPSET/NAME without an extension, so that geoboost calls the photo by its map's name."""
-    path = folder / "photos" / short_path(full_name)
+    path = file_of(full_name, folder)
     if path.exists():  # a reference that is searched too
         return path
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -102,6 +101,11 @@ def export_photo(full_name, part, folder):
     if source2 == _PLACED and _notes_of(full_name).exists():
         shutil.copyfile(_notes_of(full_name), f"{path}.aux.xml")
     return path
+
+
+def file_of(full_name, folder):
+    """MAPSET/NAME without an extension, so that geoboost calls the photo by its map's name."""
+    return folder / "photos" / short_path(full_name)
 
 
 def short_path(full_name):

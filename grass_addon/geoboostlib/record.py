@@ -16,8 +16,8 @@ import grass.script as gs
 
 from . import reviews
 from .command import quietly
-from .photos import export_photo, part_in, short_path
-from .vectors import colour_by, database, export_layer, folder_of, has_values, import_vector, is_here
+from .photos import export_photo, file_of, part_in, short_path
+from .vectors import colour_by, columns_of, database, export_craters, folder_of, has_values, import_vector, is_here
 
 CRATERS = "craters.gpkg"
 VERDICTS = "verdicts.gpkg"
@@ -67,7 +67,7 @@ def unpack(name, folder):
     else:
         for file in {CRATERS, PARTS} & set(files):
             (folder / file).write_bytes(files[file])
-        export_layer(name, craters, "craters")
+        export_craters(name, craters)
     unpack_verdicts(name, folder)
     return craters
 
@@ -111,13 +111,12 @@ def restore_photos(craters, folder, extent=None):
             mapset, short_name = PureWindowsPath(path).parts[-2:]  # it reads both kinds of slash
             found = (gs.find_file(short_name, element="cell", mapset=own)["fullname"] for own in (mapset, ""))
             name = next(filter(None, found), None)
-            if not name:
-                continue
-            info = gs.raster_info(name)
-            part = part_in(extent or searched.get(f"{mapset}/{short_name}") or edges_of(info), info)
-            if part:
-                exported = export_photo(name, part, folder)
-                tables.execute("UPDATE coverage SET path = ? WHERE path = ?", (str(exported), path))
+            exported = file_of(f"{short_name}@{mapset}", folder)  # messages call it by its name, also if it is missing
+            if name:
+                info = gs.raster_info(name)
+                if part := part_in(extent or searched.get(f"{mapset}/{short_name}") or edges_of(info), info):
+                    exported = export_photo(name, part, folder)
+            tables.execute("UPDATE coverage SET path = ? WHERE path = ?", (str(exported), path))
 
 
 def edges_of(info):
@@ -143,7 +142,7 @@ def _unpack_first_release(name, content, craters):
     craters.write_bytes(content)
     with database(craters) as tables:
         (count,) = tables.execute("SELECT total(seq) FROM sqlite_sequence WHERE name = 'craters'").fetchone()
-    export_layer(name, craters, "craters")
+    export_craters(name, craters)
     with database(craters) as tables:
-        if tables.execute("SELECT 1 FROM pragma_table_info('craters') WHERE name = 'crater_id'").fetchone():
+        if "crater_id" in columns_of(tables, "craters"):
             tables.execute(_ADD_LOST_SIGHTINGS, [int(count)])

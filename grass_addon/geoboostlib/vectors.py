@@ -40,7 +40,7 @@ def export_layer(name, path, layer):
     topology = gs.vector_info_topo(name)
     kinds = [kind for kind in ("point", "line", "area") if topology[f"{kind}s"]] or ["point"]
     # -c: points without a category are craters too, but areas without one are holes. -m: a site may have parts.
-    flags = "s" + "c" * ("area" not in kinds) + "m" * (kinds in (["line"], ["area"]))
+    flags = "c" * ("area" not in kinds) + "m" * (kinds in (["line"], ["area"]))
     quietly(
         "v.out.ogr",
         flags=flags + "u" * path.exists(),
@@ -54,6 +54,16 @@ def export_layer(name, path, layer):
     return path
 
 
+def export_craters(name, path):
+    """Without `cat`, which an import gives anew. v.out.ogr -s would fail on a new point that has no row yet."""
+    if path.exists() and not gs.vector_info_topo(name)["primitives"]:
+        return  # an empty map may have no table, while the record's empty layer has all columns
+    export_layer(name, path, "craters")
+    with database(path) as package:
+        if "cat" in columns_of(package, "craters"):
+            package.execute("ALTER TABLE craters DROP COLUMN cat")
+
+
 def import_vector(path, layer, name, title):
     """Import a layer, reprojecting it if geoboost worked in another CRS than the project's."""
     quietly("v.import", input=path, layer=layer, output=name, snap=_SNAP_M)
@@ -64,6 +74,10 @@ def import_vector(path, layer, name, title):
 def layers_of(path):
     with database(path) as package:
         return {name for (name,) in package.execute("SELECT table_name FROM gpkg_contents")}
+
+
+def columns_of(package, table):
+    return {name for (name,) in package.execute("SELECT name FROM pragma_table_info(?)", [table])}
 
 
 def has_column(name, column):

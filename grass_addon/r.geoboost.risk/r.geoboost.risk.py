@@ -199,7 +199,7 @@ def check_joined(name, source):
             gs.fatal(_("<{}> has verdicts, which would be lost. Give it as input=, or remove it.").format(name))
 
 
-def export_craters(options, folder, result):
+def export_input(options, folder, result):
     """With their record, and for a report with the photos of the region and the sites."""
     from geoboostlib import record, vectors
 
@@ -286,7 +286,7 @@ def main(options):
         for own in filter(Path.exists, kept):
             shutil.copyfile(own, kept[own])
         site = vectors.export_vector(options["site"], folder, "sites")
-        craters = export_craters(options, folder, result)
+        craters = export_input(options, folder, result)
         geoboost.names[craters] = f"<{options['input']}>"
         geoboost.names[result / "assessment.toml"] = options["assessment"] or _("the file that assessment= gives you")
         geoboost.run(

@@ -58,7 +58,10 @@ import grass.script as gs
 
 
 def content_of(name):
-    return gs.read_command("v.out.ascii", input=name, columns="*", layer=1, quiet=True)
+    from geoboostlib import vectors
+
+    points = (vectors.folder_of(name) / "coor").read_bytes()
+    return points, 1 in gs.vector_db(name) and gs.read_command("v.db.select", map=name)
 
 
 def import_findings(craters, name):
@@ -80,6 +83,8 @@ def main(options, flags):
         )
     if gs.find_file(options["map"], element="vector")["mapset"] != gs.gisenv()["MAPSET"]:
         gs.fatal(_("<{}> is not in the current mapset. Copy it here with g.copy.").format(options["map"]))
+    if gs.vector_info_topo(name)["primitives"] and not vectors.has_column(name, "crater_id"):
+        gs.fatal(_("<{}> has lost its column crater_id, which ties it to the photos. Detect again.").format(name))
     with command.session(options) as geoboost:
         site = vectors.export_vector(options["site"], geoboost.folder, "sites")
         with reviews.claim(name) as folder:

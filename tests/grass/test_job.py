@@ -228,9 +228,10 @@ def test_the_ground_of_a_part_that_was_cut_out_is_not_observed(copy):
     assert (at_craters[craters.x < 503_385] > 0).all()
 
 
-def test_false_alarms_are_deleted_and_the_cover_is_corrected_for_a_route(copy):
+def test_false_alarms_are_deleted_a_crater_is_drawn_and_the_cover_is_corrected_for_a_route(copy):
     copy.run(r"""
         v.extract input=craters output=weeded where='cat % 7 > 0'
+        printf 'P 1 1\n503100 5400100\n1 999\n' | v.edit -n map=weeded tool=add input=-
         printf 'L 2 1\n503100 5400300\n503800 5400300\n1 1\n' | v.in.ascii -n format=standard input=- output=road
         v.db.addtable map=road columns='title text, owner text'; v.db.update map=road column=owner value=Town
         g.region w=503100 e=503200; v.in.region output=smoke; g.region -a raster=placed_3001,placed_3002 res=10
@@ -240,6 +241,7 @@ def test_false_alarms_are_deleted_and_the_cover_is_corrected_for_a_route(copy):
     with leaving_only(copy, "density", "parts", "classes", "chance"):
         summary = figures(copy, f"{RISK}weeded {options} chance_zone=chance max_chance=0.2")
     assert summary["removed_craters"] == {"count": len(vector(copy, "craters")) // 7, "unobserved_ha": 0}
+    assert summary["verdicts"]["added"] == 1
     assert summary["settings"].items() >= {"corridor_m": 30, "buffer_m": 25, "max_chance": 0.2}.items()
     assert vector(copy, "chance").area.sum() == pytest.approx(summary["chance_zone_ha"] * 10_000, rel=0.01)
     first = vector(copy, "parts").sort_values("from_m").iloc[0]

@@ -111,10 +111,14 @@ def test_a_catalogue_counts_beyond_the_region_and_assesses_sites(mapset, sample_
     assert plot.expected_duds == pytest.approx(craters_on_plot * 0.1 / 0.9, rel=0.05)
 
 
-def test_no_craters_give_an_empty_map_and_no_density(mapset):
+def test_no_craters_give_an_empty_map_and_no_density_until_one_is_added(mapset):
     mapset.run(f"{DETECT} input=test_1@PERMANENT min_probability=1; g.region -a res=10")
     assert "points=0" in mapset.run("v.info -t craters").stdout
     assert "lower min_probability=" in refusal(mapset, "r.geoboost.risk input=craters density=density")
+    with reviewing(mapset, "v.geoboost.review -n map=craters findings=findings", signal.SIGINT) as page:
+        page.add("test_1", kind="crater", x=503_200, y=5_400_200)
+    assert list(verdicts_of(mapset, "craters").values()) == ["crater"]
+    assert "points=0" in mapset.run("v.info -t findings").stdout
 
 
 def test_without_a_model_one_is_learnt_and_a_photo_from_before_the_raid_observes_nothing(mapset):
