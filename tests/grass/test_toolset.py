@@ -66,9 +66,15 @@ def test_white_stays_white_in_a_photo_that_uses_every_byte_value(mapset, sample_
     assert_same_craters(vector(mapset, "craters"), survey.craters)
 
 
-def test_a_verdict_on_a_whole_raster_holds_for_a_part_of_it(mapset):
+def test_a_new_search_of_a_part_keeps_the_verdicts_of_the_whole_and_takes_drawn_cover(mapset):
     mapset.run(f"{DETECT} input=test_1; v.db.update map=craters column=verdict value=not_crater where=cat=1")
-    mapset.run(f"g.region w=w+6 s=s+6; {DETECT} input=test_1 reference=test_1 --overwrite")
+    mapset.run(f"""
+        g.region w=503100 e=503200 s=5400300 n=5400400; v.in.region output=smoke
+        v.db.addtable map=smoke columns='cover text'; v.db.update map=smoke column=cover value=hidden
+        g.region raster=test_1; g.region w=w+6 s=s+6; {DETECT} input=test_1 reference=test_1 cover=smoke --overwrite
+        g.region -a res=10; r.geoboost.risk input=craters density=density cover_output=classes
+    """)
+    assert "hidden" in mapset.run("r.what -f map=classes coordinates=503150,5400350").stdout
     assert verdicts_of(mapset, "craters") == {1: "not_crater"}
 
 
