@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,6 +85,22 @@ class Mapset:
     def run(self, script, check=True):
         """Run lines of shell, stopping at the first that fails."""
         return _run(["sh", "-ec", script], check, env=self.environment, cwd=self.cwd)
+
+    @contextmanager
+    def running(self, command, until, ending):
+        """Yields what a tool has said up to a word. Then its process group gets a signal, as from a terminal."""
+        options = {"env": self.environment, "cwd": self.cwd, "text": True, "start_new_session": True}
+        with subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as tool:
+            try:
+                said = ""
+                while until not in said:
+                    said += (line := tool.stderr.readline())
+                    assert line, said
+                yield said
+            finally:
+                os.killpg(tool.pid, ending)
+                said += "".join(tool.communicate(timeout=60))
+        assert not re.search(r"/\.tmp/|geoboost_reviews|Traceback", said), said
 
 
 def _run(command, check=True, **options):

@@ -1,9 +1,7 @@
 """Running the review tool, and asking its server what the page would ask."""
 
 import json
-import os
 import re
-import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from urllib.parse import urlencode
@@ -15,19 +13,8 @@ import numpy as np
 
 @contextmanager
 def reviewing(mapset, command, ending):
-    """Yields the page. Then the process group gets a signal, as from a terminal or the GUI."""
-    options = {"env": mapset.environment, "cwd": mapset.cwd, "text": True, "start_new_session": True}
-    with subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as tool:
-        try:
-            said = ""
-            while not (url := re.search(r"http://127\.0\.0\.1:\d+/\S+/\n", said)):
-                said += (line := tool.stderr.readline())
-                assert line, said
-            yield Page(url[0].strip())
-        finally:
-            os.killpg(tool.pid, ending)
-            said += "".join(tool.communicate(timeout=60))
-    assert not re.search(r"/\.tmp/|geoboost_reviews|Traceback", said)
+    with mapset.running(command, "Ctrl-C", ending) as said:
+        yield Page(re.search(r"http://127\.0\.0\.1:\d+/\S+", said)[0])
 
 
 @dataclass(frozen=True)

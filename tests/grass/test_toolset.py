@@ -127,9 +127,17 @@ def test_no_craters_give_an_empty_map_and_no_density_until_one_is_added(mapset):
     assert "points=0" in mapset.run("v.info -t findings").stdout
 
 
-def test_without_a_model_one_is_learnt_and_a_photo_from_before_the_raid_observes_nothing(mapset):
+def test_without_a_model_it_starts_to_learn_one_and_leaves_nothing_if_it_is_stopped(mapset):
+    with (
+        leaving_only(mapset),
+        mapset.running("i.geoboost.detect input=test_1 output=craters", "Training", signal.SIGTERM),
+    ):
+        pass
+
+
+def test_a_photo_from_before_the_raid_observes_nothing(mapset):
     mapset.run("g.region n=5400400 s=5400150 w=503100 e=503350; r.mapcalc 'early = test_1'")
-    detect = "i.geoboost.detect input=early output=craters after=1945-03-22"
+    detect = f"{DETECT} input=early after=1945-03-22"
     said = refusal(mapset, f"r.timestamp map=early date=1945; {detect}")
     assert "1945, is not one day" in said
     assert "r.timestamp" in said
