@@ -130,7 +130,7 @@ def test_no_craters_give_an_empty_map_and_no_density_until_one_is_added(mapset):
 def test_without_a_model_it_starts_to_learn_one_and_leaves_nothing_if_it_is_stopped(mapset):
     with (
         leaving_only(mapset),
-        mapset.running("i.geoboost.detect input=test_1 output=craters", "Training", signal.SIGTERM),
+        mapset.running("i.geoboost.detect input=test_1 output=craters", "unlabelled", signal.SIGTERM),
     ):
         pass
 
