@@ -91,6 +91,13 @@ def exists(name):
     return any(map(_LINE.match, _history_lines(name)))
 
 
+def check_not_replaced(*outputs):
+    """--overwrite is meant for the last run's outputs, not for the craters and their review."""
+    for name in filter(None, outputs):
+        if is_here(name) and exists(name):
+            gs.fatal(_("<{}> holds detected craters and is not replaced. Choose another name.").format(name))
+
+
 def is_reviewed(name):
     return bool(reviews.unfinished(name) or _files(name, VERDICTS) or has_values(name, "verdict"))
 

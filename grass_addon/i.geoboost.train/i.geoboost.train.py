@@ -89,9 +89,10 @@ def verdicts_of(name, geoboost):
 
 
 def main(options):
-    from geoboostlib import command, photos, vectors
+    from geoboostlib import command, photos, record, vectors
 
     command.check_writable(options["save_model"])
+    record.check_not_replaced(options["audit"])
     with command.session(options) as geoboost:
         folder = geoboost.folder
         model = folder / "model" / Path(options["save_model"]).name

@@ -186,6 +186,15 @@ import grass.script as gs
 
 MANY_CELLS = 20_000_000
 SETTINGS = ("site_name", "corridor", "bandwidth", "dud_rate", "buffer", "max_chance")
+VECTORS = {
+    "zones": ("zones", "Risk of unexploded bombs"),
+    "buffer_zone": ("buffer_zone", "Buffer around findings"),
+    "chance_zone": ("chance_zone", "Chance zone"),
+    "hotspots": ("hotspots", "Hotspots"),
+    "site_output": ("sites", "Assessed sites"),
+    "sections": ("sections", "Sections of routes"),
+}
+"""The layer and the title of each option's map."""
 
 
 def check_joined(name, source):
@@ -253,16 +262,9 @@ def import_maps(options, result):
     if options["cover_output"]:
         rasters.import_rasters([result / "cover.tif"], options["cover_output"], _("Cover of the ground"), _("class"))
         rasters.copy_classes(result / "cover.qml", options["cover_output"])
-    for key, layer, title in (
-        ("zones", "zones", _("Risk of unexploded bombs")),
-        ("buffer_zone", "buffer_zone", _("Buffer around findings")),
-        ("chance_zone", "chance_zone", _("Chance zone")),
-        ("hotspots", "hotspots", _("Hotspots")),
-        ("site_output", "sites", _("Assessed sites")),
-        ("sections", "sections", _("Sections of routes")),
-    ):
+    for key, (layer, title) in VECTORS.items():
         if options[key]:
-            vectors.import_vector(zones, layer, options[key], title)
+            vectors.import_vector(zones, layer, options[key], _(title))
     for key in filter(options.get, ("zones", "sections")):
         vectors.copy_colours(zones, key, options[key])
     for key, column in (("site_output", "dud_chance"), ("hotspots", "expected_duds")):
@@ -274,6 +276,7 @@ def main(options):
     from geoboostlib import command, rasters, record, vectors
 
     command.check_writable(options["report"], options["assessment"], options["stakeout"])
+    record.check_not_replaced(*map(options.get, VECTORS))
     if options["joined"]:
         check_joined(options["joined"], options["input"])
     if gs.region()["cells"] > MANY_CELLS:

@@ -85,6 +85,7 @@ def main(options, flags):
         gs.fatal(_("<{}> is not in the current mapset. Copy it here with g.copy.").format(options["map"]))
     if gs.vector_info_topo(name)["primitives"] and not vectors.has_column(name, "crater_id"):
         gs.fatal(_("<{}> has lost its column crater_id, which ties it to the photos. Detect again.").format(name))
+    record.check_not_replaced(options["findings"])
     with command.session(options) as geoboost:
         site = vectors.export_vector(options["site"], geoboost.folder, "sites")
         with reviews.claim(name) as folder:

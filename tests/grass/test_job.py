@@ -203,6 +203,7 @@ def test_a_report_can_be_signed_once_known_craters_are_reviewed_and_until_its_fi
     risk = "r.geoboost.risk density=density site=yard --overwrite"
     assert figures(copy, f"{risk} input=craters known=old joined=both")["sites"][0]["to_review"] == 1
     assert "would be lost" in refusal(copy, f"{risk} input=craters known=old joined=both")
+    assert "is not replaced" in refusal(copy, f"{risk} input=both zones=both")
     copy.run("v.db.update map=both column=verdict value=crater where=\"source = 'catalogue'\"")
     (copy.cwd / "own.toml").write_text(text)
     risk += " input=both report=report.html assessment=own.toml"
