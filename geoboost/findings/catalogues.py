@@ -14,7 +14,16 @@ import shapely
 from geoboost.errors import InputError
 from geoboost.geo import CraterSet, Source, read_craters
 from geoboost.geo.shifts import common_shift
-from geoboost.geo.vectors.craters import BOTH, CATALOGUE, DETECTED, NEAR_RESULT_M, Result, position_errors_m, sources_of
+from geoboost.geo.vectors.craters import (
+    BOTH,
+    CATALOGUE,
+    DETECTED,
+    NEAR_RESULT_M,
+    Result,
+    next_ids,
+    position_errors_m,
+    sources_of,
+)
 from geoboost.geo.vectors.findings import notes_of
 from geoboost.geo.vectors.reading import as_sources, name_of
 from geoboost.review.claims import claimed_rows
@@ -23,6 +32,7 @@ Known = Source | Sequence[Source] | None
 """Any number of catalogues."""
 
 _LARGEST_SHIFT_M = 120.0  # a catalogue was drawn on other photos, or on the same ones placed differently
+KNOWN_COLUMNS = {"source": "known_from", "date": "known_date", "comment": "known_comment"}
 _TOLERANCE_M = 5.0
 _SHEET_M = 1000.0  # each part of a catalogue may have a shift of its own
 _SAME_FINDING_M = 3.0
@@ -60,7 +70,7 @@ def with_catalogue(result: Result, catalogue: Catalogue) -> Result:
     theirs = theirs[theirs.reindex(columns=["verdict"])["verdict"].astype(object) != "not_crater"].reset_index(
         drop=True
     )
-    notes = notes_of(theirs, catalogue.name).rename(columns={"source": "known_from", "date": "known_date"})
+    notes = notes_of(theirs, catalogue.name).rename(columns=KNOWN_COLUMNS)
     shifts_m, usual_m = _shifts(theirs.get_coordinates().to_numpy(), ours.get_coordinates().to_numpy())
     errors_m = np.fmax(
         position_errors_m(theirs), np.where(shifts_m.any(axis=1), np.hypot(*shifts_m.T).round(1), np.nan)
@@ -112,5 +122,5 @@ def _as_rows_of(result: CraterSet, new: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """With an id, and with a photo on which to review each."""
     craters = result.craters
     if "crater_id" in craters:
-        new = new.assign(crater_id=craters["crater_id"].to_numpy().max(initial=0) + 1 + np.arange(len(new)))
+        new = new.assign(crater_id=next_ids(craters, len(new)))
     return new.assign(seen_in=0, photo=result.photos_at(new.geometry.to_numpy())) if "seen_in" in craters else new

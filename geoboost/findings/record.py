@@ -4,30 +4,35 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 
 from geoboost.errors import InputError
-from geoboost.findings.catalogues import Catalogue, with_catalogue, with_findings
+from geoboost.findings.catalogues import KNOWN_COLUMNS, Catalogue, with_catalogue, with_findings
 from geoboost.findings.gis_edits import GisEdits, as_marks, as_written, gis_edits
 from geoboost.findings.removed import remembering_removed, without_removed
 from geoboost.geo import CraterSet, read_craters, read_metadata
 from geoboost.geo.outputs.files import VERDICTS_FILE
-from geoboost.geo.vectors.craters import NEAR_RESULT_M, Result, sources_of
+from geoboost.geo.vectors.craters import Result, sources_of
+from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.review.claims import claimed_rows
-from geoboost.review.unreviewed import AS_WRITTEN, drawn_rows, without_review
+from geoboost.review.corrected import CORRECTION, uncorrected
+from geoboost.review.drawings import FINDING_LAYER, POLYGON_LAYERS, drawn_findings_in, drawn_polygons_in
+from geoboost.review.editable import Edit, EditableFile
+from geoboost.review.unreviewed import AS_WRITTEN, REVIEW_COLUMNS, drawn_rows, without_review
 from geoboost.review.verdicts import (
     anchor_verdicts,
     apply_verdicts,
     in_result,
     store_verdicts,
+    stored_marks,
     stored_verdicts,
-    verdict_layer,
 )
 
-_NOT_CARRIED = {"verdict", "reviewed_at", "added", "known_from", "known_date"}
+_NOT_CARRIED = {*KNOWN_COLUMNS.values(), *REVIEW_COLUMNS, *CORRECTION}
 
 
 def earlier_result(path: Path) -> CraterSet | None:
@@ -43,12 +48,18 @@ def earlier_result(path: Path) -> CraterSet | None:
 
 def take_over_edits(earlier: CraterSet | None, path: Path) -> None:
     """Store what was edited in the file `path`, which holds `earlier`, with the verdicts beside it."""
-    if earlier is not None:
-        edits = _edits(earlier, path)
-        if len(edits.verdicts):
-            store_verdicts(path.with_name(VERDICTS_FILE), edits.verdicts)
-        if edits.findings is not None:
-            verdict_layer(path.with_name(VERDICTS_FILE), "findings").add(edits.findings)
+    if earlier is None:
+        return
+    file = EditableFile(path.with_name(VERDICTS_FILE))
+    edits = _edits(earlier, path)
+    if len(edits.verdicts):
+        store_verdicts(file.path, edits.verdicts)
+    drawings = [] if edits.findings is None else [Edit(FINDING_LAYER, edits.findings)]
+    for layer in POLYGON_LAYERS:  # a copy of the result may be all that is left of them
+        if layer in earlier.layers and file.read(layer) is None:
+            drawings.append(Edit(layer, as_marks(earlier.layers[layer], earlier)))
+    if drawings:
+        file.apply(drawings)
 
 
 def recorded(found: Result, path: Path | None, catalogues: Sequence[Catalogue]) -> Result:
@@ -73,19 +84,33 @@ def differs(stored: CraterSet, joined: CraterSet) -> bool:
     """Whether verdicts, edits or catalogues have come since `stored` was written."""
 
     def state(result: CraterSet) -> tuple:
-        table = result.craters.reindex(columns=["crater_id", "verdict"]).assign(source=sources_of(result.craters))
-        findings = (
-            [] if result.findings is None else result.findings.reindex(columns=["finding_id"]).to_numpy().tolist()
+        craters = result.craters.assign(source=sources_of(result.craters))
+        written = result.metadata.get(AS_WRITTEN, {})
+        return (
+            _rows(craters, ["crater_id", "verdict", "source", "comment", "diameter_m"]),
+            _rows(result.findings, ["finding_id", "kind", "comment"]),
+            [_rows(result.layers.get(layer), columns) for layer, columns in POLYGON_LAYERS.items()],
+            written.get("verdicts", {}),
         )
-        written = result.metadata.get(AS_WRITTEN, {}).get("verdicts", {})
-        return sorted(table.astype(object).fillna("").astype(str).to_numpy().tolist()), findings, written
 
     return state(stored) != state(joined)
 
 
+def _rows(frame: gpd.GeoDataFrame | None, columns: list[str]) -> list[list[str]]:
+    """These columns and the place, in a form that writing and reading do not change."""
+    if frame is None:
+        return []
+    table = pd.DataFrame(frame.reindex(columns=columns)).join(frame.bounds).round(1)
+    return sorted(table.astype(object).fillna("").astype(str).to_numpy().tolist())
+
+
 def _edits(result: CraterSet, path: Path) -> GisEdits:
-    verdicts = stored_verdicts(path.with_name(VERDICTS_FILE))
-    is_lost = verdicts is None or (len(verdicts) > 0 and in_result(without_review(result), verdicts).empty)
+    file = EditableFile(path.with_name(VERDICTS_FILE))
+    verdicts = stored_marks(file.path)
+    if verdicts is None:
+        is_lost = file.read(FINDING_LAYER) is None
+    else:
+        is_lost = len(verdicts) > 0 and in_result(without_review(result), verdicts).empty
     return gis_edits(result, str(path), everything=is_lost)
 
 
@@ -94,8 +119,13 @@ def _joined(result: Result, path: Path | None, catalogues: Sequence[Catalogue], 
         result = with_catalogue(result, catalogue)
     verdicts = findings = None
     if path is not None:
-        verdicts = stored_verdicts(path.with_name(VERDICTS_FILE))
-        findings = verdict_layer(path.with_name(VERDICTS_FILE), "findings").read()
+        file = EditableFile(path.with_name(VERDICTS_FILE))
+        verdicts = stored_marks(file.path)
+        findings = drawn_findings_in(result, file)
+        for layer in POLYGON_LAYERS:
+            if (polygons := drawn_polygons_in(result, file, layer)) is not None:
+                drawn: dict[str, Any] = {layer: polygons.reset_index(drop=True) if len(polygons) else None}
+                result = replace(result, **drawn)
     tables = [
         table.to_crs(result.crs)
         for table in (verdicts, edits.verdicts if edits else None)
@@ -103,32 +133,28 @@ def _joined(result: Result, path: Path | None, catalogues: Sequence[Catalogue], 
     ]
     if tables:
         result = apply_verdicts(result, pd.concat(tables, ignore_index=True))
-    if findings is not None and result.coverage is not None:
-        findings = findings.to_crs(result.crs)
-        result = with_findings(result, findings[findings.dwithin(result.coverage.envelope.union_all(), NEAR_RESULT_M)])
+    if findings is not None:
+        result = with_findings(result, findings.drop(columns=["photo", "path", *ANCHOR], errors="ignore"))
     return with_findings(result, edits.findings if edits else None)
 
 
 def _numbered(result: Result, earlier: CraterSet | None) -> Result:
-    """With the ids that `earlier` gave, and with the comments and columns that a user added there."""
+    """With the ids that `earlier` gave, and with the columns that a user added there."""
     craters = result.craters.reset_index(drop=True).drop(columns="added", errors="ignore")
     craters = craters.assign(**craters.reindex(columns=["verdict"]).astype(object), source=sources_of(craters))
     ids = pd.Series(np.nan, craters.index)
     last_id = 0
     if earlier is not None:
         before = earlier.craters.assign(crater_id=earlier.craters["crater_id"].mask(drawn_rows(earlier)))
-        marks = in_result(result, as_marks(before, earlier))
-        rows = pd.Series(claimed_rows(craters, marks.assign(photo="")), marks.index)
+        marks = in_result(result, as_marks(uncorrected(before), earlier))
+        rows = pd.Series(claimed_rows(uncorrected(craters), marks.assign(photo="")), marks.index)
         same = before.loc[rows.index[rows >= 0]].set_axis(rows[rows >= 0].to_numpy())
         ids = same["crater_id"].astype(float).reindex(craters.index)
         if len(marks) or before.empty:  # an id is never given twice, even after its crater has gone
             given = pd.concat([before, earlier.sightings])["crater_id"].to_numpy(float, na_value=0)
             last_id = max(earlier.metadata.get(AS_WRITTEN, {}).get("last_id", 0), int(given.max(initial=0)))
-        carried = [name for name in same if name == "comment" or name not in {*craters, *_NOT_CARRIED}]
-        theirs = pd.DataFrame(same[carried]).reindex(craters.index)
-        craters = craters.assign(
-            **{name: craters[name].fillna(theirs[name]) if name in craters else theirs[name] for name in carried}
-        )
+        carried = [name for name in same if name not in {*craters, *_NOT_CARRIED}]
+        craters = craters.join(pd.DataFrame(same[carried]))
     ids = ids.fillna(last_id + ids.isna().cumsum()).astype("int64")
     assert result.sightings is not None
     sightings = result.sightings.assign(
