@@ -67,35 +67,23 @@ def square(west, south):
 
 
 def test_from_raw_scans_to_a_site_s_figures_as_with_the_command(job, sample_tiles):
-    """Resampling moves a count by a crater or two, so the manual's plot has enough for 5 % to mean something."""
-    result = geoboost.run(
-        [job.cwd / "3001.png", job.cwd / "3002.png"],
-        job.cwd / "craters.model",
-        job.cwd / "result",
-        reference=sample_tiles / "test/test-1.tif",
-        dates=job.cwd / "dates.csv",
-        after="1945-03-22",
-        site=vector(job, "plot")[["geometry"]],
-        known=vector(job, "holes"),
-    )
-    (ours,), (theirs,) = (sites.to_dict("records") for sites in (vector(job, "assessed"), result.risk.sites))
-    assert theirs["expected_duds"] > 1
-    assert theirs["position_error_m"] > 1
-    for name in (
-        "expected_duds",
-        "dud_chance",
-        "suspect_area_m2",
-        "observed_share",
-        "craters",
-        "craters_within_50m",
-        "suspected_duds",
-        "position_error_m",
-    ):
-        assert ours[name] == pytest.approx(theirs[name], rel=0.05), name
-    assert ours["photo_dates"] == theirs["photo_dates"]
+    scans, reference = [job.cwd / "3001.png", job.cwd / "3002.png"], sample_tiles / "test/test-1.tif"
+    options = {"reference": reference, "dates": job.cwd / "dates.csv", "after": "1945-03-22"}
+    options |= {"site": vector(job, "plot")[["geometry"]], "known": vector(job, "holes")}
+    rectified = [row["rectified"] for row in geoboost.place(scans, reference, job.cwd / "placed", rectify=True).placed]
+    ours = vector(job, "assessed").iloc[0]
+    assert ours["expected_duds"] > 1
+    assert ours["position_error_m"] > 1
     assert "1945-04-08" in ours["photo_dates"]
-    assert vector(job, "buffers").area.sum() == pytest.approx(result.risk.buffer_zone.area.sum(), rel=0.05)
     assert geoboost.evaluate(vector(job, "detected"), sample_tiles / "test/truth.gpkg").f1 > 0.7
+
+    # Resampling moves doubtful detections across the cut, so figures that hang on single ones need the same pixels.
+    sums = ["expected_duds", "dud_chance", "observed_share", "suspected_duds", "photo_dates"]
+    singles = ["craters", "craters_within_50m", "suspect_area_m2", "position_error_m"]
+    for route, photos, names, share in (("raw", scans, sums, 0.05), ("rectified", rectified, sums + singles, 0.005)):
+        theirs = geoboost.run(photos, job.cwd / "craters.model", job.cwd / route, **options).risk
+        assert ours[names].to_dict() == pytest.approx(theirs.sites.iloc[0][names].to_dict(), rel=share), route
+    assert vector(job, "buffers").area.sum() == pytest.approx(theirs.buffer_zone.area.sum(), rel=0.005)
 
 
 def test_the_outputs_are_the_command_s_with_colours_units_and_history(job):

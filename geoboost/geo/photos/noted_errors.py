@@ -15,7 +15,8 @@ ERRORS_ITEM = "POSITION_ERRORS"
 
 
 def errors_note(points: ControlPoints, placement: Placement) -> str:
-    lon, lat = reproject(*points.ground.T, placement.crs, WGS84)
+    assert points.errors_m is not None
+    lon, lat = reproject(points.ground[:, 0], points.ground[:, 1], placement.crs, WGS84)
     return shapely.to_wkt(shapely.multipoints(np.column_stack([lon, lat, points.errors_m])), rounding_precision=7)
 
 
