@@ -74,11 +74,11 @@ def test_from_raw_scans_to_a_site_s_figures_as_with_the_command(job, sample_tile
     ours = vector(job, "assessed").iloc[0]
     assert ours["expected_duds"] > 1
     assert ours["position_error_m"] > 1
-    assert "1945-04-08" in ours["photo_dates"]
+    assert ours["photo_dates"] == "1945-03-25 to 1945-04-08"
     assert geoboost.evaluate(vector(job, "detected"), sample_tiles / "test/truth.gpkg").f1 > 0.7
 
     # Resampling moves doubtful detections across the cut, so figures that hang on single ones need the same pixels.
-    sums = ["expected_duds", "dud_chance", "observed_share", "suspected_duds", "photo_dates"]
+    sums = ["expected_duds", "dud_chance", "observed_share", "suspected_duds"]
     singles = ["craters", "craters_within_50m", "suspect_area_m2", "position_error_m"]
     for route, photos, names, share in (("raw", scans, sums, 0.05), ("rectified", rectified, sums + singles, 0.005)):
         theirs = geoboost.run(photos, job.cwd / "craters.model", job.cwd / route, **options).risk
