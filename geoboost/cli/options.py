@@ -18,7 +18,6 @@ dates = click.option("--dates", type=PATH, metavar="TABLE", help="A CSV file wit
 cover = click.option(
     "--cover", type=PATH, help="Polygons whose column `cover` is open, woods, built_up, hidden or churned."
 )
-dates = click.option("--dates", type=PATH, metavar="TABLE", help="A CSV file with the columns photo and date.")
 reference = partial(
     click.option,
     "--reference",
