@@ -167,4 +167,6 @@ def _read_detections(path: Path) -> CraterSet:
     craterset = read_craters(path)
     if craterset.coverage is None or not {"photo", "probability"} <= set(craterset.craters):
         raise InputError(f"{path} does not say which photos show its craters. Review the result of `geoboost run`.")
+    if craterset.sightings is not None and "crater_id" not in craterset.craters:
+        raise InputError(f"{path} has lost its column crater_id, which ties it to the photos. Detect again.")
     return craterset

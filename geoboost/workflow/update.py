@@ -30,8 +30,8 @@ def updater_of(reviewed: Path, recipe: Recipe | None, jobs: int | None) -> Updat
         )
         return Updater(run, can_learn=True, note=note or "")
     refusal = (
-        "geoboost does not know how this map was made. Run `geoboost run` or `geoboost risk` into this folder once "
-        "more. Your marks count there too."
+        "geoboost does not know how this map was made. Make it yourself with `geoboost run` or `geoboost risk` into "
+        "this folder, or in GRASS with r.geoboost.risk. Your marks count there too."
     )
     return Updater(lambda learn, progress: refusal, refusal)
 

@@ -113,3 +113,10 @@ def test_mistakes_on_the_command_line_get_a_message(result, tmp_path):
     for photo in tmp_path.glob("*.tif"):
         photo.unlink()
     assert "no longer where they were" in error("review", result)
+
+
+def test_a_result_that_has_lost_its_ids_is_refused(result):
+    found = read_craters(result / "craters.gpkg")
+    write_craters(replace(found, craters=found.craters.drop(columns="crater_id")), result / "craters.gpkg")
+    with pytest.raises(InputError, match="lost its column crater_id"):
+        reviewing_job(result / "craters.gpkg")
