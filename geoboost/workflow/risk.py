@@ -12,6 +12,7 @@ from geoboost.cover.drawn import read_cover, with_drawn_cover, with_reviewed_cov
 from geoboost.errors import InputError, OutputError
 from geoboost.findings.catalogues import Known, read_catalogues
 from geoboost.findings.record import brought_up_to_date, differs, take_over_edits
+from geoboost.findings.removed import without_cut_ground
 from geoboost.geo import (
     CraterSet,
     Source,
@@ -84,7 +85,8 @@ def risk_map(
         if cover is not None:
             craterset = with_drawn_cover(craterset, read_cover(cover, crs))
         craterset = with_reviewed_cover(craterset)
-        risk = map_risk(craterset, chosen, checked_sites(site, craterset.crs, crs, chosen), layout, jobs, progress)
+        sites = checked_sites(site, craterset.crs, crs, chosen)
+        risk = map_risk(without_cut_ground(craterset), chosen, sites, layout, jobs, progress)
         if folder is None:
             return risk
         earlier = [*RISK_FILES, RECORD, *project_photos(folder), *([RECIPE_FILE] if report else [])]

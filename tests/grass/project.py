@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,7 +27,7 @@ def install_toolset(folder):
         "PATH": f"{Path(GRASS).parent}:{os.environ['PATH']}",  # GRASS needs its own Python, not our venv's
         "GRASS_ADDON_BASE": str(addons),
         "GRASS_CONFIG_DIR": str(folder),
-        "GEOBOOST": str(Path(sys.executable).with_name("geoboost")),
+        "GEOBOOST": str(_command_of_this_source(folder)),
         "GIT_ALLOW_PROTOCOL": "file",
         "PROJ_NETWORK": "OFF",
     }
@@ -44,6 +47,15 @@ def install_toolset(folder):
     command = [GRASS, "--tmp-location", "XY", "--exec", "g.extension", "extension=i.geoboost", f"url={TOOLSET}"]
     _run(["unshare", "-n", *command] if may_unshare else command, env=environment | offline, cwd=folder)
     return environment
+
+
+def _command_of_this_source(folder):
+    """The tools drop PYTHONPATH, and the installed command may belong to another copy of the source."""
+    path = folder / "geoboost"
+    source, python = shlex.quote(str(TOOLSET.parent)), shlex.quote(sys.executable)
+    path.write_text(f'#!/bin/sh\nPYTHONPATH={source} exec {python} -P -m geoboost "$@"\n')
+    path.chmod(0o755)
+    return path
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,22 @@ class Mapset:
     def run(self, script, check=True):
         """Run lines of shell, stopping at the first that fails."""
         return _run(["sh", "-ec", script], check, env=self.environment, cwd=self.cwd)
+
+    @contextmanager
+    def running(self, command, until, ending):
+        """Yields what a tool has said up to a word. Then its process group gets a signal, as from a terminal."""
+        options = {"env": self.environment, "cwd": self.cwd, "text": True, "start_new_session": True}
+        with subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options) as tool:
+            try:
+                said = ""
+                while until not in said:
+                    said += (line := tool.stderr.readline())
+                    assert line, said
+                yield said
+            finally:
+                os.killpg(tool.pid, ending)
+                said += "".join(tool.communicate(timeout=60))
+        assert not re.search(r"/\.tmp/|geoboost_reviews|Traceback", said), said
 
 
 def _run(command, check=True, **options):
