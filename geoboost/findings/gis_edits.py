@@ -73,16 +73,18 @@ def gis_edits(result: CraterSet, name: str, everything: bool) -> GisEdits:
 
 def as_marks(craters: gpd.GeoDataFrame, result: CraterSet) -> gpd.GeoDataFrame:
     """Craters or polygons of a result as anchored marks, each on its photo. A crater without one gets one."""
+    if craters.empty:  # the usual case, and finding the photos' shifts takes a while
+        return craters.assign(path="")
     scans = {scan.name: scan for scan in scans_of(result)}
     showing = pd.Series(result.photos_at(craters.geometry.to_numpy()), craters.index).where(
         craters.geom_type == "Point"
     )
     photos = craters["photo"].where(craters["photo"].isin(scans), showing).fillna("")
     shifts = PhotoShifts(without_review(result))
-    parts = [craters.iloc[:0].assign(path="")]
+    parts = []
     for photo, own in craters.assign(photo=photos, path="").groupby("photo"):
         if photo:
             own = own.set_geometry(shifts.on_photo(photo, own.geometry.to_numpy()), crs=own.crs)
             own = with_anchors(own.assign(path=str(scans[photo].path)), scans[photo])
         parts.append(own)
-    return pd.concat(parts[1:] or parts).sort_index()
+    return pd.concat(parts).sort_index()

@@ -12,7 +12,7 @@ from geoboost.features.pyramid import LEVELS_PER_OCTAVE
 from geoboost.features.raster import Box
 from geoboost.labels.scene import Scene, Tile, as_shape
 from geoboost.threads import ordered_map
-from geoboost.training.folds import Folds
+from geoboost.training.folds import Folds, allowed
 from geoboost.training.pasting import PastedTile
 from geoboost.training.samples import Held, Rows, fit_forests, thinned
 
@@ -58,8 +58,10 @@ def fit_cascades(
     forests = fit_forests(rows, settings, models, jobs)
 
     def with_gates(held: Held) -> Cascade:
-        # On all of the user's ground, since a small photo may lie wholly in the fold that is held out.
-        return _gated(forests[held], gauge.vectors, folds.looseness)
+        seen = allowed(gauge.excluded, held)
+        # A small photo may lie in the held-out fold alone. The gates still have to be set on the user's ground.
+        is_enough = seen.mean() >= 1 / folds.count
+        return _gated(forests[held], gauge.vectors[seen] if is_enough else gauge.vectors, folds.looseness)
 
     return dict(zip(models, ordered_map(with_gates, models, jobs), strict=True))
 

@@ -16,7 +16,9 @@ from geoboost.training.samples import Rows, jittered
 GENTLE = Settings(trees=120, depth=2, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=4000)
 """Too weak to learn the wrong labels, so that their weights keep growing."""
 _SHARES = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26)
-_PRICE = 0.25  # of a dropped label, in missed craters: the later stages have one example less
+# Of a dropped label, in missed craters: the later stages have one example less. Dropping the last of the wrong labels
+# gains about 0.25 each, so a price near that leaves it to chance whether they go.
+_PRICE = 0.15
 _LABEL_ROWS = 3000
 _LOOK_ALIKES_PER_LABEL = 4
 _PLAIN_GROUND = 3000

@@ -44,7 +44,24 @@ def compare(
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Comparison:
-    """Cross-validate each learner of `train`, bagging and a random forest. The arguments are those of `train`."""
+    """Test each learner of `train`, bagging and a random forest on held-out ground.
+
+    Args:
+        photos: Files, folders or patterns.
+        labels: At least ten craters, as for `train`.
+        area: The ground on which every crater has a label. By default the squares of `geoboost label`, or else an
+            estimate.
+        diameters: The smallest and the largest crater to look for, in metres. By default 5 to 30, widened to the
+            labels' sizes.
+        crs: The CRS of input files that state none.
+        mask: Polygons of ground to leave out.
+        seed: The same seed and inputs give the same result.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        progress: Is called with the stage's name, the steps done and the steps in all.
+
+    Returns:
+        An object whose `table` has a row for each learner.
+    """
     opened, table = open_training_data(photos, labels, area, None, crs, mask)
     prepared = prepare(opened, table, diameters, Effort(seed, jobs, progress))
     warn_of_left_out(prepared)

@@ -67,7 +67,17 @@ def demo(
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Demo:
-    """Draw the sample tiles into `output` and map some without labels. Then train on the others, and score both."""
+    """Do the whole job on simulated photos: first without labels, then with labels.
+
+    Args:
+        output: The folder for the photos, the map and the report.
+        overwrite: Replace an earlier output. Inputs and verdicts are never replaced.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        progress: Is called with the stage's name, the steps done and the steps in all.
+
+    Returns:
+        An object with the scores of both models.
+    """
     output = Path(output)
     for name in (_MODEL, _PICTURE, LEARNT_MODEL, *RESULT_FILES, *(f"{_TILES}/{name}" for name in SAMPLE_FILES)):
         check_output(output / name, overwrite)

@@ -40,18 +40,30 @@ def detect(
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> Survey:
-    """Search `photos` (files, folders or globs), count each crater of their overlaps once, and write `output`.
+    """Find the craters on photos. A crater that several photos show counts once.
 
-    Without a `model`, one is learnt from the photos first, as `train` does without labels.
-    `min_probability` defaults to the model's cut. `probability_map` is a GeoTIFF for the crater score; of several
-    photos each gets its own. `crs` stands in for files that state none, and `mask` is ground not to be searched.
-    `cover` holds polygons with a column `cover`, which correct the automatic classes and teach them this film.
-    `reference` is placed imagery that does not move. Raw scans are placed on it, into a folder beside `output`.
-    `output_crs` may be any CRS for the file; the frames returned are in it only if it measures true metres.
-    `dates` gives each photo's date and `after` the last raid's: ground that only earlier photos show is not observed.
+    Args:
+        photos: Files, folders or patterns.
+        model: A model or its file. Without one, a model is learnt from the photos.
+        output: The file to write. Verdicts beside it are applied, and the craters of an earlier result keep their ids.
+            Placed scans go into a folder beside it.
+        min_probability: Leave out craters below this probability. By default the model's cut.
+        probability_map: A GeoTIFF to write the probabilities to. With several photos, each gets its own file.
+        reference: Photos that are in the right place. Raw scans are placed on them, and other photos are aligned to
+            them.
+        crs: The CRS of input files that state none.
+        mask: Polygons of ground to leave out.
+        cover: Polygons with a column `cover`. They correct the cover, and teach geoboost this film.
+        output_crs: The CRS of the files. The returned layers are in it only if it measures true metres.
+        dates: A table or a mapping with the date of each photo.
+        after: The day of the last raid. Ground that only earlier photos show is not observed.
+        overwrite: Replace an earlier output. Inputs and verdicts are never replaced.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        progress: Is called with the stage's name, the steps done and the steps in all.
 
-    Verdicts beside `output` are applied, and the craters of an earlier result there keep their ids.
-    A broken photo stops no other: see `broken` and `complete` of the result, whose `craters` are a GeoDataFrame.
+    Returns:
+        An object with the GeoDataFrames `craters`, `coverage` and `sightings`. A photo that cannot be used stops no
+        other, so check `complete`.
     """
     loaded = None if model is None else load_model(model)
     plan = plan_survey(

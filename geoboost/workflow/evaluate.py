@@ -56,12 +56,18 @@ def evaluate(
 ) -> Evaluation:
     """Score detections against labels, on the ground that was searched.
 
-    Detections are taken most probable first. Each claims the nearest free label whose rim encloses its centre and
-    whose diameter is within a factor of two. A label that names its `photo` is moved as that photo's craters were.
-    Claims on labels whose column `sure` is false, and detections in the labels' layer `skip`, earn and cost nothing.
+    A detection is correct if its centre lies inside a label, and its diameter is between half and double the label's.
+    It is neither right nor wrong if that label has `sure` = false, or if it lies in the labels' layer `skip`.
 
-    area: the ground that was labelled in full; nothing outside it counts.
-    diameters: detections outside this range earn and cost nothing, nor do those that claim a label outside it.
+    Args:
+        craters: The result of `detect`, or its file.
+        labels: The true craters. A label that names its `photo` moves with that photo.
+        area: Score only this ground.
+        diameters: Score only craters of these sizes, in metres.
+        crs: The CRS of input files that state none.
+
+    Returns:
+        An object with `precision`, `recall`, `f1`, `best_f1` and `average_precision`.
     """
     result = read_craters(craters, assumed_crs=crs)
     truth, shown = _in_result(read_labels(labels, result.crs, assumed_crs=crs), result)

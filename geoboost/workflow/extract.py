@@ -29,13 +29,20 @@ def extract_features(
     crs: Any = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
-    """The texture vector at each point: one row a point, in their order, and one named column a feature.
+    """The texture vector at each point.
 
-    Points that are not on the photo's ground get a row of NaN.
+    Args:
+        photo: One photo's file.
+        points: A vector file or a GeoDataFrame.
+        diameter_m: The size to look at, for points that have none of their own.
+        sun_azimuth_deg: Clockwise from grid north. By default it is estimated for each point.
+        model: Read the photo at this model's resolution.
+        crs: The CRS of input files that state none.
+        jobs: The number of threads; all cores by default. It never changes the result.
 
-    diameter_m: the size to look at, for points that have none of their own.
-    sun_azimuth_deg: clockwise from grid north. By default each patch is read in its own light.
-    model: look at the photo at this model's resolution, not at its own.
+    Returns:
+        A row for each point, in their order, and a named column for each feature. A point that is not on the photo's
+        ground gets a row of NaN.
     """
     opened = open_photo(photo, crs=crs)
     table = read_vector(points, CRATER_LAYERS, crs)

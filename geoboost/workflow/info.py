@@ -30,7 +30,15 @@ class Description:
 
 
 def info(path: str | Path, *, crs: Any = None) -> Description:
-    """What geoboost makes of a model, a photo, labels or detections. `crs` stands in if the file states none."""
+    """Describe a model, a photo, labels or detections, as geoboost reads them.
+
+    Args:
+        path: The file.
+        crs: The CRS, if the file states none.
+
+    Returns:
+        An object whose `text()` and `summary()` give the facts.
+    """
     file = split_layer(path)[0]
     if file.suffix.lower() == ".gdb":
         return _craters(path, crs)

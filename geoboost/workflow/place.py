@@ -63,12 +63,22 @@ def place(
     jobs: int | None = None,
     progress: Progress = silent,
 ) -> PlaceResult:
-    """Place `scans` (files, folders or globs) on `reference`, one or more placed photos, by matching the images.
+    """Place raw scans on a reference, by matching the images.
 
-    Each scan that can be placed gives `NAME.vrt` in the folder `output`: its own pixels, with control points.
-    On a large reference, `site` or a scan's own rough placement says where to look. `crs` stands in for files that
-    state none. A scan that cannot be placed stops no other: see `unplaced` and `complete` of the result.
-    `rectify` also writes each as a north-up GeoTIFF in the reference's CRS. `dates` gives the result each scan's date.
+    Args:
+        scans: Files, folders or patterns.
+        reference: One or more photos that are in the right place.
+        output: The folder for `NAME.vrt` of each placed scan, and for pictures of the fits.
+        site: Ground that the scans show. It says where to look on a large reference.
+        dates: A table or a mapping with the date of each photo.
+        rectify: Also write each placed scan as a north-up GeoTIFF.
+        crs: The CRS of input files that state none.
+        overwrite: Replace an earlier output. Inputs and verdicts are never replaced.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        progress: Is called with the stage's name, the steps done and the steps in all.
+
+    Returns:
+        An object with `placed`, `unplaced` and `complete`. A scan that cannot be placed stops no other.
     """
     output = Path(output)
     references = open_photos(reference, crs=crs)

@@ -59,13 +59,25 @@ def risk_map(
     progress: Progress = silent,
     **settings: Any,
 ) -> RiskMap:
-    """Map the risk of duds from detections or any catalogue of craters, and write it into the folder `output`.
+    """Map the risk of duds from detections or from any catalogue of craters.
 
-    `site` holds plots or routes to assess, and `cover` polygons that override the cover found on the photos.
-    `known` is one or more catalogues of findings from elsewhere. Verdicts beside a file of craters are applied.
-    `like` is a raster on whose grid to write. `crs` stands in for files that state none.
-    `settings` are those of `RiskSettings`: bandwidth_m, cell_m, dud_rate, buffer_m, max_chance, corridor_m,
-    site_name.
+    Args:
+        craters: The result of `detect`, a file or a GeoDataFrame. Verdicts beside a file are applied.
+        output: The folder for the map and the report. Without it, nothing is written.
+        site: Plots, routes or points to assess.
+        known: One or more catalogues of findings from elsewhere.
+        cover: Polygons with a column `cover`. They correct the cover where they lie.
+        like: A raster on whose grid to write the map.
+        crs: The CRS of input files that state none.
+        report: Also write the report and the QGIS project.
+        overwrite: Replace an earlier output. Inputs and verdicts are never replaced.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        progress: Is called with the stage's name, the steps done and the steps in all.
+        settings: Options of the map: `bandwidth_m`, `cell_m`, `dud_rate`, `buffer_m`, `max_chance`, `corridor_m` and
+            `site_name`.
+
+    Returns:
+        An object with the GeoDataFrames `zones` and `sites`, and with `density_at(xy)`.
     """
     chosen = RiskSettings(**settings)
     folder = None if output is None else Path(output)

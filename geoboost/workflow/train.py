@@ -76,16 +76,28 @@ def train(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Training:
-    """Learn a crater detector, and write it to `output` with the label audit beside it.
+    """Learn a crater detector from photos, with or without labels.
 
-    photos: files, folders or globs.
-    labels: craters, as a vector file or a GeoDataFrame. Some may be wrong, missing or without a diameter.
-        Without labels, it learns from simulated craters that it plants on the photos.
-    area: the ground that was labelled in full. By default it is worked out from the labels and the photos.
-    diameters: the smallest and the largest crater to seek, in metres. By default 5 to 30, and any others labelled.
-    reviewed: one or more result folders whose verdicts to learn from as well.
-    crs: stands in for files that state none. mask: ground to leave out.
-    The same `seed` gives the same model at any number of `jobs`.
+    Args:
+        photos: Files, folders or patterns.
+        labels: Craters, as a vector file or a GeoDataFrame. Some may be wrong, missing or without a diameter. Without
+            labels, it learns from simulated craters that it plants on the photos.
+        output: The model's file. The audit of the labels is written beside it.
+        area: The ground on which every crater has a label. By default the squares of `geoboost label`, or else an
+            estimate.
+        diameters: The smallest and the largest crater to look for, in metres. By default 5 to 30, widened to the
+            labels' sizes.
+        learner: The boosting rule. Only the default one corrects labels.
+        reviewed: One or more result folders. Their verdicts are learnt from too.
+        crs: The CRS of input files that state none.
+        mask: Polygons of ground to leave out.
+        seed: The same seed and inputs give the same result.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        overwrite: Replace an earlier output. Inputs and verdicts are never replaced.
+        progress: Is called with the stage's name, the steps done and the steps in all.
+
+    Returns:
+        An object with the `model`, the `audit` of the labels, and the photos that were `left_out`.
     """
     if learner not in LEARNERS:
         raise InputError(f"There is no learner {learner!r}. Choose one of {', '.join(LEARNERS)}.")
