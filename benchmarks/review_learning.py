@@ -17,7 +17,7 @@ CHIPS = 200
 
 
 def answer_chips(result: Path, truth: gpd.GeoDataFrame) -> tuple[int, int]:
-    """Answer the first chips of the review page without fault, and count the confirmed and the rejected."""
+    """Answer the first chips of the workbench without fault, and count the confirmed and the rejected."""
     job = reviewing_job(result / "craters.gpkg")
     chips = job.queue.in_order()[:CHIPS]
     found = np.array([(chip.shape.x, chip.shape.y, chip.diameter_m) for chip in chips])

@@ -90,7 +90,7 @@ def test_a_photo_turned_by_a_right_angle_is_put_right_by_a_reference(shots, samp
     assert survey.complete
     assert apart_m(survey.craters, geoboost.detect(path, sample_model).craters) < 1.5
     assert survey.summary()["shifts"][0]["shift_m"] > 200
-    # The review page shows the file as a GIS does, and must find any place of the result on it.
+    # A verdict is stored where a GIS draws the file, so any place of the result must be found on it.
     place = shapely.points(moved(truth, np.array([[200.0, 700.0]])))
     on_photo = shapely.get_coordinates(PhotoShifts(survey).on_photo("turned.tif", place))
     assert open_photos(turned)[0].placement.points_in_pixels(on_photo, CRS)[0] == pytest.approx([200, 700], abs=4)
