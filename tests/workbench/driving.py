@@ -127,6 +127,19 @@ def wait_until_saved(page):
     page.wait_for_function("() => !store.state.pending.length")
 
 
+@contextmanager
+def before_the_answer(page):
+    """The first new mark of this block reaches the server only after it."""
+    wait_until_saved(page)
+    held = []
+    page.route("**/marks?*", lambda route: held.append(route), times=1)
+    yield
+    assert state(page, "pending")
+    while not held:
+        page.wait_for_timeout(10)
+    held[0].continue_()
+
+
 def wait_for_crater(page, row):
     """Until this row of the queue is selected and in view."""
     page.wait_for_selector(f"#chips [data-row='{row}'][aria-pressed=true]")

@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 import geoboost
 from geoboost.geo import read_labels
 from tests.workbench.driving import (
+    before_the_answer,
     click,
     drag,
     go_to,
@@ -98,11 +99,9 @@ def test_a_crater_that_was_just_clicked_is_right_clicked_away_and_its_square_sta
     press(page, "s")
     drag(page, at(100, 100), at(300, 300))
     press(page, "p")
-    held = []
-    page.route("**/marks?*", lambda route: held.append(route), times=1)
-    click(page, *at(103, 200))
-    click(page, *at(103, 200), button="right")  # before the server has answered
-    held[0].continue_()
+    with before_the_answer(page):
+        click(page, *at(103, 200))
+        click(page, *at(103, 200), button="right")
     assert (len(stored(page, output)), len(stored(page, output, "area"))) == (0, 1)
     click(page, *at(103, 200), button="right")
     assert stored(page, output, "area").empty

@@ -14,6 +14,7 @@ import geoboost
 from geoboost.geo import read_craters, write_craters, write_layers
 from geoboost.review.verdicts import read_verdicts
 from tests.workbench.driving import (
+    before_the_answer,
     click,
     drag,
     open_page,
@@ -73,12 +74,9 @@ def test_verdicts_undo_and_an_added_crater_survive_a_killed_server(page, result)
 
 def test_n_right_after_adding_a_crater_is_about_that_crater(page, review, result):
     review(result)
-    held = []
-    page.route("**/marks?*", lambda route: held.append(route), times=1)
-    click(page, *at(130, 130))
-    press(page, "n")  # before the server has answered
-    page.wait_for_function("() => store.state.pending.length == 2")
-    held[0].continue_()
+    with before_the_answer(page):
+        click(page, *at(130, 130))
+        press(page, "n")
     wait_until_saved(page)
     assert verdicts_in(result) == [("not_crater", "a.tif", 130)]
 
