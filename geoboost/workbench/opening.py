@@ -74,8 +74,9 @@ def pictures_of_result(craterset: CraterSet, assumed_crs: Any, references: Seque
         outline = own.footprint(crs)
         name = f"{own.name} (reference)"
         listed.append(ListedPhoto(name, own.path, crs, outline, partial(_itself, own), outline, takes_marks=False))
+    fixed = {own.path.resolve() for own in references}
     for photo in listed:
-        photo.is_reference = any(photo.path.resolve() == own.path.resolve() for own in references)
+        photo.is_reference = photo.path.resolve() in fixed
     unplaced = []
     for row in coverage[coverage["status"].isin(["broken", "misplaced"])].itertuples():
         if _is_raw(Path(row.path), assumed_crs):

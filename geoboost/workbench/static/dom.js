@@ -1,7 +1,7 @@
 // Small helpers for the page's elements. Users' text only ever becomes `textContent` or an attribute.
 
 export const element = (id) => document.getElementById(id);
-export const fromTemplate = (id) => element(id).content.firstElementChild.cloneNode(true);
+const fromTemplate = (id) => element(id).content.firstElementChild.cloneNode(true);
 export const count = (number) => number.toLocaleString("en");
 export const percent = (share) => (share > 0.99 ? "> 99 %" : share < 0.01 ? "< 1 %" : `${Math.round(100 * share)} %`);
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replace("_", " ");

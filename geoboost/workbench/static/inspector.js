@@ -1,8 +1,9 @@
 // The selected mark: what is known of it, and the fields that change it.
 
-import { element, percent, setOptions, words } from "./dom.js";
+import { element, percent } from "./dom.js";
 import { changeMark, markToEdit, refuse, removeMark } from "./edits.js";
 import { centreOf, holds } from "./geometry.js";
+import { listKindsAndCovers } from "./job.js";
 import { MARK_STATE, selectedMark } from "./marks.js";
 import { state, watch } from "./store.js";
 import { inView } from "./viewer.js";
@@ -27,14 +28,7 @@ export function removeSelected() {
 
 export function startInspector() {
   const { kind, cover, diameter_m, comment } = element("mark").elements;
-  setOptions(
-    kind,
-    Object.entries(state.job.kinds).map(([name, { title }]) => [name, title]),
-  );
-  setOptions(
-    cover,
-    Object.keys(state.job.covers).map((name) => [name, words(name)]),
-  );
+  listKindsAndCovers(kind, cover);
   for (const field of [kind, cover, diameter_m, comment]) field.onchange = () => store(field);
   watch(MARK_STATE, showMark);
 }

@@ -8,7 +8,7 @@ const RING = 1.5; // in review a ring stands off from the rim, which is what the
 
 export const MARK_STATE = ["ground", "pending", "photo", "selected", "craters"];
 
-export function allMarks() {
+function allMarks() {
   const { ground, photo, pending } = state;
   const marks = new Map();
   const crater = state.craters.get(state.selected);

@@ -4,6 +4,7 @@ import { settled } from "./api.js";
 import { count, element, onButton, onEnter, showButtons } from "./dom.js";
 import { refuse } from "./edits.js";
 import { aroundRing, meet, ringOf } from "./geometry.js";
+import { photoNamed } from "./job.js";
 import { imageOf } from "./pictures.js";
 import { set, state, watch } from "./store.js";
 import { fitting, inView } from "./viewer.js";
@@ -19,7 +20,7 @@ export function photosInView() {
 
 // The view stays if the photo has any part in it.
 export function showPhoto(name) {
-  const photo = state.job.photos.find((own) => own.name === name);
+  const photo = photoNamed(name);
   set({ ...toPhoto(name), view: photosInView().includes(photo) ? state.view : fitting(aroundRing(photo.outline)) });
 }
 

@@ -4,6 +4,7 @@
 import { request } from "./api.js";
 import { element, onButton, setOptions, showButtons } from "./dom.js";
 import { aroundRing, fromBounds, pointOf, viewOf } from "./geometry.js";
+import { photoNamed } from "./job.js";
 import { GroundMap, shape } from "./map.js";
 import { PictureLayer } from "./pictures.js";
 import { set, state, watch } from "./store.js";
@@ -13,7 +14,7 @@ const SIDES = ["scan", "ground"];
 
 const change = (changes) => set({ placing: { ...state.placing, message: "", ...changes } });
 const turned = ({ x, y }, turns) => (turns % 4 ? turned({ x: -y, y: x }, turns - 1) : { x, y });
-const outlineOf = (name) => aroundRing(state.job.photos.find((photo) => photo.name === name).outline);
+const outlineOf = (name) => aroundRing(photoNamed(name).outline);
 
 export function startPlacing() {
   const { unplaced, photos } = state.job;

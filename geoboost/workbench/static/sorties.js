@@ -3,6 +3,7 @@
 import { settled } from "./api.js";
 import { element, fillChip, onButton, percent, showButtons } from "./dom.js";
 import { squareAround } from "./geometry.js";
+import { photoNamed } from "./job.js";
 import { photosInView, showPhoto } from "./photos.js";
 import { pictureAddress } from "./pictures.js";
 import { chipAddress } from "./queue.js";
@@ -23,7 +24,7 @@ function showStrip() {
   const chips = crater ? crater.views.map((view) => craterChip(crater, view)) : groundChips();
   const names = chips.map(({ photo }) => photo);
   showButtons(element("sorties"), "chip", names, (button, name, row) => {
-    const { date } = state.job.photos.find((own) => own.name === name);
+    const { date } = photoNamed(name);
     fillChip(button, chips[row].source, [date ?? name, chips[row].outcome].filter(Boolean).join("\n"));
     button.title = name;
     button.ariaPressed = name === state.photo;

@@ -1,9 +1,10 @@
 // What a click or a drag in the viewer does with each tool.
 
-import { element, setOptions, words } from "./dom.js";
+import { element } from "./dom.js";
 import { addMarks, changeMark, refuse, removeMark } from "./edits.js";
 import { circleFrom, distance, fromBounds, pointOf, ringOf } from "./geometry.js";
 import { grabAt } from "./handles.js";
+import { listKindsAndCovers } from "./job.js";
 import { asShown, findingAt, isOn, markAt, reach_m, shownMarks } from "./marks.js";
 import { set, state, watch } from "./store.js";
 import { viewer } from "./viewer.js";
@@ -25,14 +26,7 @@ export function startTools() {
   viewer.onClick = (point) => canEdit() && click(point);
   viewer.onRightClick = (point) => canEdit() && rightClick(point);
   viewer.onDrag = drag;
-  setOptions(
-    element("new-kind"),
-    Object.entries(state.job.kinds).map(([name, { title }]) => [name, title]),
-  );
-  setOptions(
-    element("new-cover"),
-    Object.keys(state.job.covers).map((name) => [name, words(name)]),
-  );
+  listKindsAndCovers(element("new-kind"), element("new-cover"));
   element("new-cover").value = state.newCover;
   element("new-kind").onchange = ({ target }) => set({ newKind: target.value });
   element("new-cover").onchange = ({ target }) =>

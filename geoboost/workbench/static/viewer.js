@@ -3,6 +3,7 @@
 import { request, settled } from "./api.js";
 import { element } from "./dom.js";
 import { holds, shownBy, viewOf } from "./geometry.js";
+import { photoNamed } from "./job.js";
 import { GroundMap, zoomed } from "./map.js";
 import { frameFor, PictureLayer } from "./pictures.js";
 import { set, state, watch } from "./store.js";
@@ -42,7 +43,7 @@ export function startViewer() {
 const shownPhoto = () => (state.blink?.isOtherShown ? state.blink.other : state.photo);
 
 function showCaption() {
-  const photo = state.job.photos.find(({ name }) => name === (state.picture?.photo ?? state.photo));
+  const photo = photoNamed(state.picture?.photo ?? state.photo);
   element("caption").textContent = [photo.date, photo.name, photo.note].filter(Boolean).join(" · ");
   element("problem").textContent = state.problem;
   element("viewer").ariaBusy = !state.problem && state.picture?.photo !== shownPhoto();
