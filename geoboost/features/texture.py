@@ -21,8 +21,8 @@ _SPOKES = len(ANGLES)
 _LANES = 64  # patches worked on side by side, in vector registers
 
 _STATISTICS = ("mean", "along", "across", "rest", "fit", "front", "back", "min", "q1", "median", "q3", "max")
-_FIRST_RANK = _STATISTICS.index("min")
-_RANKS = np.array([0, 5, 12, 18, 23])
+_MIN, _FIRST_QUARTILE, _MAX = (_STATISTICS.index(name) for name in ("min", "q1", "max"))
+_QUARTILES = np.array([5, 12, 18])
 _BETWEEN = (RADII[1:] + RADII[:-1]) / 2
 _RAY_STATISTICS = "mean along min q1 median q3 max"
 # Name, the radii that it has a profile for, and the statistics kept. The order is that of `_fill_profiles`.
@@ -46,6 +46,8 @@ FEATURE_NAMES = (
     "diameter_m",
 )
 _KEPT = np.array([[statistic in kept for statistic in _STATISTICS] for _, _, kept in _PROFILES])
+_SORTED = _KEPT[:, _FIRST_QUARTILE:_MAX].any(axis=1)
+_CONTRAST = FEATURE_NAMES.index("contrast")
 _WAVES = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
 _PER_RADIUS = np.array([1 / np.diff(RADII), _SPOKES / (8 * np.pi * _BETWEEN)], np.float32)
 
@@ -101,32 +103,41 @@ def _at(profile: int, spoke: int, lane: int) -> np.uint64:
     return np.uint64((profile * _SPOKES + spoke) * _LANES + lane)
 
 
+@inlined
+def _cell(row: int, lane: int) -> np.uint64:
+    """In a flat table of rows. With a constant stride, the compiler knows that two rows never overlap."""
+    return np.uint64(row * _LANES + lane)
+
+
 @kernel
 def _describe(patches: np.ndarray, directions: np.ndarray, vectors: np.ndarray) -> None:
     memory = np.empty(len(_KEPT) * _SPOKES * _LANES + 16, np.float32)
     profiles = memory[16 - np.int64(memory.ctypes.data) % 64 // 4 :]  # starts on a line of the cache
-    light = np.empty((2, _LANES), np.float32)
-    sums = np.empty((len(_STATISTICS), _LANES), np.float32)
-    features = np.empty((vectors.shape[1], _LANES), np.float32)
+    light = np.empty(2 * _LANES, np.float32)
+    busy = np.empty(_LANES, np.float32)
+    sums = np.empty(len(_STATISTICS) * _LANES, np.float32)
+    features = np.empty((_CONTRAST + 1) * _LANES, np.float32)
     for first in range(0, len(patches), _LANES):
         for lane in range(_LANES):
             n = np.uint64(min(first + lane, len(patches) - 1))
-            light[0, lane], light[1, lane] = directions[n, 0], directions[n, 1]
+            light[_cell(0, lane)], light[_cell(1, lane)] = directions[n, 0], directions[n, 1]
             for point in range(_RINGS * _SPOKES):
                 profiles[_at(0, point, lane)] = patches[n, point]
-        _standardise(profiles, features[-2])
-        _fill_profiles(profiles, sums[0])
+        _standardise(profiles, features[_CONTRAST * _LANES :])
+        _fill_profiles(profiles, busy)
         feature = 0
         for profile in range(len(_KEPT)):
             _sum_up(profiles, profile, light, sums)
+            if _SORTED[profile]:
+                _add_quartiles(profiles, profile, sums)
             for statistic in range(len(_STATISTICS)):
                 if _KEPT[profile, statistic]:
                     for lane in range(_LANES):
-                        features[np.uint64(feature), lane] = sums[statistic, lane]
+                        features[_cell(feature, lane)] = sums[_cell(statistic, lane)]
                     feature += 1
         for lane in range(min(_LANES, len(patches) - first)):
-            for column in range(feature + 1):
-                vectors[np.uint64(first + lane), column] = features[column, lane]
+            for column in range(_CONTRAST + 1):
+                vectors[np.uint64(first + lane), column] = features[_cell(column, lane)]
 
 
 @inlined
@@ -208,33 +219,39 @@ def _fill_ray(p: np.ndarray, a: int, lane: int, busy: float) -> None:
 
 @inlined
 def _sum_up(p: np.ndarray, profile: int, light: np.ndarray, sums: np.ndarray) -> None:
-    """All `_STATISTICS` of one profile, which is left sorted if a rank is wanted."""
+    """The `_STATISTICS` of one profile, but for its quartiles."""
     for lane in range(_LANES):
         mean = right = down = squares = f32(0)
+        least = most = p[_at(profile, 0, lane)]
         for a in range(_SPOKES):
             value = p[_at(profile, a, lane)]
             mean = mean + value
             squares = squares + value * value
             right, down = right + value * _WAVES[0, a], down + value * _WAVES[1, a]
+            least, most = min(least, value), max(most, value)
         mean, right, down = mean * f32(1 / _SPOKES), right * f32(2 / _SPOKES), down * f32(2 / _SPOKES)
-        along = right * light[0, lane] + down * light[1, lane]
+        light_right, light_down = light[_cell(0, lane)], light[_cell(1, lane)]
+        along = right * light_right + down * light_down
         fit = mean * mean + f32(0.5) * (right * right + down * down)
-        sums[0, lane] = mean
-        sums[1, lane] = along
-        sums[2, lane] = abs(down * light[0, lane] - right * light[1, lane])
-        sums[3, lane] = np.sqrt(max(squares * f32(1 / _SPOKES) - fit, f32(0)))
-        sums[4, lane] = np.sqrt(fit)
-        sums[5, lane], sums[6, lane] = mean + along, mean - along
-    ranked = False
-    for rank in range(len(_RANKS)):
-        ranked |= _KEPT[profile, _FIRST_RANK + rank]
-    if ranked:
-        for pair in range(len(_NETWORK)):
-            low, high = _NETWORK[pair, 0], _NETWORK[pair, 1]
-            for lane in range(_LANES):
-                a, b = p[_at(profile, low, lane)], p[_at(profile, high, lane)]
-                p[_at(profile, low, lane)] = min(a, b)
-                p[_at(profile, high, lane)] = max(a, b)
-        for rank in range(len(_RANKS)):
-            for lane in range(_LANES):
-                sums[_FIRST_RANK + rank, lane] = p[_at(profile, _RANKS[rank], lane)]
+        sums[_cell(0, lane)] = mean
+        sums[_cell(1, lane)] = along
+        sums[_cell(2, lane)] = abs(down * light_right - right * light_down)
+        sums[_cell(3, lane)] = np.sqrt(max(squares * f32(1 / _SPOKES) - fit, f32(0)))
+        sums[_cell(4, lane)] = np.sqrt(fit)
+        sums[_cell(5, lane)], sums[_cell(6, lane)] = mean + along, mean - along
+        sums[_cell(_MIN, lane)], sums[_cell(_MAX, lane)] = least, most
+
+
+@inlined
+def _add_quartiles(p: np.ndarray, profile: int, sums: np.ndarray) -> None:
+    """The profile is left sorted."""
+    for pair in range(len(_NETWORK)):
+        low, high = _NETWORK[pair, 0], _NETWORK[pair, 1]
+        for lane in range(_LANES):
+            a, b = p[_at(profile, low, lane)], p[_at(profile, high, lane)]
+            # Without the + 0 the compiler stores only what has changed, which is ten times slower on AMD's processors.
+            p[_at(profile, low, lane)] = min(a, b) + f32(0)
+            p[_at(profile, high, lane)] = max(a, b) + f32(0)
+    for quartile in range(len(_QUARTILES)):
+        for lane in range(_LANES):
+            sums[_cell(_FIRST_QUARTILE + quartile, lane)] = p[_at(profile, _QUARTILES[quartile], lane)]
