@@ -19,6 +19,11 @@ LEAST_CRATER_PX = 4.0
 _SURE_CRATER_PX = 5.0
 MOST_SIZE_RATIO = 50.0
 """Of the largest diameter to the smallest."""
+LEVELS_PER_OCTAVE = 2
+"""Of a new model. A third level adds two thirds to the pixels that are searched, and hardly any accuracy."""
+LEVEL_REACH = 2 ** (0.6 / LEVELS_PER_OCTAVE)
+"""A level finds craters this many times smaller or larger than its own size: a little more than half a step."""
+_FIRST_LEVEL = 1.2  # a photo's first level is at most this many times the smallest crater that it shows
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Scale:
     smallest_m: float
     largest_m: float
     pixel_m: float
+    levels_per_octave: int = LEVELS_PER_OCTAVE
 
     @property
     def needed_px(self) -> float:
@@ -46,8 +52,9 @@ class Scale:
 
     def levels_on(self, photo_pixel_m: float) -> np.ndarray:
         """The diameters of the pyramid's levels that are worth searching on a photo."""
-        diameters_m = level_diameters(self.smallest_m, self.largest_m)
-        return diameters_m[diameters_m >= 0.95 * self.smallest_on(photo_pixel_m)]
+        diameters_m = level_diameters(self.smallest_m, self.largest_m, self.levels_per_octave)
+        next_m = diameters_m * 2 ** (1 / self.levels_per_octave)
+        return diameters_m[next_m >= _FIRST_LEVEL * self.smallest_on(photo_pixel_m)]
 
 
 @dataclass(frozen=True)

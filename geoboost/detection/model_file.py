@@ -133,6 +133,7 @@ def _read_cascade(archive: zipfile.ZipFile, header: dict[str, Any]) -> cascade.C
     _require(
         trees[-1] == len(forest) and (np.diff(trees, prepend=0) >= 0).all(), "the cascade's gates are out of order"
     )
+    header["scale"].setdefault("levels_per_octave", 3)  # TEMP
     return cascade.Cascade(forest, trees, _numbers(header["gate_scores"], gates))
 
 
@@ -142,9 +143,13 @@ def _read_prefilter(archive: zipfile.ZipFile, header: dict[str, Any]) -> Prefilt
 
 
 def _upgraded(header: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had no forest for an unknown sun, and one set of weights both for the vote and for the appearance."""
+    """Format 1 had no forest for an unknown sun, and one set of weights both for the vote and for the appearance.
+
+    It always searched three levels an octave.
+    """
     weights = [*header["look_weights"], 0.0]
-    return header | {"look_weights": weights, "vote_weights": weights, "raid": None}
+    scale = header["scale"] | {"levels_per_octave": 3}
+    return header | {"scale": scale, "look_weights": weights, "vote_weights": weights, "raid": None}
 
 
 def _read_classifier(archive: zipfile.ZipFile, header: dict[str, Any]) -> Classifier:
@@ -167,6 +172,7 @@ def _read_scale(header: dict[str, Any]) -> Scale:
     scale = Scale(**header["scale"])
     _require(0 < 0.99 * LEAST_CRATER_PX * scale.pixel_m <= scale.smallest_m, "its pixel size is impossible")
     _require(1 <= scale.largest_m / scale.smallest_m <= MOST_SIZE_RATIO, "its diameters are impossible")
+    _require(scale.levels_per_octave in (2, 3), "its levels are impossible")
     return scale
 
 

@@ -147,7 +147,9 @@ def _ripple(v: Ring) -> f32:
 
 @inlined
 def _store(out: np.ndarray, pixel: int, channel: int, value: f32) -> None:
-    out[np.uint64(channel * _BLOCK + pixel)] = np.int32(min(max(value * _STEPS_PER_UNIT, f32(-32000)), f32(32000)))
+    # Clipped to exactly the range of 16 bits, for which processors have one instruction.
+    steps = np.int32(value * _STEPS_PER_UNIT)
+    out[np.uint64(channel * _BLOCK + pixel)] = min(max(steps, np.int32(-32768)), np.int32(32767))
 
 
 @inlined

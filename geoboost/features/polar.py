@@ -30,14 +30,18 @@ def polar_patches(pyramid: Pyramid, circles: np.ndarray) -> np.ndarray:
 def _sample(
     image: np.ndarray, centres: np.ndarray, circles: np.ndarray, offsets: np.ndarray, slots: np.ndarray, out: np.ndarray
 ) -> None:
+    """In three loops, since only fetching the pixels cannot use vector instructions."""
     height, width = image.shape
     flat = image.reshape(-1)
     points = offsets.shape[1]
     corner = np.empty(points, np.uint32)
     right = np.empty(points, np.float32)
     down = np.empty(points, np.float32)
+    upper_pairs = np.empty(2 * points, np.float32)
+    lower_pairs = np.empty(2 * points, np.float32)
     one = np.uint64(1)
     stride = np.uint64(width)
+    last_row, last_col = np.int32(height - 2), np.int32(width - 2)
     for n in range(len(centres)):
         col, row, x, y, radius = centres[n, 0], centres[n, 1], circles[n, 0], circles[n, 1], circles[n, 2]
         for p in range(points):
@@ -45,10 +49,15 @@ def _sample(
             cx = np.floor(px)
             cy = np.floor(py)
             right[p], down[p] = px - cx, py - cy
-            corner[p] = min(max(row + np.int32(cy), 0), height - 2) * width + min(max(col + np.int32(cx), 0), width - 2)
-        slot = np.uint64(slots[n])
+            top = min(max(np.int32(row + np.int32(cy)), np.int32(0)), last_row)
+            left = min(max(np.int32(col + np.int32(cx)), np.int32(0)), last_col)
+            corner[p] = top * np.int32(width) + left
         for p in range(points):
             i = np.uint64(corner[p])
-            upper = flat[i] + right[p] * (flat[i + one] - flat[i])
-            lower = flat[i + stride] + right[p] * (flat[i + stride + one] - flat[i + stride])
-            out[slot, p] = upper + down[p] * (lower - upper)
+            upper_pairs[2 * p], upper_pairs[2 * p + 1] = flat[i], flat[i + one]
+            lower_pairs[2 * p], lower_pairs[2 * p + 1] = flat[i + stride], flat[i + stride + one]
+        patch = out[slots[n]]
+        for p in range(points):
+            above = upper_pairs[2 * p] + right[p] * (upper_pairs[2 * p + 1] - upper_pairs[2 * p])
+            below = lower_pairs[2 * p] + right[p] * (lower_pairs[2 * p + 1] - lower_pairs[2 * p])
+            patch[p] = above + down[p] * (below - above)

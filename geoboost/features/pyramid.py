@@ -7,13 +7,11 @@ import numpy as np
 from geoboost.features.channels import CRATER_PX, REACH_PX
 from geoboost.features.raster import Box, Raster
 
-LEVELS_PER_OCTAVE = 3
 
-
-def level_diameters(smallest_m: float, largest_m: float) -> np.ndarray:
-    """The crater size that each level looks for, centred on the range."""
-    count = max(1, math.ceil(LEVELS_PER_OCTAVE * math.log2(largest_m / smallest_m) - 0.25))
-    return math.sqrt(smallest_m * largest_m) * 2 ** ((np.arange(count) - (count - 1) / 2) / LEVELS_PER_OCTAVE)
+def level_diameters(smallest_m: float, largest_m: float, per_octave: int) -> np.ndarray:
+    """The crater size that each level looks for, centred on the range. A quarter of a step needs no further level."""
+    count = max(1, math.ceil(per_octave * math.log2(largest_m / smallest_m) - 0.25))
+    return math.sqrt(smallest_m * largest_m) * 2 ** ((np.arange(count) - (count - 1) / 2) / per_octave)
 
 
 class Pyramid:

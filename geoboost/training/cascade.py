@@ -7,8 +7,8 @@ import numpy as np
 
 from geoboost.boosting import Forest, Settings, bin_features, boost
 from geoboost.detection.cascade import DEPTH, Cascade
+from geoboost.detection.model import LEVELS_PER_OCTAVE
 from geoboost.features.channels import CHANNEL_COUNT, CRATER_PX, channels_at
-from geoboost.features.pyramid import LEVELS_PER_OCTAVE
 from geoboost.features.raster import Box
 from geoboost.labels.scene import Scene, Tile, as_shape
 from geoboost.threads import ordered_map
@@ -16,8 +16,8 @@ from geoboost.training.folds import Folds, allowed
 from geoboost.training.pasting import PastedTile
 from geoboost.training.samples import Held, Rows, fit_forests, thinned
 
-SETTINGS = Settings(trees=128, depth=DEPTH, shrinkage=0.35, feature_share=0.4, l2=5.0, split_rows=8000)
-GATES = {32: 0.07, 128: 0.013}
+SETTINGS = Settings(trees=256, depth=DEPTH, shrinkage=0.3, feature_share=0.4, l2=5.0, split_rows=8000)
+GATES = {16: 0.1, 64: 0.03, 256: 0.01}
 """After so many trees, this share of the background's pixels goes on.
 
 Gates set by the training craters are too tight for new film, since the trees have learnt those very craters.

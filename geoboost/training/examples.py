@@ -19,7 +19,7 @@ _PASTED_WEIGHT = 0.35
 _COPY_WEIGHT = 0.3
 _REJECTED_WEIGHT = 0.9
 _GOOD_FIT = 0.45  # the misfit below which a candidate is an example of its label
-_JITTER = (0.05, 0.12)  # about the cascade's error, in diameters and in octaves
+_JITTER = (0.05, 0.15)  # about the cascade's error, in diameters and in octaves
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from geoboost.detection.model import LEVEL_REACH
 from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Raster
 from geoboost.labels.photo_labels import closest
@@ -91,7 +92,7 @@ def _fill_tile(
     # All sizes that are sought must be learnt, also those that no label has.
     resized = random.random(len(donors)) < resized_share
     sizes_m[resized] = random.choice(scene.levels_m, resized.sum()) * random.uniform(0.9, 1.1, resized.sum())
-    sizes_m = sizes_m.clip(scene.levels_m[0] / 1.15, scene.levels_m[-1] * 1.15).repeat(tries)
+    sizes_m = sizes_m.clip(scene.levels_m[0] / LEVEL_REACH, scene.levels_m[-1] * LEVEL_REACH).repeat(tries)
     places = np.column_stack([random.uniform((box.left, box.top), (box.right, box.bottom), (len(sizes_m), 2)), sizes_m])
     free = within(scene.labelled, places) & (closest(places, scene.labels.circles)[1] > 2.5)
     light = scene.light_at(places)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from geoboost.detection.model import Scale
+from geoboost.detection.model import LEVEL_REACH, Scale
 from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Box
 from geoboost.labels.photo_labels import PhotoLabels, Role, closest
@@ -87,7 +87,7 @@ class Planter:
 
     def _scattered(self, scene: Scene, box: Box, random: np.random.Generator) -> tuple[np.ndarray, list[CraterKind]]:
         """Lone craters and overlapping clusters on open ground, clear of the scene's own labels."""
-        range_m = scene.levels_m[0] / 1.15, scene.levels_m[-1] * 1.15
+        range_m = scene.levels_m[0] / LEVEL_REACH, scene.levels_m[-1] * LEVEL_REACH
         sizes_m = self.sizes_m[self.sizes_m >= range_m[0]]
         circles = np.empty((0, 3))
         kinds = []

@@ -25,7 +25,7 @@ from geoboost.training.pasting import paste_craters
 from geoboost.training.samples import Held, Rows, fit_forests
 
 PREFILTER = Settings(trees=300, depth=4, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=8000)
-CLASSIFIER = Settings(trees=600, depth=4, shrinkage=0.1, feature_share=0.125, l2=5.0, split_rows=5000)
+CLASSIFIER = Settings(trees=400, depth=4, shrinkage=0.13, feature_share=0.125, l2=5.0, split_rows=5000)
 SIZER = Settings("squared", trees=150, depth=4, shrinkage=0.1, feature_share=0.125, l2=20.0, split_rows=3000)
 STEPS = 4
 _EARLY_TREES = 40

@@ -64,7 +64,7 @@ def shave_negatives(
     if count < 10 * _FOLDS:
         return list(scenes)
     random = np.random.default_rng(seed)
-    circles = negatives + [jittered(scene.labels.craters.circles, random, 0.05, 0.12) for scene in (*scenes, *planted)]
+    circles = negatives + [jittered(scene.labels.craters.circles, random, 0.05, 0.15) for scene in (*scenes, *planted)]
     homes = [*scenes, *scenes, *planted]
     vectors = np.vstack([scene.vectors(own, sunlit=False) for scene, own in zip(homes, circles, strict=True)])
     crater = np.arange(len(vectors)) >= count
