@@ -12,13 +12,15 @@ import shapely
 
 from geoboost.cover.classes import overridden
 from geoboost.errors import InputError
-from geoboost.geo import CraterSet, Source, find_column, names_photo
+from geoboost.geo import CraterSet, Source, find_column
 from geoboost.geo.cover_classes import Cover, Covered
 from geoboost.geo.crs import check_datum
+from geoboost.geo.photos.finding import unknown_photos
 from geoboost.geo.photos.mask import mask_on
 from geoboost.geo.vectors.areas import Placed, read_polygons
 from geoboost.geo.vectors.reading import name_of
 from geoboost.geo.vectors.tables import place_of
+from geoboost.wording import some
 
 _OTHER_WORDS = {
     Cover.OPEN: ("field", "fields"),
@@ -57,10 +59,9 @@ def check_cover(drawn: gpd.GeoDataFrame, photos: Sequence[Placed]) -> None:
     """After a slip of the pen, ground that the user marked as hidden would count as observed."""
     for crs in {photo.crs.srs: photo.crs for photo in photos}.values():
         check_datum(drawn.crs, crs, "The cover")
-    typed = sorted(set(drawn["photo"]) - {""})
-    if unknown := [own for own in typed if not any(names_photo(own, photo.path) for photo in photos)]:
+    if unknown := sorted(unknown_photos(drawn["photo"], [photo.path for photo in photos])):
         logging.getLogger("geoboost").warning(
-            f"The cover names photos that are not among those given: {', '.join(unknown[:5])}. Those rows are not used."
+            f"The cover names photos that are not among those given: {some(unknown)}. Those rows are not used."
         )
     elif all(mask_on(drawn, photo) is None for photo in photos):
         raise InputError("The polygons of --cover lie on none of the photos. Check their CRS.")

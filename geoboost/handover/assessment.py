@@ -16,6 +16,7 @@ import pandas as pd
 from geoboost.errors import InputError
 from geoboost.geo import atomic, read_metadata
 from geoboost.geo.text import text_of
+from geoboost.risk.files import ZONES_FILE
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.marks import awaits_review, marks_near
 
@@ -102,7 +103,7 @@ def read_assessment(risk: RiskMap, folder: Path) -> Assessment:
     content = read_text(folder)
     seals = {}
     with suppress(InputError):
-        seals = read_metadata(folder / "zones.gpkg").get(SEALS, {})
+        seals = read_metadata(folder / ZONES_FILE).get(SEALS, {})
     keys = _keys(risk)
     if strays := [key for key, table in content.get("sites", {}).items() if key not in keys and any(table.values())]:
         logging.getLogger("geoboost").warning(

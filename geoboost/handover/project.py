@@ -14,9 +14,11 @@ from geoboost.errors import GeoboostError
 from geoboost.geo import Photo, as_crs, layer_names, open_raster
 from geoboost.geo.outputs.files import CRATERS_FILE
 from geoboost.geo.outputs.vrt import vrt_text
+from geoboost.geo.photo_dates import days_as_text
 from geoboost.geo.photos.control_points import ControlPoints
 from geoboost.geo.photos.georeferencing import lattice
 from geoboost.geo.photos.result_photos import ResultPhotos
+from geoboost.risk.files import ZONES_FILE
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.styles import cover_style, crater_styles, photo_style, raster_style, zone_styles
 
@@ -27,15 +29,15 @@ _POINTS_A_SIDE = 7
 _SAMPLE_PX = 256
 # From the top: the file, the layer, its title, and whether it is switched on.
 _VECTORS = (
-    ("zones.gpkg", "sites", "Sites", True),
-    ("zones.gpkg", "hotspots", "Hotspots", True),
+    (ZONES_FILE, "sites", "Sites", True),
+    (ZONES_FILE, "hotspots", "Hotspots", True),
     (CRATERS_FILE, "findings", "Other findings", True),
     (CRATERS_FILE, "craters", "Craters", True),
-    ("zones.gpkg", "sections", "Sections of routes", True),
-    ("zones.gpkg", "finding_buffers", "Buffers of other findings", True),
-    ("zones.gpkg", "buffer_zone", "Buffer zone", True),
-    ("zones.gpkg", "chance_zone", "Chance zone", False),
-    ("zones.gpkg", "zones", "Zones", False),
+    (ZONES_FILE, "sections", "Sections of routes", True),
+    (ZONES_FILE, "finding_buffers", "Buffers of other findings", True),
+    (ZONES_FILE, "buffer_zone", "Buffer zone", True),
+    (ZONES_FILE, "chance_zone", "Chance zone", False),
+    (ZONES_FILE, "zones", "Zones", False),
     (CRATERS_FILE, "coverage", "Coverage", False),
 )
 _POINT_LAYERS = ("craters", "findings")
@@ -58,8 +60,8 @@ class _Layer:
 
 def write_project(risk: RiskMap, staging: Path, home: Path, craters: Path | None) -> None:
     """For the map that lies in `staging` and will move to `home`. `craters` is its file of craters, if it has one."""
-    files = {"zones.gpkg": zone_styles(), CRATERS_FILE: crater_styles()}
-    present = {"zones.gpkg": layer_names(staging / "zones.gpkg"), CRATERS_FILE: layer_names(craters) if craters else []}
+    files = {ZONES_FILE: zone_styles(), CRATERS_FILE: crater_styles()}
+    present = {ZONES_FILE: layer_names(staging / ZONES_FILE), CRATERS_FILE: layer_names(craters) if craters else []}
     layers = [
         # The zones are on only for a district, since they would tint the photos that a site is judged on.
         _Layer(
@@ -95,9 +97,8 @@ def _photo_layers(risk: RiskMap, staging: Path, home: Path) -> list[_Layer]:
     photos = ResultPhotos(risk.craterset)
     rows = _photos_to_show(risk)
     layers: list[_Layer] = []
-    for number, (name, day) in enumerate(
-        zip(rows["photo"], rows["date"].astype("string").str[:10].fillna("Date unknown"), strict=True), 1
-    ):
+    days = days_as_text(rows["date"]).fillna("Date unknown")
+    for number, (name, day) in enumerate(zip(rows["photo"], days, strict=True), 1):
         if (photo := photos.corrected(name)) is None:
             continue
         pixels = lattice((0, 0, *photo.shape[::-1]), _POINTS_A_SIDE)

@@ -104,7 +104,7 @@ def is_large(photo: Photo) -> bool:
     return max(photo.shape) * photo.pixel_m > 2 * _SIDES_PX[1] * max(_PIXEL_M, photo.pixel_m)
 
 
-def read_frame(photo: Photo, near: shapely.Geometry | None = None, jobs: int | None = 1) -> Frame:
+def read_frame(photo: Photo, near: shapely.Geometry | None = None) -> Frame:
     """The photo, or only its part around `near`, which is in the photo's CRS and must reach it."""
     cutout = Cutout.whole(photo.path, photo.shape)
     if near is not None:
@@ -113,7 +113,7 @@ def read_frame(photo: Photo, near: shapely.Geometry | None = None, jobs: int | N
         cutout = Cutout.within(wanted, cutout.tiles)
     longest_m = max(cutout.shape) * photo.pixel_m
     finest_m = math.ceil(max(cutout.shape) / _SIDES_PX[1]) * photo.pixel_m
-    view = photo.view(max(min(_PIXEL_M, longest_m / _SIDES_PX[0]), finest_m), jobs, cutout)
+    view = photo.view(max(min(_PIXEL_M, longest_m / _SIDES_PX[0]), finest_m), cutout=cutout)
     grey, valid = view.read(0, 0, *view.shape)
     levels = edge_pyramid(grey, valid) if min(view.shape) >= _NARROWEST_PX else []
     if not levels or not levels[0][..., 2].any():

@@ -173,8 +173,7 @@ def _at_position(photo: Photo, position: Position, best: Link, crs: Any) -> Phot
     """Most control points lie at the best link's ties, so a GIS that fits only a polynomial is most exact there."""
 
     def to_ground(pixels: np.ndarray) -> np.ndarray:
-        points = photo.placement.points_on_ground(pixels, crs)
-        return position.correct(points) if position.correct else points
+        return position.corrected(photo.placement.points_on_ground(pixels, crs))
 
     everywhere = lattice((0, 0, *photo.shape[::-1]), _POINTS_A_SIDE)
     gaps_px = KDTree(best.pixels[0]).query(everywhere)[0]

@@ -37,6 +37,9 @@ class Position:
     scatter_m: float = np.nan
     """How far it still disagrees with its neighbours. NaN if it has no link."""
 
+    def corrected(self, points: np.ndarray) -> np.ndarray:
+        return self.correct(points) if self.correct else points
+
 
 def find_positions(network: Network, trust: np.ndarray, raw: np.ndarray) -> list[Position]:
     """`trust` is the weight of each body's own placement, and `raw` marks the photos that had none."""

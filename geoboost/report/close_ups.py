@@ -18,7 +18,9 @@ from matplotlib.patheffects import withTickedStroke
 from matplotlib.transforms import Affine2D
 from shapely.affinity import rotate
 
-from geoboost.geo.photos.result_photos import Bounds, ResultPhotos
+from geoboost.geo.photo_dates import days_as_text
+from geoboost.geo.photos.picture import Bounds
+from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.geo.vectors.kinds import CRATER, KINDS
 from geoboost.report import map_elements
 from geoboost.report.maps import DPI, blank_map, draw_ground, draw_outlines
@@ -146,7 +148,7 @@ def crops_by_sortie(
         return [], 0
     view = shapely.box(*bounds)
     near = coverage[coverage["status"].isin(["searched", "too_early"]) & coverage.intersects(outline & view)]
-    days = near["date"].astype("string").str[:10]
+    days = days_as_text(near["date"])
     sorties = list(near.groupby([days.isna(), days.fillna(near["photo"].astype("string"))]))
     shown_m2 = np.array([own.make_valid().intersection(view).union_all().area for _, own in sorties])
     sorties = list(compress(sorties, shown_m2 >= _LEAST_SHOWN * shown_m2.max(initial=0)))

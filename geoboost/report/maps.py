@@ -15,7 +15,8 @@ from scipy.ndimage import minimum_filter
 from shapely.plotting import patch_from_polygon
 
 from geoboost.geo import atomic
-from geoboost.geo.photos.result_photos import Bounds, ResultPhotos
+from geoboost.geo.photos.picture import Bounds
+from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.report import map_elements
 from geoboost.report.site_labels import draw_numbers
 from geoboost.report.views import overview

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from geoboost.geo import CraterSet
 from geoboost.geo.cover_classes import is_too_coarse
+from geoboost.geo.photo_dates import days_as_text
 from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.geo.vectors.craters import ADDED, position_errors_m, sources_of
 from geoboost.geo.vectors.kinds import KINDS
@@ -95,7 +96,7 @@ def _photo_rows(craterset: CraterSet) -> list[dict[str, Any]]:
     photos = photos[photos["photo"] != ""].sort_values("status", key=lambda status: status == "searched", kind="stable")
     reasons = {row["photo"]: row["reason"] for row in (*survey.get("broken", []), *survey.get("misplaced", []))}
     table = photos[["photo", "status", "smallest_m"]].assign(
-        date=photos["date"].astype("string").str[:10],
+        date=days_as_text(photos["date"]),
         area_ha=photos.area / 10_000,
         is_too_coarse=[is_too_coarse(own, smallest_sought_m(craterset)) for own in photos["smallest_m"].astype(float)],
         reason=[
@@ -118,10 +119,9 @@ def _reason(name: str, path: str, reasons: dict[str, str]) -> str | None:
 def _finding_rows(risk: RiskMap) -> list[dict[str, Any]]:
     """Suspected duds first."""
     findings = risk.evidence.findings
-    table = findings[["kind", "source", "date", "comment"]].join(findings.get_coordinates())
+    table = findings[["label", "kind", "source", "date", "comment"]].join(findings.get_coordinates())
     table["radius_m"] = risk.finding_buffers["radius_m"]
     table["title"] = titles_of(table["kind"])
-    table["label"] = risk.marks["label"].to_numpy()[len(risk.marks) - len(table) :]
     return records(table.sort_values("kind", key=lambda kinds: kinds.map(list(KINDS).index), kind="stable"))
 
 

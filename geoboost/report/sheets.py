@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from shapely.affinity import rotate
 
 from geoboost.geo.photos.result_photos import ResultPhotos
-from geoboost.geo.vectors.kinds import CRATER, SUSPECTED_DUD
+from geoboost.geo.vectors.kinds import CRATER, SUSPECTED_DUD, VERDICTS
 from geoboost.report import views
 from geoboost.report.close_ups import Close, Crop, best_first, crop, crops_by_sortie, draw_close_up
 from geoboost.report.maps import LISTED_HOTSPOTS
@@ -127,7 +127,7 @@ def _sweeps(risk: RiskMap, site: shapely.Geometry) -> list[dict[str, Any]]:
 def _counts(near: gpd.GeoDataFrame) -> dict[str, int]:
     craters = near[(near["kind"] == CRATER) & near["counts"]]
     reviewable = near[near["can_be_reviewed"]]
-    verdicts = {name: int((reviewable["verdict"] == name).sum()) for name in ("crater", "not_crater", "unsure")}
+    verdicts = {name: int((reviewable["verdict"] == name).sum()) for name in VERDICTS}
     return verdicts | {"reviewable": len(reviewable), "reaching": len(craters)}
 
 

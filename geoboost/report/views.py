@@ -2,7 +2,7 @@
 
 import shapely
 
-from geoboost.geo.photos.result_photos import Bounds
+from geoboost.geo.photos.picture import Bounds
 from geoboost.risk.mapping import RiskMap
 
 _SMALLEST_M = 300.0

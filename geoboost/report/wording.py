@@ -1,11 +1,10 @@
 """Figures as a reader should see them: no false precision, and no small risk rounded to nothing."""
 
 import math
-from collections.abc import Sequence
 
 import pandas as pd
 
-from geoboost.wording import counted
+from geoboost.wording import counted, some
 
 NO_FIGURE = "–"
 
@@ -37,9 +36,4 @@ def share(value: float | None) -> str:
     return "< 1 %" if 0 < value < 0.01 else "> 99 %" if 0.99 < value < 1 else f"{100 * value:.0f} %"
 
 
-def listing(names: Sequence[str], most: int = 6) -> str:
-    shown = ", ".join(map(str, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
-
-
-FILTERS = {function.__name__: function for function in (amount, count, chance, share, listing)} | {"plural": counted}
+FILTERS = {function.__name__: function for function in (amount, count, chance, share, some)} | {"plural": counted}

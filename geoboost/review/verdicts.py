@@ -18,6 +18,7 @@ from geoboost.geo import CraterSet, open_photo, read_metadata
 from geoboost.geo.outputs.files import CRATERS_FILE, VERDICTS_FILE
 from geoboost.geo.vectors.anchors import following_their_scans, missing_anchors, on_their_scans, with_anchors
 from geoboost.geo.vectors.craters import ADDED, MISSED, NEAR_RESULT_M, Result, next_ids, sources_of
+from geoboost.geo.vectors.kinds import VERDICTS
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan, OpenedScan, RecordedScan, scans_of
 from geoboost.review.claims import claimed_rows, judged_rows
@@ -25,7 +26,6 @@ from geoboost.review.corrected import CORRECTION, with_corrections
 from geoboost.review.editable import Edit, EditableFile, column_edits
 from geoboost.review.shifts import PhotoShifts
 
-VERDICTS = ("crater", "not_crater", "unsure")
 VERDICT_LAYER = "verdicts"
 _NEEDED = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
 _SAME_SPOT_M = 1.0

@@ -15,6 +15,7 @@ import numpy as np
 import shapely
 
 from geoboost.errors import LimitError
+from geoboost.geo.vectors.craters import NEAR_RESULT_M
 from geoboost.progress import Progress, silent
 from geoboost.risk.bandwidth import MIXTURE, fit_shares
 from geoboost.risk.grid import BlockIndex, Grid, Window
@@ -24,7 +25,7 @@ from geoboost.risk.surface import Block, Surface, cut_into_blocks
 from geoboost.risk.surroundings import Surroundings
 from geoboost.threads import ordered_map
 
-INFLUENCE_M = 5000.0
+INFLUENCE_M = NEAR_RESULT_M  # no crater counts from further away; `bandwidth` adds up the distances
 MAX_CELLS_PER_BANDWIDTH = 320
 _SPECK = 0.05
 CHURNED_PER_HA = 20.0

@@ -14,14 +14,13 @@ from geoboost.errors import InputError
 from geoboost.geo import CraterSet, reproject
 from geoboost.geo.crs import WGS84
 from geoboost.geo.vectors.craters import ADDED, BOTH, CATALOGUE, position_errors_m, sources_of
-from geoboost.geo.vectors.kinds import KINDS
+from geoboost.geo.vectors.kinds import KINDS, VERDICTS
 from geoboost.risk.findings import findings_of
 from geoboost.risk.grounds import Grounds
 from geoboost.risk.sweeps import Sweeps
 
 WEAK_RECALL = 0.5
 SWEPT_GROUND = "swept ground"
-_VERDICTS = ("crater", "not_crater", "unsure")
 _LEAST_RECALL = 0.05
 _WIDEST_CRATER_M = 100
 _log = logging.getLogger("geoboost")
@@ -72,7 +71,7 @@ class Evidence:
             stands_alone |= craters.intersects(sweeps.complete)
         weight = certainty.where(stands_alone, certainty / (recall or 1))
         weighted = craters.assign(weight=weight)[kept]
-        counts = {name: int((verdict[~added] == name).sum()) for name in _VERDICTS} | {
+        counts = {name: int((verdict[~added] == name).sum()) for name in VERDICTS} | {
             "added": int((added & kept).sum())
         }
         return cls(weighted, recall, measured_on, counts, grounds, findings_of(craterset), sweeps)
@@ -129,10 +128,10 @@ def _check_are_craters(craters: gpd.GeoDataFrame) -> None:
 
 def _verdicts(craters: gpd.GeoDataFrame) -> pd.Series:
     verdict = craters.get("verdict", pd.Series("", craters.index)).astype(object).fillna("")
-    if unknown := set(verdict) - {"", *_VERDICTS}:
+    if unknown := set(verdict) - {"", *VERDICTS}:
         raise InputError(
             f"The craters' column 'verdict' holds {min(map(str, unknown))!r}. "
-            f"Use {', '.join(_VERDICTS)} or nothing, or rename the column."
+            f"Use {', '.join(VERDICTS)} or nothing, or rename the column."
         )
     return verdict
 

@@ -11,7 +11,8 @@ from geoboost.risk.mapping import RiskMap
 from geoboost.risk.rasters import write_raster
 from geoboost.risk.styles import cover_style, raster_style, zone_styles
 
-FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", "cover.tif", "cover.qml", "zones.gpkg")
+ZONES_FILE = "zones.gpkg"
+FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", "cover.tif", "cover.qml", ZONES_FILE)
 """The cover is written only where it is known."""
 _ZONE_UNITS = {"area_ha": "hectares", "expected_duds": "bombs", "dud_chance": "0 to 1", "nearest_crater_m": "metres"}
 
@@ -32,4 +33,4 @@ def write_map(risk: RiskMap, folder: Path, notes: Mapping[str, Any]) -> None:
         layers["finding_buffers"] = risk.finding_buffers
     optional = {"sites": risk.sites, "sections": risk.sections, "hotspots": risk.hotspots}
     layers |= {name: frame for name, frame in optional.items() if frame is not None}
-    write_layers(folder / "zones.gpkg", layers, risk.metadata | {"units": _ZONE_UNITS, **notes}, zone_styles())
+    write_layers(folder / ZONES_FILE, layers, risk.metadata | {"units": _ZONE_UNITS, **notes}, zone_styles())

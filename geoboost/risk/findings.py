@@ -14,10 +14,11 @@ _COLUMNS = ["kind", "source", "date", "comment", "position_error_m", "outline"]
 
 
 def findings_of(craterset: CraterSet) -> gpd.GeoDataFrame:
-    """With every column, also if there are none."""
+    """With every column, also if there are none. Their `label` is F and their number."""
     findings = gpd.GeoDataFrame(geometry=[], crs=craterset.crs) if craterset.findings is None else craterset.findings
     findings = findings.reindex(columns=[*_COLUMNS, "geometry"]).reset_index(drop=True)
-    return findings.assign(kind=read_kinds(findings.fillna({"kind": "other"}), "The layer 'findings'"))
+    kinds = read_kinds(findings.fillna({"kind": "other"}), "The layer 'findings'")
+    return findings.assign(kind=kinds, label=[f"F{row + 1}" for row in range(len(findings))])
 
 
 def buffer_radii_m(kinds: pd.Series, crater_buffer_m: float) -> np.ndarray:

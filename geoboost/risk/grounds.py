@@ -11,6 +11,7 @@ import shapely
 
 from geoboost.geo import CraterSet
 from geoboost.geo.cover_classes import BEST_FIRST, OBSCURING, Cover, Covered, is_too_coarse
+from geoboost.geo.photo_dates import day_as_text
 from geoboost.geo.vectors.areas import repaired
 from geoboost.risk.surface import SLIVER_M2, multipolygon_of, polygons_of, without
 
@@ -98,8 +99,7 @@ def _views(photos: gpd.GeoDataFrame, covers: dict[str, Covered], sought_m: float
             covered = {Cover.HIDDEN: shown}
         pieces = {cover: ground & shown for cover, ground in covered.items()}
         pieces[Cover.OPEN] = reduce(shapely.difference, covered.values(), shown)
-        day = str(photo.date)[:10] if pd.notna(photo.date) and photo.date else None
-        of_photo = photo.photo, day, float(photo.smallest_m)
+        of_photo = photo.photo, day_as_text(photo.date), float(photo.smallest_m)
         rows += [(own, *of_photo, part) for own in pieces for part in polygons_of(pieces[own])]
     rows = [row for row in rows if row[-1].area > SLIVER_M2]
     return gpd.GeoDataFrame(rows, columns=["cover", "photo", "date", "smallest_m", "geometry"], crs=photos.crs)

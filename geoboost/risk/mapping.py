@@ -13,7 +13,7 @@ import shapely
 from geoboost import __version__
 from geoboost.geo import CraterSet
 from geoboost.geo.vectors.kinds import KINDS
-from geoboost.progress import Progress, silent
+from geoboost.progress import Progress
 from geoboost.risk.density import INFLUENCE_M, Density, estimate_density
 from geoboost.risk.evidence import Evidence
 from geoboost.risk.findings import finding_buffers, led_by_findings, with_finding_buffers
@@ -171,10 +171,10 @@ class RiskMap:
 def map_risk(
     craterset: CraterSet,
     settings: RiskSettings,
-    sites: gpd.GeoDataFrame | None = None,
-    like: Layout | None = None,
-    jobs: int | None = None,
-    progress: Progress = silent,
+    sites: gpd.GeoDataFrame | None,
+    like: Layout | None,
+    jobs: int | None,
+    progress: Progress,
 ) -> RiskMap:
     """Map all observed ground or, with `like`, that raster's ground and the sites'."""
     evidence = Evidence.of(craterset)
@@ -188,13 +188,16 @@ def map_risk(
     xy = evidence.xy
     bombs, weights = evidence.bombs
     near = scope.near(bombs, INFLUENCE_M)
-    options: dict[str, Any] = {
-        "bandwidth_m": settings.bandwidth_m,
-        "mapped": scope.mapped(evidence),
-        "grounds": evidence.grounds,
-    }
     density = estimate_density(
-        bombs[near], weights[near], scope.observed, scope.grid, jobs=jobs, progress=progress, **options
+        bombs[near],
+        weights[near],
+        scope.observed,
+        scope.grid,
+        bandwidth_m=settings.bandwidth_m,
+        mapped=scope.mapped(evidence),
+        grounds=evidence.grounds,
+        jobs=jobs,
+        progress=progress,
     )
     if density.surface.ground.is_empty:
         logging.getLogger("geoboost").warning("None of the map's ground was observed, so it shows no risk figures.")

@@ -15,12 +15,12 @@ _COLUMNS = ["diameter_m", "probability", "verdict", "photo"]
 
 
 def marks_of(craterset: CraterSet, findings: gpd.GeoDataFrame, buffer_m: float) -> gpd.GeoDataFrame:
-    """One point for each, also for rejected craters. `label` is a crater's id, or F and a finding's number."""
+    """One point for each, also for rejected craters. `label` is a crater's id, or a finding's own."""
     craters = craterset.craters
     ids = pd.to_numeric(craters.reindex(columns=["crater_id"])["crater_id"], errors="coerce")
     ids = ids if ids.notna().all() and ids.is_unique else pd.Series(np.arange(len(craters)) + 1)
     table = pd.concat([craters.reindex(columns=_COLUMNS), findings.reindex(columns=_COLUMNS)], ignore_index=True)
-    table["label"] = [*ids.astype("int64").astype(str), *(f"F{number + 1}" for number in range(len(findings)))]
+    table["label"] = [*ids.astype("int64").astype(str), *findings["label"]]
     table["kind"] = [CRATER] * len(craters) + findings["kind"].tolist()
     table["verdict"] = table["verdict"].astype(object).fillna("")
     table["position_error_m"] = np.append(position_errors_m(craters), position_errors_m(findings))

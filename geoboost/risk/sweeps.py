@@ -9,6 +9,7 @@ import shapely
 
 from geoboost.geo import CraterSet
 from geoboost.geo.cover_classes import Cover
+from geoboost.geo.photo_dates import days_as_text
 from geoboost.geo.vectors.areas import repaired
 from geoboost.geo.vectors.craters import BOTH, CATALOGUE, DETECTED, is_missed, sources_of
 from geoboost.risk.grounds import Grounds
@@ -73,7 +74,7 @@ class Sweeps:
         shown = shapely.intersection(repaired(photos.geometry.to_numpy()), ground)
         swept = np.array([self.by_photo.get(photo, shapely.Polygon()) for photo in photos["photo"]], object)
         shares = shapely.area(shapely.intersection(shown, swept)) / np.maximum(shapely.area(shown), 1e-9)
-        table = pd.DataFrame({"photo": photos["photo"], "date": photos["date"].astype("string").str[:10]})
+        table = pd.DataFrame({"photo": photos["photo"], "date": days_as_text(photos["date"])})
         return table.assign(share=shares.round(2)).sort_values(["date", "photo"])
 
 

@@ -14,7 +14,8 @@ from geoboost.geo.photos.georeferencing import lattice
 from geoboost.registration.alignment import Aligned
 from geoboost.survey.detections import Detections
 from geoboost.survey.merge import Merged
-from geoboost.survey.plan import Entry, Plan, some
+from geoboost.survey.plan import Entry, Plan
+from geoboost.wording import some
 
 log = logging.getLogger("geoboost")
 
@@ -75,7 +76,7 @@ def _shifts(
         if isinstance(entry.photo, Photo) and not np.isnan(item.position.scatter_m):
             pixels = lattice((0.2, 0.2, 0.8, 0.8), 3) * item.photo.shape[::-1]
             stated, own = (photo.placement.points_on_ground(pixels, crs) for photo in (entry.photo, item.photo))
-            moves = (item.position.correct(own) if item.position.correct else own) - stated
+            moves = item.position.corrected(own) - stated
             east_m, north_m = moves.mean(axis=0).round(1).tolist()
             shift_m = round(float(np.median(np.hypot(*moves.T))), 1)
             rows.append(

@@ -38,7 +38,7 @@ class Detections:
         for searched, position in zip(photos, positions, strict=True):
             photo = searched.to_crs(crs)
             own = photo.rows[:, :DIAMETER]
-            xy = position.correct(own) if position.correct else own
+            xy = position.corrected(own)
             table = np.column_stack([xy, photo.rows[:, DIAMETER:], own, position.errors_m(own)])
             tables.append(table[np.lexsort((xy[:, Y], xy[:, X]))])
             coverages.append(_corrected(photo.coverage, position))

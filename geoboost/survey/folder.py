@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from geoboost.errors import OutputError
 from geoboost.geo import check_output
 from geoboost.geo.outputs.replacing import finish_replacing, replacing
-from geoboost.survey.plan import some
+from geoboost.wording import some
 
 _STATE = ".survey"
 RECORD = f"{_STATE}/request.json"

@@ -31,6 +31,7 @@ from geoboost.geo.photos.stated_place import has_only_qgis_points
 from geoboost.progress import Progress
 from geoboost.survey.dates import Dates, read_dates
 from geoboost.survey.days import as_date
+from geoboost.wording import some
 
 log = logging.getLogger("geoboost")
 
@@ -128,11 +129,6 @@ def require_one(outcomes: Sequence[object]) -> None:
             if len(errors) == 1
             else PhotoError(f"None of the {len(errors)} photos can be searched. {errors[0]}")
         )
-
-
-def some(names: Sequence[str]) -> str:
-    """The first few of a list that may be long."""
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
 
 
 def _systems(photos: list[Photo], wanted: CRS | None) -> tuple[CRS, CRS | None]:

@@ -7,8 +7,7 @@ import geopandas as gpd
 import numpy as np
 
 from geoboost.geo import CraterSet
-from geoboost.survey.plan import some
-from geoboost.wording import counted
+from geoboost.wording import counted, some
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,9 @@ from geoboost.geo.vectors.kinds import CRATER, KINDS
 from geoboost.review.editable import Edit, EditableFile, RowState
 from geoboost.workbench.pictures import Pictures
 
-AREA, SWEPT, COVER = POLYGON_KINDS = ("area", "swept", "cover")
+AREA = "area"
+SWEPT = "swept"
+COVER = "cover"
 _SAME_CLICK_M = 1.0
 
 
@@ -29,7 +31,7 @@ class Mark:
     id: int
     """Good until the workbench is opened again."""
     kind: str
-    """A kind of finding, or one of `POLYGON_KINDS`."""
+    """A kind of finding, or of polygon: `AREA`, `SWEPT` or `COVER`."""
     shape: shapely.Geometry
     """On the ground: a point, or a polygon for those kinds."""
     photo: str = ""

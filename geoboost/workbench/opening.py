@@ -17,6 +17,7 @@ import shapely
 from geoboost.errors import GeoboostError, InputError, PhotoError, UnplacedError
 from geoboost.geo import CraterSet, Photo, open_photo, photo_names, read_vector, result_crs
 from geoboost.geo.outputs.files import VERDICTS_FILE
+from geoboost.geo.photo_dates import day_as_text
 from geoboost.geo.photos.result_photos import as_in_result
 from geoboost.geo.photos.stated_place import has_only_qgis_points
 from geoboost.geo.vectors.areas import repaired
@@ -42,7 +43,7 @@ def pictures_of_files(paths: Sequence[Path], days: Sequence[date | None], assume
         raise faults[0][2]
     crs = result_crs([photo for photo, _ in opened])
     listed = [
-        ListedPhoto(own.name, own.path, crs, own.footprint(crs), partial(_itself, own), date=_as_text(day))
+        ListedPhoto(own.name, own.path, crs, own.footprint(crs), partial(_itself, own), date=day_as_text(day))
         for own, day in opened
     ]
     unplaced = []
@@ -64,7 +65,7 @@ def pictures_of_result(craterset: CraterSet, assumed_crs: Any, references: Seque
     for row in coverage[(coverage["status"] != "broken") & (coverage.area > 0)].itertuples():
         opener = partial(_as_in_result, craterset, row.photo, Path(row.path), assumed_crs)
         ground = repaired(row.geometry)
-        day = _as_text(row.date)
+        day = day_as_text(row.date)
         listed.append(
             ListedPhoto(row.photo, Path(row.path), crs, ground, opener, ground, day, _NOTES.get(row.status, ""))
         )
@@ -120,10 +121,6 @@ def _same_labels(audit: gpd.GeoDataFrame) -> np.ndarray:
         by_number = pd.Series(np.arange(len(audit))).groupby(audit["label"].to_numpy()).transform("first")
         first = np.where(audit["label"] >= 0, by_number, first)
     return first
-
-
-def _as_text(day: Any) -> str | None:
-    return None if pd.isna(day) else str(day)[:10]
 
 
 def _itself(photo: Photo) -> Photo:

@@ -15,7 +15,7 @@ import shapely
 from geoboost.geo import CraterSet
 from geoboost.geo.vectors.anchors import with_anchors
 from geoboost.geo.vectors.craters import ADDED, CATALOGUE, sources_of
-from geoboost.geo.vectors.kinds import CRATER, KINDS
+from geoboost.geo.vectors.kinds import CRATER, KINDS, VERDICTS
 from geoboost.geo.vectors.scans import scans_of
 from geoboost.review.claims import judged_rows
 from geoboost.review.corrected import CORRECTION, uncorrected
@@ -23,7 +23,7 @@ from geoboost.review.drawings import COVER_LAYER, FINDING_LAYER, SWEPT_LAYER, dr
 from geoboost.review.editable import Edit, EditableFile
 from geoboost.review.shifts import PhotoShifts
 from geoboost.review.unreviewed import without_review
-from geoboost.review.verdicts import VERDICT_LAYER, VERDICTS, in_result, judged_craters, now, stored_marks
+from geoboost.review.verdicts import VERDICT_LAYER, in_result, judged_craters, now, stored_marks
 from geoboost.workbench.marks import COVER, SWEPT, Change, Mark, Marks, Refusal, is_crater, text_of
 from geoboost.workbench.pictures import Pictures
 

@@ -8,12 +8,12 @@ import geopandas as gpd
 import numpy as np
 
 from geoboost.geo import check_output, read_craters
+from geoboost.geo.outputs.files import LEARNT_MODEL
 from geoboost.progress import Progress, silent
 from geoboost.report.maps import save_picture
 from geoboost.simulator.samples import SAMPLE_FILES, write_sample_tiles
 from geoboost.workflow.detect import detect
 from geoboost.workflow.evaluate import Evaluation, evaluate
-from geoboost.workflow.learning import LEARNT_MODEL
 from geoboost.workflow.run import RESULT_FILES, RunResult, run
 from geoboost.workflow.train import train
 

@@ -16,13 +16,13 @@ from geoboost.geo import (
     Photo,
     Source,
     find_photos,
-    names_photo,
     open_photos,
     read_areas,
     read_labels,
     result_crs,
 )
 from geoboost.geo.circles import circles_of
+from geoboost.geo.photos.finding import unknown_photos
 from geoboost.geo.vectors.drawn import labels_on_the_ground, verdicts_on_the_ground
 from geoboost.geo.vectors.reading import as_sources, file_of, name_of, read_vector
 from geoboost.labels.photo_labels import closest
@@ -105,7 +105,7 @@ def _judged_again(earlier: gpd.GeoDataFrame, later: gpd.GeoDataFrame) -> np.ndar
 def _check_photo_names(labels: Labels, photos: list[Photo]) -> None:
     """A label that names its photo is used on no other."""
     named = labels.craters.get("photo", pd.Series(dtype=str)).dropna().astype(str).str.strip()
-    unknown = [name for name in named.unique() if name and not any(names_photo(name, photo.path) for photo in photos)]
+    unknown = unknown_photos(named, [photo.path for photo in photos])
     lost = int(named.isin(unknown).sum())
     examples = ", ".join(unknown[:3])
     if lost == len(labels.craters):

@@ -19,11 +19,13 @@ from geoboost.review.verdicts import stored_verdicts
 from geoboost.risk.evidence import recall_at
 from geoboost.survey.folder import ResultFolder
 from geoboost.survey.job import Job
-from geoboost.survey.plan import Plan, some
+from geoboost.survey.plan import Plan
 from geoboost.training.effort import Effort
 from geoboost.training.preparation import prepare
 from geoboost.training.trainer import train_model
+from geoboost.wording import some
 
+_LEARNT_FROM = "learnt-from.json"
 _log = logging.getLogger("geoboost")
 
 
@@ -42,24 +44,41 @@ def learn_model(plan: Plan, verdicts: gpd.GeoDataFrame | None, jobs: int | None,
     return model
 
 
-def kept_or_learnt(folder: ResultFolder, job: Job, anew: bool, jobs: int | None, progress: Progress) -> Model:
-    """The model that an earlier run learnt from these photos, or some of them. Else a new one, which is kept."""
-    plan = job.plan
-    path = folder.state / LEARNT_MODEL
-    listing = folder.state / "learnt-from.json"
-    photos = {str(entry.path.resolve()): entry.name for entry in plan.entries}
-    if not anew and path.exists() and listing.exists():
-        known = set(json.loads(listing.read_bytes()))
-        if known & set(photos):
-            if added := [name for file, name in photos.items() if file not in known]:
-                _log.warning(
-                    f"The model in {folder.path} was learnt before {some(added)} came, and is used as it is. "
-                    "Add --overwrite to learn from all photos anew."
-                )
-            return load_model(path)
-    model = learn_model(plan, stored_verdicts(folder.path), jobs, progress)
-    recall_at(model.record.recall_curve, job.cut(model))  # one that gives no map must not replace the earlier one
-    with atomic(path) as temporary:
-        temporary.write_bytes(model_to_bytes(model))
-        temporary.with_name(listing.name).write_text(json.dumps(list(photos), indent=1))
+def model_for_run(
+    given: Model | None, folder: ResultFolder, job: Job, anew: bool, jobs: int | None, progress: Progress
+) -> Model:
+    """The `given` model; or the one that an earlier run learnt; or a new one, which is kept.
+
+    One that can give no map is refused here: before the long search, and before it replaces an earlier one.
+    """
+    earlier = given or (None if anew else _kept_model(folder, job.plan))
+    model = earlier or learn_model(job.plan, stored_verdicts(folder.path), jobs, progress)
+    if model.record.recall_curve:
+        recall_at(model.record.recall_curve, job.cut(model))
+    if earlier is None:
+        with atomic(folder.state / LEARNT_MODEL) as temporary:
+            temporary.write_bytes(model_to_bytes(model))
+            temporary.with_name(_LEARNT_FROM).write_text(json.dumps(list(_names_by_file(job.plan)), indent=1))
     return model
+
+
+def _kept_model(folder: ResultFolder, plan: Plan) -> Model | None:
+    """None unless it was learnt from these photos, or from some of them."""
+    path = folder.state / LEARNT_MODEL
+    learnt_from = folder.state / _LEARNT_FROM
+    if not (path.exists() and learnt_from.exists()):
+        return None
+    known = set(json.loads(learnt_from.read_bytes()))
+    photos = _names_by_file(plan)
+    if known.isdisjoint(photos):
+        return None
+    if added := [name for file, name in photos.items() if file not in known]:
+        _log.warning(
+            f"The model in {folder.path} was learnt before {some(added)} came, and is used as it is. "
+            "Add --overwrite to learn from all photos anew."
+        )
+    return load_model(path)
+
+
+def _names_by_file(plan: Plan) -> dict[str, str]:
+    return {str(entry.path.resolve()): entry.name for entry in plan.entries}

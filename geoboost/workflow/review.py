@@ -26,6 +26,7 @@ from geoboost.geo import (
 from geoboost.geo.outputs.files import AUDIT_SUFFIX, CRATERS_FILE, VERDICTS_FILE, audit_of
 from geoboost.geo.outputs.replacing import finish_replacing
 from geoboost.review.verdicts import anchor_verdicts
+from geoboost.risk.files import ZONES_FILE
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_names import name_column, names_in
 from geoboost.risk.sites import widened
@@ -124,7 +125,7 @@ def _bring_up_to_date(path: Path) -> None:
 
 def _sites(reviewed: Path, site: Source | None, craterset: CraterSet, crs: Any) -> Sites:
     """Those given, or else those of the map beside the craters."""
-    zones = reviewed.with_name("zones.gpkg")
+    zones = reviewed.with_name(ZONES_FILE)
     has_map = zones.exists() and reviewed.name == CRATERS_FILE
     settings = RiskSettings(**read_metadata(zones).get("settings", {})) if has_map else RiskSettings()
     if site is None and not (has_map and "sites" in layer_names(zones)):

@@ -30,6 +30,7 @@ from geoboost.geo.vectors.reading import as_sources, file_of
 from geoboost.handover.assessment import read_text, write_template
 from geoboost.handover.project import project_photos
 from geoboost.progress import Progress, silent
+from geoboost.risk.files import ZONES_FILE
 from geoboost.risk.mapping import RiskMap, map_risk
 from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
@@ -102,7 +103,7 @@ def risk_map(
         if folder is None:
             return risk
         earlier = [*RISK_FILES, RECORD, *project_photos(folder), *([RECIPE_FILE] if report else [])]
-        with replacing(folder / "zones.gpkg", earlier) as staging:
+        with replacing(folder / ZONES_FILE, earlier) as staging:
             shown = path if _is_file(path, folder / CRATERS_FILE) else None
             if target is not None:
                 if target == path:

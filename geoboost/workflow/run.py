@@ -22,7 +22,6 @@ from geoboost.handover.assessment import read_text, write_template
 from geoboost.handover.project import project_photos
 from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
-from geoboost.risk.evidence import recall_at
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.styles import crater_styles
@@ -33,7 +32,7 @@ from geoboost.survey.plan import Plan, plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
-from geoboost.workflow.learning import kept_or_learnt
+from geoboost.workflow.learning import model_for_run
 from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_figures
 from geoboost.workflow.recipe import RECIPE_FILE, write_recipe
 from geoboost.workflow.risk import checked_sites, risk_map
@@ -147,9 +146,7 @@ def run(
             jobs=jobs,
             progress=progress,
         )
-        loaded = given or kept_or_learnt(folder, job, overwrite, jobs, progress)
-        if loaded.record.recall_curve:
-            recall_at(loaded.record.recall_curve, job.cut(loaded))  # refuses now what the map would refuse at the end
+        loaded = model_for_run(given, folder, job, overwrite, jobs, progress)
         survey = run_survey(
             job, loaded, Workers(jobs, scheduler), matcher, Store(folder.store, loaded.sha256), progress
         )

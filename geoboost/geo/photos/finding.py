@@ -14,6 +14,7 @@ from geoboost.errors import InputError, PhotoError
 from geoboost.geo.gdal import RESULT_TAG
 from geoboost.geo.photos.opening import open_raster, vrt_sources
 from geoboost.geo.photos.stated_place import is_placed
+from geoboost.wording import some
 
 PHOTO_SUFFIXES = (".tif", ".tiff", ".jp2", ".j2k", ".jpg", ".jpeg", ".png", ".vrt", ".img")
 
@@ -86,9 +87,7 @@ def _photos_among(paths: list[Path]) -> list[Path]:
     photos = [path for path in paths if path.resolve() not in passed_over]
     if photos and len(photos) < len(paths):
         names = [path.name for path in paths if path.resolve() in passed_over]
-        logging.getLogger("geoboost").info(
-            f"Passed over as results, previews or parts of a VRT: {', '.join(names[:5])}{', ...' * (len(names) > 5)}"
-        )
+        logging.getLogger("geoboost").info(f"Passed over as results, previews or parts of a VRT: {some(names)}")
     return photos
 
 
@@ -111,6 +110,12 @@ def names_photo(typed: str, path: Path) -> bool:
     ending = "/" + folded(typed).strip().replace("\\", "/").removeprefix("./").lstrip("/")
     full = "/" + folded(path.absolute().as_posix())
     return full.endswith(ending) or full.removesuffix(path.suffix.casefold()).endswith(ending)
+
+
+def unknown_photos(typed: Iterable[str], paths: Sequence[Path]) -> list[str]:
+    """Those of the names in a user's table that mean none of these photos, each once. An empty cell is no name."""
+    names = dict.fromkeys(name for name in typed if name.strip())
+    return [name for name in names if not any(names_photo(name, path) for path in paths)]
 
 
 def folded(name: str) -> str:

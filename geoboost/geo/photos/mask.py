@@ -9,9 +9,10 @@ import geopandas as gpd
 import shapely
 
 from geoboost.geo.crs import check_datum
-from geoboost.geo.photos.finding import names_photo
+from geoboost.geo.photos.finding import names_photo, unknown_photos
 from geoboost.geo.vectors.areas import Placed, read_polygons, repaired
 from geoboost.geo.vectors.reading import Source
+from geoboost.wording import some
 
 
 def read_mask(source: Source, *, assumed_crs: Any = None) -> gpd.GeoDataFrame:
@@ -34,10 +35,9 @@ def check_mask(mask: gpd.GeoDataFrame, paths: Sequence[Path], opened: Sequence[P
     """Warn of a mask that misses its photos: after a slip of the pen, cloud would count as observed ground."""
     for crs in {photo.crs.srs: photo.crs for photo in opened}.values():
         check_datum(mask.crs, crs, "The mask")
-    typed = sorted({name for name in mask["photo"] if name.strip()})
-    if unknown := [name for name in typed if not any(names_photo(name, path) for path in paths)]:
+    if unknown := sorted(unknown_photos(mask["photo"], paths)):
         logging.getLogger("geoboost").warning(
-            f"The mask names photos that are not among those given: {', '.join(unknown[:5])}. Those rows mask nothing."
+            f"The mask names photos that are not among those given: {some(unknown)}. Those rows mask nothing."
         )
     elif all(photo.mask is None for photo in opened):
         logging.getLogger("geoboost").warning("The mask lies on none of the photos and masks nothing. Check its CRS.")

@@ -67,6 +67,8 @@ KINDS = {
         "feuerloeschteich loeschwasserteich grube doline hohlform kein_trichter",
     ),
 }
+VERDICTS = ("crater", "not_crater", "unsure")
+"""What an analyst can say of a crater."""
 _COLUMNS = (
     "kind",
     "class",
