@@ -21,7 +21,7 @@ def kernel(function: Function) -> Function:
     # No fastmath: reordered sums would make results depend on where a window starts.
     compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
     try:
-        compiled._cache = _MendingCache(function)
+        compiled._cache = _RepairingCache(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
         _notice.text = _EVERY_TIME
     return cast(Function, compiled)
@@ -43,7 +43,7 @@ class _CheckedCode(caching.CompileResultCacheImpl):
         return super().rebuild(context, pickle.loads(zlib.decompress(stored)))
 
 
-class _MendingCache(caching.FunctionCache):
+class _RepairingCache(caching.FunctionCache):
     """Compiles again what a power cut or a full disk has damaged. Numba's own cache fails until it is deleted."""
 
     _impl_class = _CheckedCode

@@ -55,7 +55,8 @@ class RegularizedAdaBoost(AdaBoost):
         self.share_ = shaved.share
         self.shares_ = shaved.shares
         self.cv_errors_ = shaved.errors
-        self.max_depth_, self.random_cuts_ = shaved.settings.depth, shaved.settings.random_cuts
+        self.max_depth_ = shaved.settings.depth
+        self.random_cuts_ = shaved.settings.random_cuts
         if self.keep_weight_history:
             self.weight_history_ = weight_history(binned, samples.y, shaved.ranking, samples.weights)
         return shaved.run

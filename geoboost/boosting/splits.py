@@ -116,9 +116,12 @@ def _fill(
     for first in range(0, len(features), _LANES):
         codes_a = codes[features[first]]
         codes_b = codes[features[min(first + 1, last)]]
-        codes_c, codes_d = codes[features[min(first + 2, last)]], codes[features[min(first + 3, last)]]
+        codes_c = codes[features[min(first + 2, last)]]
+        codes_d = codes[features[min(first + 3, last)]]
         for i in range(len(rows)):
-            row, offset, amount = rows[i], offsets[i], sums[i]
+            row = rows[i]
+            offset = offsets[i]
+            amount = sums[i]
             a[offset + codes_a[row]] += amount
             b[offset + codes_b[row]] += amount
             c[offset + codes_c[row]] += amount
@@ -129,7 +132,8 @@ def _fill(
                 large = small ^ 1 if len(counted) > 1 else small
                 counts = fresh[slot - first, parent * bins :]
                 whole = histograms[slot, parent, output]
-                small_sums, large_sums = histograms[slot, small, output], histograms[slot, large, output]
+                small_sums = histograms[slot, small, output]
+                large_sums = histograms[slot, large, output]
                 running = 0
                 for code in range(bins):
                     running += counts[code]

@@ -15,14 +15,16 @@ from geoboost.geo.cover_classes import Cover, Covered
 _STRIDE_M = STRIDE * CELL_M
 _SMOOTHING_M = 12.0
 _SMALLEST_PATCH_CELLS = 16
-_DOUBT = 2.0  # to call covered ground open is the worse mistake
-_WITNESS_M = 16.0
-_WITNESS_ODDS = 8.0
+_OPEN_ODDS = 2.0  # to call covered ground open is the worse mistake
+_NEAR_CRATER_M = 16.0
+_ODDS_A_CRATER = 8.0
+_MOST_CRATERS_NEAR = 2  # that count, so that a cluster of false detections cannot turn sure woods into open ground
 _LEAST_CHURNED_PER_HA = 3.0
 _LEAST_CHURNED_CRATERS = 8.0
 _SURELY_CHURNED = 0.82
 _SURE_PATCH_HA = 2.0
-_OPEN, _CHURNED = Cover.OPEN - 1, Cover.CHURNED - 1
+_OPEN = Cover.OPEN - 1
+_CHURNED = Cover.CHURNED - 1
 
 
 def classes_of(reading: Reading, craters: np.ndarray) -> np.ndarray:
@@ -30,19 +32,19 @@ def classes_of(reading: Reading, craters: np.ndarray) -> np.ndarray:
     odds: np.ndarray = cv2.GaussianBlur(reading.probabilities, (0, 0), _SMOOTHING_M / _STRIDE_M)
     near_ground = cv2.dilate(reading.on_ground.view(np.uint8), np.ones((3, 3), np.uint8))
     counts = _counts(reading, craters)
-    unwitnessed = odds[..., _CHURNED].copy()
-    # Craters are found more often where they show, so each is a witness for the ground around it.
-    sigma = _WITNESS_M / _STRIDE_M
-    witnesses = cv2.GaussianBlur(counts, (0, 0), sigma) * (2 * np.pi * sigma**2)
-    odds[..., [_OPEN, _CHURNED]] *= _WITNESS_ODDS ** np.minimum(witnesses, 2)[..., None]
+    by_texture = odds[..., _CHURNED].copy()
+    # Craters are found more often where they show, so each one makes open or churned ground around it likelier.
+    sigma = _NEAR_CRATER_M / _STRIDE_M
+    craters_near = cv2.GaussianBlur(counts, (0, 0), sigma) * (2 * np.pi * sigma**2)
+    odds[..., [_OPEN, _CHURNED]] *= _ODDS_A_CRATER ** np.minimum(craters_near, _MOST_CRATERS_NEAR)[..., None]
     # A riverbed or a heap of ruins can look churned. It is so only if it holds craters, or leaves no doubt.
     is_churned = odds.argmax(axis=2) == _CHURNED
-    mistaken = _unconfirmed(is_churned, unwitnessed, counts)
-    odds[mistaken, _OPEN + 1 : _CHURNED] += unwitnessed[mistaken, None] / 3
+    mistaken = _unconfirmed(is_churned, by_texture, counts)
+    odds[mistaken, _OPEN + 1 : _CHURNED] += by_texture[mistaken, None] / 3
     odds[~is_churned | mistaken, _CHURNED] = 0
     # The three obscuring classes stand together against the others, and the likeliest takes the ground that they win.
     obscuring = odds[..., _OPEN + 1 : _CHURNED]
-    obscuring *= _DOUBT * obscuring.sum(axis=2, keepdims=True) / (obscuring.max(axis=2, keepdims=True) + 1e-12)
+    obscuring *= _OPEN_ODDS * obscuring.sum(axis=2, keepdims=True) / (obscuring.max(axis=2, keepdims=True) + 1e-12)
     odds[is_churned & ~mistaken, _CHURNED] += odds[is_churned & ~mistaken, _OPEN]
     cells = np.dstack([cv2.resize(own, None, fx=STRIDE, fy=STRIDE) for own in cv2.split(odds)]).argmax(axis=2) + 1
     classes = (cells * near_ground.repeat(STRIDE, axis=0).repeat(STRIDE, axis=1)).astype(np.uint8)
@@ -64,9 +66,8 @@ def _unconfirmed(churned: np.ndarray, probabilities: np.ndarray, counts: np.ndar
     area_ha = strides * _STRIDE_M**2 / 10_000
     holds_craters = craters >= np.maximum(_LEAST_CHURNED_PER_HA * area_ha, _LEAST_CHURNED_CRATERS)
     # On the worst ground no single crater is left to be found.
-    is_sure = (np.bincount(patch.ravel(), probabilities.ravel()) / strides > _SURELY_CHURNED) & (
-        area_ha > _SURE_PATCH_HA
-    )
+    mean_probability = np.bincount(patch.ravel(), probabilities.ravel()) / strides
+    is_sure = (mean_probability > _SURELY_CHURNED) & (area_ha > _SURE_PATCH_HA)
     return churned & ~(holds_craters | is_sure)[patch]
 
 

@@ -69,6 +69,7 @@ def lesson_from(examples: Sequence[Examples], classifier: CoverClassifier) -> tu
     vectors = np.vstack([vectors, vectors[[0] * len(Cover)]])
     classes = np.append(classes, list(Cover)) - 1
     weights = np.append(weights, np.zeros(len(Cover)))
+    # Few and shallow trees: they only correct the shipped ones, and polygons give few distinct examples.
     settings = Settings("newton", trees=40, depth=3, shrinkage=0.3, feature_share=0.3, l2=3.0, split_rows=10_000)
     return boost(bin_features(vectors), classes, settings, weights, classifier.scores(vectors)).forests
 

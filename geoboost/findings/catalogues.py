@@ -35,6 +35,7 @@ _LARGEST_SHIFT_M = 120.0  # a catalogue was drawn on other photos, or on the sam
 KNOWN_COLUMNS = {"source": "known_from", "date": "known_date", "comment": "known_comment"}
 _TOLERANCE_M = 5.0
 _SHEET_M = 1000.0  # each part of a catalogue may have a shift of its own
+_LEAST_MATCHES_A_SHEET = 6  # a few craters match some others by chance, so a part must bear its own shift out well
 _SAME_FINDING_M = 3.0
 _log = logging.getLogger("geoboost")
 
@@ -49,7 +50,8 @@ def read_catalogues(sources: Known, ground: shapely.Geometry | None, crs: Any, a
     """Each in `crs`, and cut to what lies near `ground`."""
     catalogues = []
     for source in as_sources(sources):
-        name, content = name_of(source), read_craters(source, assumed_crs=assumed_crs).to_crs(crs)
+        name = name_of(source)
+        content = read_craters(source, assumed_crs=assumed_crs).to_crs(crs)
         parts = {layer: frame for layer, frame in content.layers.items() if layer in ("craters", "findings")}
         if ground is not None:
             near = {layer: frame[frame.dwithin(ground, NEAR_RESULT_M)] for layer, frame in parts.items()}
@@ -111,8 +113,8 @@ def _shifts(theirs: np.ndarray, ours: np.ndarray) -> tuple[np.ndarray, float]:
     index = shapely.STRtree(shapely.points(ours))
     for rows in pd.DataFrame(theirs // _SHEET_M).groupby([0, 1]).indices.values():
         near = index.query(shapely.multipoints(theirs[rows]).envelope.buffer(_LARGEST_SHIFT_M))
-        # A few craters match some others by chance, so a part must bear its own shift out well.
-        if (own := common_shift(theirs[rows], ours[near], _LARGEST_SHIFT_M, _TOLERANCE_M)) and own[1] * len(rows) >= 6:
+        own = common_shift(theirs[rows], ours[near], _LARGEST_SHIFT_M, _TOLERANCE_M)
+        if own and own[1] * len(rows) >= _LEAST_MATCHES_A_SHEET:
             shifts_m[rows] = own[0]
     shifts_m[np.hypot(*shifts_m.T) < _TOLERANCE_M / 2] = 0
     return shifts_m, float(np.median(np.hypot(*shifts_m.T))) if len(theirs) else 0.0

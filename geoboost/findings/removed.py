@@ -68,7 +68,7 @@ def without_cut_ground(result: Result) -> Result:
         return result
     shown = repaired(result.coverage.geometry.to_numpy())
     whole = shapely.union_all(shown)
-    cut = _cut_ground(kept, removed, whole) | _unvouched_ground(kept, unplaced, whole)
+    cut = _cut_ground(kept, removed, whole) | _unconfirmed_ground(kept, unplaced, whole)
     unobserved_ha = (cut & whole).area / 10_000
     _warn(count, unobserved_ha, len(unplaced))
     account = {"count": count, "unobserved_ha": unobserved_ha}
@@ -131,7 +131,7 @@ def _lie_inside_a_cut(points: np.ndarray, is_removed: np.ndarray, probability: n
     return len(xy) * np.prod(chance[nearest], axis=1, where=went_together) < _BY_CHANCE
 
 
-def _unvouched_ground(kept: gpd.GeoDataFrame, unplaced: np.ndarray, whole: shapely.Geometry) -> shapely.Geometry:
+def _unconfirmed_ground(kept: gpd.GeoDataFrame, unplaced: np.ndarray, whole: shapely.Geometry) -> shapely.Geometry:
     """If many craters are gone and their sightings have no place, all ground but that among the other craters.
 
     So it is with the GRASS maps of release 0.1.0, which numbered the craters from the most probable down.

@@ -60,7 +60,7 @@ def _as_gdal_path(path: str | Path) -> str:
     return str(path) if is_misread else vsi_path(path)
 
 
-def _shun_foreign_proj_data() -> None:
+def _use_own_proj_data() -> None:
     """The installers of QGIS and PostGIS point PROJ_LIB at another version's database, and rasterio loses every CRS.
 
     It reads that variable anew for each Env. The variable itself must stay, for the programs that need it.
@@ -75,4 +75,4 @@ def _shun_foreign_proj_data() -> None:
 
 
 pyogrio.util.vsi_path = pyogrio.raw.vsi_path = _as_gdal_path
-_shun_foreign_proj_data()
+_use_own_proj_data()

@@ -9,7 +9,7 @@ import cv2
 from rasterio.env import get_gdal_config, set_gdal_config
 
 
-class _Borrowed(ContextDecorator):
+class _TemporarySetting(ContextDecorator):
     """Counts its users, or the first thread to finish would lift the bound for the others."""
 
     def __init__(self, read: Callable[[], int], write: Callable[[int], None], value: int) -> None:
@@ -33,9 +33,9 @@ class _Borrowed(ContextDecorator):
                 self._write(self._hosts_value)
 
 
-small_gdal_cache = _Borrowed(
+small_gdal_cache = _TemporarySetting(
     partial(get_gdal_config, "GDAL_CACHEMAX"), partial(set_gdal_config, "GDAL_CACHEMAX"), 64 * 2**20
 )
 """Each block is read once, so a larger cache would only take memory."""
-one_opencv_thread = _Borrowed(cv2.getNumThreads, cv2.setNumThreads, 1)
+one_opencv_thread = _TemporarySetting(cv2.getNumThreads, cv2.setNumThreads, 1)
 """`jobs` is the whole budget."""

@@ -6,6 +6,7 @@ from scipy.spatial import KDTree
 _MOST_VOTERS = 200
 _NEIGHBOURS = 60
 _FEWEST_VOTES = 3
+_OTHER_SHIFT = 2.5  # tolerances from the best shift; within two, both would count the same votes
 
 
 def common_shift(
@@ -24,7 +25,7 @@ def common_shift(
     votes = index.query_ball_point(offsets, tolerance_m, return_length=True)
     best = offsets[votes.argmax()]
     # In a stick of bombs, a shift by one crater also gets many votes.
-    rival = votes[np.hypot(*(offsets - best).T) > 2.5 * tolerance_m].max(initial=0)
+    rival = votes[np.hypot(*(offsets - best).T) > _OTHER_SHIFT * tolerance_m].max(initial=0)
     if votes.max() < max(_FEWEST_VOTES, rival + np.sqrt(rival) + 1):
         return None
     agreeing = index.query_ball_point(best, tolerance_m)

@@ -21,7 +21,7 @@ from geoboost.risk.mapping import RiskMap
 from geoboost.risk.marks import awaits_review, marks_near
 
 ASSESSMENT_FILE = "assessment.toml"
-SEALS = "assessment_seals"
+DIGESTS_KEY = "assessment_seals"
 """The key in the zones' metadata of which findings each conclusion was written for."""
 _HEAD = ("client", "project_number", "author", "raids")
 _JUDGEMENT = ("conclusion", "recommendation", "checked_on")
@@ -41,7 +41,7 @@ raids = ""           # the known raids, such as "YYYY-MM-DD: BOMBS DROPPED (SOUR
 
 
 @dataclass(frozen=True)
-class Standing:
+class Judgement:
     """Of one site, or of the district."""
 
     table: str
@@ -65,13 +65,14 @@ class Standing:
 @dataclass(frozen=True)
 class Assessment:
     head: dict[str, str]
-    standings: list[Standing]
+    judgements: list[Judgement]
     """One for each site, or one for the district."""
-    seals: dict[str, list[str]]
+    digests: dict[str, list[str]]
+    """By its heading, a digest of each conclusion and one of the findings that it was written for."""
 
     @property
     def is_draft(self) -> bool:
-        return not all(standing.is_final for standing in self.standings)
+        return not all(judgement.is_final for judgement in self.judgements)
 
 
 def read_text(folder: Path) -> dict[str, Any]:
@@ -101,24 +102,24 @@ def read_text(folder: Path) -> dict[str, Any]:
 def read_assessment(risk: RiskMap, folder: Path) -> Assessment:
     """The analyst's text in `folder`, held against this map and against the one that is there now."""
     content = read_text(folder)
-    seals = {}
+    digests = {}
     with suppress(InputError):
-        seals = read_metadata(folder / ZONES_FILE).get(SEALS, {})
+        digests = read_metadata(folder / ZONES_FILE).get(DIGESTS_KEY, {})
     keys = _keys(risk)
     if strays := [key for key, table in content.get("sites", {}).items() if key not in keys and any(table.values())]:
         logging.getLogger("geoboost").warning(
             f"{folder / ASSESSMENT_FILE} has text for {strays[0]!r}, which is none of these sites. It is left out."
         )
-    standings = []
+    judgements = []
     for key, (findings, to_review) in zip(keys, _states(risk), strict=True):
         table = content.get(_DISTRICT, {}) if key is None else content.get("sites", {}).get(key, {})
         words = [_as_text(table.get(name, "")) for name in _JUDGEMENT]
         heading = _heading(key)
-        if words[0] and seals.get(heading, [None])[0] != _digest(words):
-            seals[heading] = [_digest(words), findings]
-        is_outdated = bool(words[0]) and seals[heading][1] != findings
-        standings.append(Standing(heading, words[0], words[1], words[2], to_review, is_outdated))
-    return Assessment({name: _as_text(content.get(name, "")) for name in _HEAD}, standings, seals)
+        if words[0] and digests.get(heading, [None])[0] != _digest(words):
+            digests[heading] = [_digest(words), findings]
+        is_outdated = bool(words[0]) and digests[heading][1] != findings
+        judgements.append(Judgement(heading, words[0], words[1], words[2], to_review, is_outdated))
+    return Assessment({name: _as_text(content.get(name, "")) for name in _HEAD}, judgements, digests)
 
 
 def write_template(risk: RiskMap, folder: Path) -> None:
@@ -133,7 +134,8 @@ def _keys(risk: RiskMap) -> list[str | None]:
     """A site goes by its name, so that its text stays with it if the file's order changes; or else by its number."""
     if risk.sites is None:
         return [None]
-    names, numbers = risk.sites["site_name"], risk.sites["site_number"].astype(str)
+    names = risk.sites["site_name"]
+    numbers = risk.sites["site_number"].astype(str)
     is_own = (names != "") & ~names.duplicated(keep=False)
     return names.where(is_own, numbers.where(~numbers.isin(names[is_own]), "site " + numbers)).tolist()
 

@@ -24,8 +24,8 @@ _RELIEF = 0.7
 
 _TIE_ERROR = 0.5  # of the resolution at which a tie was matched
 _AGREEMENT = 0.6  # likewise: a body whose correction is less does not move
-_QUORUM = 0.25  # of a block's trust; in a large block a few photos agree by chance
-_ODD = 1.5  # times the usual move: a body that is further off pulls no harder
+_LEAST_STAYING = 0.25  # of a block's trust; in a large block a few photos agree by chance
+_OUTLYING = 1.5  # times the usual move: a body that is further off pulls no harder
 _REWEIGHTINGS = 25
 _TIES_FOR_PLANES = 3  # one in so many is enough; a link has at least a dozen
 _FOLDS = 4
@@ -102,14 +102,14 @@ def adjust(ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.nd
     tolerance_m = _AGREEMENT * resolution_m
     some = ties[::_TIES_FOR_PLANES]
     planes, plane_spreads, plane_moves_m = _planes(some, bounds, trust, block, np.zeros(len(bounds)))
-    if not (settled := _has_quorum(plane_moves_m <= tolerance_m, trust, block)).all():
-        planes, plane_spreads, _ = _planes(some, bounds, trust, block, np.where(settled, 0, _ODD))
+    if not (settled := _enough_stay(plane_moves_m <= tolerance_m, trust, block)).all():
+        planes, plane_spreads, _ = _planes(some, bounds, trust, block, np.where(settled, 0, _OUTLYING))
     places, partners = (planes.corrected(*side) for side in zip(ties.bodies, ties.points, strict=True))
     left_m = _root_mean_squares(ties.bodies, np.array([places - partners] * 2), len(bounds))
     # A bend that only followed the ties' noise would be metres wrong beyond them.
-    bend_m = np.sqrt((left_m**2 - 2 * (_TIE_ERROR * resolution_m) ** 2).clip(0)) * (
-        plane_spreads[:, 0] / _SHIFT_M
-    ).clip(max=1)
+    beyond_noise_m = np.sqrt((left_m**2 - 2 * (_TIE_ERROR * resolution_m) ** 2).clip(0))
+    freedom = (plane_spreads[:, 0] / _SHIFT_M).clip(max=1)  # a body that may hardly move may hardly bend
+    bend_m = beyond_noise_m * freedom
     centres = (bounds[:, :2] + bounds[:, 2:]) / 2
     bounds = bounds + np.tile(planes.corrected(np.arange(len(bounds)), centres) - centres, 2)
     blank = Corrections.none(bounds)
@@ -133,21 +133,22 @@ def adjust(ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.nd
 
 
 def _planes(
-    ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.ndarray, odd: np.ndarray
+    ties: GroundTies, bounds: np.ndarray, trust: np.ndarray, block: np.ndarray, outlying: np.ndarray
 ) -> tuple[Corrections, np.ndarray, np.ndarray]:
     """Affine corrections, the spreads (bodies, 3) of their terms, and how far each body moves.
 
-    Moves of up to `odd` times the block's median cost their square, and longer ones their length. So at 0, the
+    Moves of up to `outlying` times the block's median cost their square, and longer ones their length. So at 0, the
     block goes to the median of its bodies' places. Turns are weighed apart, or they would stand in for long shifts.
     """
 
     def spread_m(size_m: np.ndarray, usual_m: np.ndarray | float) -> np.ndarray:
-        return np.sqrt((np.maximum(size_m, odd * block_medians(size_m, block)) + 0.1) * usual_m / trust)
+        return np.sqrt((np.maximum(size_m, outlying * block_medians(size_m, block)) + 0.1) * usual_m / trust)
 
     planes = Corrections.none(bounds)
     columns = np.flatnonzero(np.arange(_TERMS * len(bounds)) % _TERMS < 3)
     usual_turn_m = _TURN * np.minimum((bounds[:, 2:] - bounds[:, :2]).max(axis=1) / 2, _LARGEST_HALF_M)
-    moves_m, turns_m = np.full(len(bounds), _SHIFT_M), usual_turn_m
+    moves_m = np.full(len(bounds), _SHIFT_M)
+    turns_m = usual_turn_m
     places = ties.points.mean(axis=0)
     for _ in range(_REWEIGHTINGS):
         spreads = np.column_stack([spread_m(moves_m, _SHIFT_M), *[spread_m(turns_m, usual_turn_m)] * 2])
@@ -165,12 +166,12 @@ def block_medians(values: np.ndarray, block: np.ndarray) -> np.ndarray:
     return pd.Series(values).groupby(block).transform("median").to_numpy()
 
 
-def _has_quorum(stays: np.ndarray, trust: np.ndarray, block: np.ndarray) -> np.ndarray:
+def _enough_stay(stays: np.ndarray, trust: np.ndarray, block: np.ndarray) -> np.ndarray:
     """For each body, whether those of its block that would stay outweigh any other one, and are not just a few."""
     staying = np.bincount(block, np.where(stays, trust, 0))
-    rival = np.zeros(len(staying))
-    np.maximum.at(rival, block, np.where(stays, 0, trust))
-    return ((staying > rival) & (staying >= _QUORUM * np.bincount(block, trust)))[block]
+    heaviest_other = np.zeros(len(staying))
+    np.maximum.at(heaviest_other, block, np.where(stays, 0, trust))
+    return ((staying > heaviest_other) & (staying >= _LEAST_STAYING * np.bincount(block, trust)))[block]
 
 
 def _spreads(bounds: np.ndarray, plane_spreads: np.ndarray, bend_m: np.ndarray) -> np.ndarray:
@@ -190,10 +191,12 @@ def _solved(design: sparse.csr_array, ties: GroundTies, spreads: np.ndarray, exa
     normal = (scaled.T @ scaled + sparse.eye_array(len(spreads))).tocsc()
     factors = splu(normal[:exact, :exact], permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
     diagonal = normal.diagonal()[exact:]
-    nearly = LinearOperator(normal.shape, lambda rest: np.append(factors.solve(rest[:exact]), rest[exact:] / diagonal))
+    preconditioner = LinearOperator(
+        normal.shape, lambda rest: np.append(factors.solve(rest[:exact]), rest[exact:] / diagonal)
+    )
     sides = (scaled.T @ (ties.gaps * weights[:, None])).T
     return spreads[:, None] * np.column_stack(
-        [cg(normal, side, rtol=1e-7, maxiter=1000, M=nearly)[0] for side in sides]
+        [cg(normal, side, rtol=1e-7, maxiter=1000, M=preconditioner)[0] for side in sides]
     )
 
 

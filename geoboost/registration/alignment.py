@@ -14,7 +14,7 @@ from geoboost.geo import Photo
 from geoboost.geo.photos.cutout import Cutout
 from geoboost.geo.photos.georeferencing import fit_affine
 from geoboost.progress import Progress
-from geoboost.registration.links import LARGEST_ERROR_M, SEARCH_SIDES_PX, Matcher, Pair, carried, surroundings
+from geoboost.registration.links import LARGEST_ERROR_M, SEARCH_SIDES_PX, Matcher, Pair, moved_photo, surroundings
 from geoboost.registration.network import Network
 from geoboost.registration.positions import Position, find_positions
 from geoboost.registration.tiles import find_bodies
@@ -25,7 +25,7 @@ _CHECKED_TRUST = 3.0  # its control points predict each other
 _WELL_CHECKED_M = 10.0
 
 _LARGEST_DISTORTION = 0.2  # a turn of 11°; more is no longer an error of placing, but a mistake
-_TELLING_OVERLAP = 0.25
+_LEAST_OVERLAP = 0.25
 _SEARCHES_A_PHOTO = 2
 
 
@@ -100,7 +100,7 @@ def _put_right(
     tries = Counter(weak for weak, _ in searched)
     blocks = network.blocks()
     weights = np.bincount(network.body_blocks(), trust)[blocks]
-    for pair in failed[order][shares[order] >= _TELLING_OVERLAP].tolist():
+    for pair in failed[order][shares[order] >= _LEAST_OVERLAP].tolist():
         weak, strong = sorted(pair, key=weights.__getitem__)
         if blocks[weak] == blocks[strong] or (weak, strong) in searched or tries[weak] >= _SEARCHES_A_PHOTO:
             continue
@@ -114,7 +114,7 @@ def _put_right(
             is_gross = _is_gross(points)
             if not (is_gross and are_equal):
                 for index in np.flatnonzero(is_gross & (blocks == blocks[weak])).tolist():
-                    network.move(index, carried(network.photos[index], fit_affine(*points), network.crs))
+                    network.move(index, moved_photo(network.photos[index], fit_affine(*points), network.crs))
                 network.links[weak, strong] = link
                 return True
         if link is not None or _both_show_structure(network, weak, strong):

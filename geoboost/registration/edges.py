@@ -23,7 +23,8 @@ def edge_pyramid(grey: np.ndarray, valid: np.ndarray) -> list[np.ndarray]:
     share = valid.astype(np.float32)
     levels = [halved(_edges(grey, share))]
     while min(levels[-1].shape[:2]) >= 2 * _SMALLEST_SIDE_PX:
-        grey, share = halved(grey), halved(share)
+        grey = halved(grey)
+        share = halved(share)
         own = _edges(grey, share)
         own[..., :2] += _FINER_SHARE * levels[-1][..., :2]
         levels.append(halved(own))

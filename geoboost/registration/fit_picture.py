@@ -39,7 +39,8 @@ def draw_fit(scan: PlacedScan, matcher: Matcher) -> np.ndarray:
         grey = cv2.remap(frame.grey, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
         return cv2.createCLAHE(2.0).apply(grey) * (grey > 0)
 
-    scan_grey, partner_grey = grey_of(ours), grey_of(matcher.frame_beside(partner, scan.photo))
+    scan_grey = grey_of(ours)
+    partner_grey = grey_of(matcher.frame_beside(partner, scan.photo))
     is_partner = ((np.indices((height, width)) // _SQUARE_PX).sum(axis=0) % 2 == 1) | (scan_grey == 0)
     is_partner &= partner_grey > 0
     picture = np.where(

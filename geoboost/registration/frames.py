@@ -23,6 +23,7 @@ _NARROWEST_PX = 16
 _BORDER_SHARE = 0.1
 _STRUCTURE_PX = 10
 _COHERENT = 0.08  # the mean edge over such a square; grain and haze stay below it
+_LEAST_STRUCTURE_SHARE = 0.2  # lower, a few fields among cloud could contradict a photo; higher, fewer are checked
 _LEAST_STRUCTURE_PX = 6000  # less would not give enough ties, even if it matched
 
 
@@ -93,7 +94,7 @@ class Frame:
         rows, cols = (np.indices(cells.shape[:2]) + 0.5) * side
         cells = cells[shapely.contains_xy(outline, cols, rows) & (cells[..., 2] > 0.9)]
         structured_px = side**2 * np.count_nonzero(np.hypot(cells[:, 0], cells[:, 1]) > _COHERENT)
-        return bool(structured_px >= max(0.2 * outline.area, _LEAST_STRUCTURE_PX))
+        return bool(structured_px >= max(_LEAST_STRUCTURE_SHARE * outline.area, _LEAST_STRUCTURE_PX))
 
     def _level_for(self, step_px: float) -> int:
         return int(np.clip(math.log2(1.4 * step_px), 0, len(self.levels) - 1))

@@ -53,7 +53,7 @@ Memory = Callable[[tuple[Photo, Photo], str, Callable[[], Link | None]], Link | 
 """Given two photos and a kind of match, it returns the stored outcome, or computes and stores it."""
 
 
-def carried(photo: Photo, transform: Affine, crs: Any) -> Photo:
+def moved_photo(photo: Photo, transform: Affine, crs: Any) -> Photo:
     """The photo after a move of the ground."""
     return photo.placed(
         Placement.following(

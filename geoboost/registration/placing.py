@@ -19,7 +19,7 @@ from geoboost.geo.photos.georeferencing import Placement, fit_affine, lattice
 from geoboost.geo.photos.photo import open_scan
 from geoboost.progress import Progress
 from geoboost.registration.alignment import body_trust, is_well_checked
-from geoboost.registration.links import SEARCH_SIDES_PX, Link, Matcher, carried
+from geoboost.registration.links import SEARCH_SIDES_PX, Link, Matcher, moved_photo
 from geoboost.registration.network import Network
 from geoboost.registration.positions import Position, find_positions
 
@@ -129,13 +129,14 @@ def _search(
             continue
         progress("Placing scans", total - len(loose), total)
         tries[index] += apart > _NEXT_BY_NAME
-        scan, partner = network.photos[index], network.photos[known]
+        scan = network.photos[index]
+        partner = network.photos[known]
         hint = site if scans[index].is_raw else network.footprints[index]
         parts = _parts(partner, hint if network.references[known] else None, network.crs)
         if link := next(
             filter(None, (network.matcher.anywhere(scan, partner, part, side_px, jobs) for part in parts)), None
         ):
-            network.move(index, carried(scan, fit_affine(*link.on_ground(scan, partner, network.crs)), network.crs))
+            network.move(index, moved_photo(scan, fit_affine(*link.on_ground(scan, partner, network.crs)), network.crs))
             network.links[index, known] = found[index, known] = link
             loose.remove(index)
             offer(index)

@@ -19,6 +19,7 @@ from geoboost.threads import ordered_map
 
 _LEAST_OVERLAP = 0.15  # of the smaller picture; less is scored as if it were this much
 _GUESSES = 5
+_SAME_GUESS_PX = 8  # about as far as `ties` seeks a patch, so both would lead to the same ties
 _NEAR_SIDE_PX = 96
 _NEAR_TURNS_DEG = (-6, -3, 0, 3, 6)
 _NEAR_SCALES = (0.95, 1, 1.05)
@@ -52,6 +53,7 @@ def search_anywhere(
         # The smaller picture is turned, which costs less and leaves fewer corners empty.
         return [guess.reversed() for guess in _at_every_turn(known, known_px, scan, scan_px)]
 
+    # Sizes lie 5 / side_px apart: the edge of a picture is then off by little more than a pixel.
     steps = math.ceil(math.log(sizes[1] / sizes[0]) * side_px / 5) + 1
     return _distinct(
         [guess for found in ordered_map(at_size, np.geomspace(*sizes, steps), jobs) for guess in found], scan
@@ -80,7 +82,7 @@ def _distinct(guesses: list[Guess], frame: Frame) -> list[Guess]:
     kept: list[Guess] = []
     for guess in sorted(guesses, key=lambda guess: -guess.score):
         gaps_px = (np.abs(moved(~other.transform @ guess.transform, corners) - corners).max() for other in kept)
-        if len(kept) < _GUESSES and all(gap_px > 8 * guess.step_px for gap_px in gaps_px):
+        if len(kept) < _GUESSES and all(gap_px > _SAME_GUESS_PX * guess.step_px for gap_px in gaps_px):
             kept.append(guess)
     return kept
 

@@ -25,7 +25,12 @@ _FEWEST_TIES = 6
 _CHANCE = 2 * math.pi * _TOLERANCE_PX**2 / (2 * REACH_PX - 1) ** 2
 _WORTH_REFINING = 1.5
 _PROVEN = 7.0
-_RELIEF = 0.005  # of a frame's side: how far hills shift the ground
+_REFINEMENT = 2.5  # from one resolution to the next: a miss of twice the tolerance is still within reach
+_LEAST_SHARED = 0.8  # of a patch must be ground on both frames, or the edge of the photo would be matched
+# The prior of the shifts, as shares of a frame's side. That of a plane and a tilt is wide, so that the patches decide.
+_PLANE = 0.1
+_TILT = 0.05
+_RELIEF = 0.005  # how far hills shift the ground
 _HILL = 0.1  # and how wide they are
 _MESH = 24
 
@@ -51,7 +56,7 @@ def find_ties(first: Frame, second: Frame, guess: PointMap, step_px: float) -> T
     step_px = max(step_px, finest_px)
     proven = None
     # The finest is matched twice if it comes first: the second time the frames fit, and more patches agree.
-    for step in np.geomspace(step_px, finest_px, max(2, 1 + math.ceil(math.log(step_px / finest_px, 2.5)))):
+    for step in np.geomspace(step_px, finest_px, max(2, 1 + math.ceil(math.log(step_px / finest_px, _REFINEMENT)))):
         ties = _matched(first, second, guess, step)
         if ties is None or ties.evidence < _WORTH_REFINING:
             break
@@ -86,8 +91,8 @@ def _matched(first: Frame, second: Frame, guess: PointMap, step_px: float) -> Ti
     # Two frames of one camera have the same sprocket holes and marks, which prove nothing of the ground.
     outlines = (centres + step_px * patch_px * lattice((-0.5, -0.5, 0.5, 0.5), 2)[:, None]).reshape(-1, 2)
     inner = np.array([first.is_inner(outlines), second.is_inner(guess(outlines))])
-    telling = np.asarray(inner.reshape(2, 4, -1).all(axis=1).any(axis=0))
-    evidence = _evidence(int(telling[agree].sum()), int(telling.sum()))
+    is_inner = np.asarray(inner.reshape(2, 4, -1).all(axis=1).any(axis=0))
+    evidence = _evidence(int(is_inner[agree].sum()), int(is_inner.sum()))
     partners = guess(centres[agree] + step_px * shifts[agree])
     return Ties(centres[agree], partners, lambda points: guess(points + shift_at(points)), step_px, evidence)
 
@@ -102,7 +107,8 @@ def _patch_shifts(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.
     shared = ((ours[..., 2] > 0.5) & (theirs[..., 2] > 0.5)).astype(np.float32)
     spacing = max(round(math.sqrt(shared.sum() / _PATCHES)), _PATCH_PX[0])
     side = min(spacing, _PATCH_PX[1])
-    ours, theirs = pattern(ours), pattern(theirs)
+    ours = pattern(ours)
+    theirs = pattern(theirs)
     energy = cv2.boxFilter((theirs**2).sum(axis=2), -1, (side, side), anchor=(0, 0))
     weight = 1 / np.sqrt(np.maximum(energy, 0) + 0.1 * energy.mean() + 1e-9)
     spans = (size - 2 * REACH_PX - side for size in shared.shape)
@@ -111,7 +117,7 @@ def _patch_shifts(ours: np.ndarray, theirs: np.ndarray) -> tuple[np.ndarray, np.
     for top in tops:
         for left in lefts:
             patch = np.s_[top : top + side, left : left + side]
-            if cv2.mean(shared[patch])[0] >= 0.8:
+            if cv2.mean(shared[patch])[0] >= _LEAST_SHARED:
                 around = theirs[top - REACH_PX : top + side + REACH_PX, left - REACH_PX : left + side + REACH_PX]
                 scores = cv2.matchTemplate(around, ours[patch], cv2.TM_CCORR)
                 scores *= weight[top - REACH_PX : top + REACH_PX + 1, left - REACH_PX : left + REACH_PX + 1]
@@ -140,16 +146,18 @@ def _agreeing(
     usable = np.flatnonzero(np.isfinite(shifts[:, 0]))
     if len(usable) < _FEWEST_TIES:
         return None
-    centres, shifts = centres[usable], shifts[usable]
+    centres = centres[usable]
+    shifts = shifts[usable]
     middle = centres.mean(axis=0)
     tolerance_px = _TOLERANCE_PX * step_px
 
     def covariance(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-        ours, theirs = (ours - middle) / side_px, (theirs - middle) / side_px
+        ours = (ours - middle) / side_px
+        theirs = (theirs - middle) / side_px
         products = ours @ theirs.T
         squares = (ours**2).sum(axis=1)[:, None] + (theirs**2).sum(axis=1) - 2 * products
         hills = _RELIEF**2 * np.exp(-0.5 * squares / _HILL**2)
-        return side_px**2 * (0.1**2 * (1 + products) + 0.05**2 * products**2 + hills)
+        return side_px**2 * (_PLANE**2 * (1 + products) + _TILT**2 * products**2 + hills)
 
     on_plane = cv2.estimateAffine2D(centres, centres + shifts, ransacReprojThreshold=tolerance_px, maxIters=500)[1]
     agree = np.zeros(len(centres), bool) if on_plane is None else on_plane.ravel() > 0

@@ -32,20 +32,24 @@ def find_bodies(photos: Sequence[Photo], days: Sequence[date | None], crs: objec
     footprints = np.array([photo.footprint(crs) for photo in photos])
     near = shapely.STRtree(footprints).query(footprints, "dwithin", _MARGIN_M).T.tolist()
     windows = {(a, b): window for a, b in near if a != b and (window := _window_on(photos[a], photos[b]))}
-    rivals: dict[int, set[int]] = defaultdict(set)
+    overlapping: dict[int, set[int]] = defaultdict(set)
     seams = []
     for (a, b), window in windows.items():
         shared = _shared_px(photos[a].shape, window)
         if min(shared / np.minimum(photos[a].shape, photos[b].shape)) > _WIDEST_OVERLAP:
-            rivals[a].add(b)
+            overlapping[a].add(b)
         elif a < b and min(shared) >= 0 and max(shared) > 0 and len({days[a], days[b]} - {None}) < 2:
             seams.append((a, b))
     # Mosaics of several years often share their sheet lines. Then the picture has to run on across the seam.
-    seams.sort(key=lambda pair: _break(photos[pair[0]], photos[pair[1]], windows[pair]) if rivals.keys() & pair else 0)
+    seams.sort(
+        key=lambda pair: (
+            _step_across_seam(photos[pair[0]], photos[pair[1]], windows[pair]) if overlapping.keys() & pair else 0
+        )
+    )
     members = [{index} for index in range(len(photos))]
     for a, b in seams:
         small, large = sorted((members[a], members[b]), key=len)
-        if small is not large and not any(rivals.get(index, set()) & large for index in small):
+        if small is not large and not any(overlapping.get(index, set()) & large for index in small):
             large |= small
             for index in small:
                 members[index] = large
@@ -87,7 +91,7 @@ def _shared_px(shape: tuple[int, int], window: Window) -> np.ndarray:
     return np.minimum(stops, shape) - np.maximum(starts, 0)
 
 
-def _break(photo: Photo, other: Photo, window: Window) -> float:
+def _step_across_seam(photo: Photo, other: Photo, window: Window) -> float:
     """The step in grey across a piece of the seam, as a multiple of the usual step beside it."""
     shared = _shared_px(photo.shape, window)
     across = int(shared.argmin())

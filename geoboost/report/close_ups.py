@@ -48,7 +48,7 @@ _OBSCURED = map_elements.HATCHES["obscured"] | {
 
 
 @dataclass(frozen=True)
-class Close:
+class CloseUp:
     """A view whose `bounds` are turned about their middle, so that `heading_deg` from east points to the right."""
 
     bounds: Bounds
@@ -78,17 +78,18 @@ class Crop:
 def draw_close_up(
     risk: RiskMap,
     photos: ResultPhotos,
-    close: Close,
+    close_up: CloseUp,
     site: pd.Series,
     marks: gpd.GeoDataFrame,
     ticks: gpd.GeoSeries | None = None,
 ) -> Figure:
     """`marks` get their numbers. `ticks` are points of a route, with their chainage as index."""
     assert risk.sites is not None
-    figure, axes, shape = blank_map(close.bounds, map_elements.legend_height_in(_MOST_LEGEND_ENTRIES))
-    view, pixel_m = close.ground, (close.bounds[2] - close.bounds[0]) / shape[1]
+    figure, axes, shape = blank_map(close_up.bounds, map_elements.legend_height_in(_MOST_LEGEND_ENTRIES))
+    view = close_up.ground
+    pixel_m = (close_up.bounds[2] - close_up.bounds[0]) / shape[1]
     points_per_m = 72 / DPI / pixel_m
-    _draw_photo(axes, risk, photos, close, pixel_m, marks)
+    _draw_photo(axes, risk, photos, close_up, pixel_m, marks)
     entries: list[Patch | Line2D] = [
         Patch(facecolor="none", edgecolor=palette.SITE, linewidth=2, label=f"Site {site['site_number']}")
     ]
@@ -106,14 +107,14 @@ def draw_close_up(
         ]
     for ground, style in layers:
         if ground.area:
-            draw_ground(axes, close.drawn(ground), style)
+            draw_ground(axes, close_up.drawn(ground), style)
             entries.append(Patch(**style))
     near = risk.sites[risk.sites.intersects(view)]
     outlines = gpd.GeoSeries(
-        [close.drawn(ground & view.buffer(50)) for ground in near.geometry], near["site_number"].to_numpy()
+        [close_up.drawn(ground & view.buffer(50)) for ground in near.geometry], near["site_number"].to_numpy()
     )
     is_own = outlines.index == site["site_number"]
-    draw_outlines(axes, outlines[~is_own], shapely.box(*close.bounds), points_per_m, 0.5)
+    draw_outlines(axes, outlines[~is_own], shapely.box(*close_up.bounds), points_per_m, 0.5)
     if not is_own.all():
         entries.append(
             Patch(facecolor="none", edgecolor=palette.SITE, linewidth=0.5, label="Other sites, numbered in blue")
@@ -122,19 +123,19 @@ def draw_close_up(
     draw_ground(
         axes,
         shapely.GeometryCollection(list(outlines[is_own])),
-        own | ({"linewidth": 0.9, "path_effects": []} if close.heading_deg else {}),
+        own | ({"linewidth": 0.9, "path_effects": []} if close_up.heading_deg else {}),
         zorder=4,
     )
-    entries += _draw_marks(axes, risk, close, marks, points_per_m)
+    entries += _draw_marks(axes, risk, close_up, marks, points_per_m)
     for chainage_m, point in () if ticks is None else ticks[ticks.intersects(view)].items():
-        _write(axes, f"{chainage_m:,.0f} m", close.drawn(point), (0, -14), palette.SITE, "center")
-        axes.plot(*close.drawn(point).xy, marker="|", markersize=9, color=palette.SITE, zorder=5)
-    if close.heading_deg:
+        _write(axes, f"{chainage_m:,.0f} m", close_up.drawn(point), (0, -14), palette.SITE, "center")
+        axes.plot(*close_up.drawn(point).xy, marker="|", markersize=9, color=palette.SITE, zorder=5)
+    if close_up.heading_deg:
         axes.set(xticks=[], yticks=[])
     else:
         map_elements.add_coordinates(axes)
     map_elements.add_scale_bar(axes)
-    map_elements.add_north_arrow(axes, risk.crs, -close.heading_deg)
+    map_elements.add_north_arrow(axes, risk.crs, -close_up.heading_deg)
     map_elements.add_legend(figure, entries)
     return figure
 
@@ -201,34 +202,36 @@ def _stretched(grey: np.ndarray) -> np.ndarray:
 
 
 def _draw_photo(
-    axes: Axes, risk: RiskMap, photos: ResultPhotos, close: Close, pixel_m: float, marks: pd.DataFrame
+    axes: Axes, risk: RiskMap, photos: ResultPhotos, close_up: CloseUp, pixel_m: float, marks: pd.DataFrame
 ) -> None:
-    west, south, east, north = close.ground.bounds
+    west, south, east, north = close_up.ground.bounds
     shape = round((north - south) / pixel_m), round((east - west) / pixel_m)
     grey = _stretched(photos.mosaic(best_first(risk, marks), (west, south, east, north), shape))
-    turn = Affine2D().rotate_deg_around(*close.middle, -close.heading_deg) + axes.transData
+    turn = Affine2D().rotate_deg_around(*close_up.middle, -close_up.heading_deg) + axes.transData
     style: dict[str, Any] = {"cmap": "gray", "vmin": 0, "vmax": 1, "aspect": "auto", "interpolation": "bilinear"}
     axes.imshow(np.nan_to_num(grey, nan=0.93), extent=(west, east, south, north), transform=turn, **style)
 
 
 def _draw_marks(
-    axes: Axes, risk: RiskMap, close: Close, numbered: gpd.GeoDataFrame, points_per_m: float
+    axes: Axes, risk: RiskMap, close_up: CloseUp, numbered: gpd.GeoDataFrame, points_per_m: float
 ) -> list[Line2D]:
     """All in view are drawn, since their buffers are. Returns the entries for the legend."""
-    marks = risk.marks.iloc[risk.marks.sindex.query(close.ground, "intersects")].query("counts")
+    marks = risk.marks.iloc[risk.marks.sindex.query(close_up.ground, "intersects")].query("counts")
     entries = []
     for kind, own in marks.groupby("kind"):
-        x, y = shapely.get_coordinates(close.drawn(shapely.multipoints(own.geometry.to_numpy()))).T
+        x, y = shapely.get_coordinates(close_up.drawn(shapely.multipoints(own.geometry.to_numpy()))).T
         if kind == CRATER:
-            sizes_pt = np.maximum(1.5 * points_per_m * own["diameter_m"].astype(float).fillna(8), 3)
+            sizes_pt = np.maximum(
+                1.5 * points_per_m * own["diameter_m"].astype(float).fillna(map_elements.UNKNOWN_DIAMETER_M), 3
+            )
             axes.scatter(x, y, sizes_pt**2, facecolors="none", edgecolors=palette.CRATER, linewidths=0.7, zorder=5)
             entries.append(map_elements.crater_entry())
         else:
             axes.plot(x, y, zorder=5, **map_elements.finding_marker(kind))
             entries.append(Line2D([], [], **map_elements.finding_marker(kind), label=KINDS[kind].title))
-    for mark in numbered[numbered.intersects(close.ground)][:MOST_NUMBERED].itertuples():
-        aside_pt = max(0.55 * points_per_m * np.nan_to_num(mark.diameter_m, nan=8), 4)
-        _write(axes, mark.label, close.drawn(mark.geometry), (aside_pt, aside_pt), palette.INK, "left")
+    for mark in numbered[numbered.intersects(close_up.ground)][:MOST_NUMBERED].itertuples():
+        aside_pt = max(0.55 * points_per_m * np.nan_to_num(mark.diameter_m, nan=map_elements.UNKNOWN_DIAMETER_M), 4)
+        _write(axes, mark.label, close_up.drawn(mark.geometry), (aside_pt, aside_pt), palette.INK, "left")
     return entries
 
 

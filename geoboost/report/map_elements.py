@@ -19,6 +19,7 @@ from geoboost.risk import palette
 from geoboost.risk.settings import LEVELS, NOT_OBSERVED
 
 FONT_PT = 7.5
+UNKNOWN_DIAMETER_M = 8  # at which a crater without a size is drawn: within the usual 5 to 15 m
 _LEGEND_COLUMNS = 4
 HALO = [withStroke(linewidth=2.2, foreground="white")]
 UNSEEN: dict[str, Any] = {

@@ -76,7 +76,8 @@ def draw_map(risk: RiskMap, result_photos: ResultPhotos, bounds: Bounds) -> Figu
 def blank_map(bounds: Bounds, legend_in: float) -> tuple[Figure, Axes, tuple[int, int]]:
     """The figure, its axes and their size in pixels."""
     west, south, east, north = bounds
-    width_in, below_in = PAGE_WIDTH_IN, _MARGIN_IN + legend_in
+    width_in = PAGE_WIDTH_IN
+    below_in = _MARGIN_IN + legend_in
     inner_in = (width_in - 1.2 * _MARGIN_IN) * np.array([1, (north - south) / (east - west)])
     size_in = width_in, inner_in[1] + below_in + 0.02
     figure = Figure(size_in, DPI)
@@ -129,7 +130,8 @@ def _draw_craters(axes: Axes, risk: RiskMap, view: shapely.Polygon, points_per_m
     shown = shapely.intersects_xy(view, *xy.T)
     if not 0 < shown.sum() <= _MOST_CRATERS_DRAWN:
         return False
-    sizes_pt = 1.6 * points_per_m * np.nan_to_num(risk.evidence.craters["diameter_m"].to_numpy(float)[shown], nan=8)
+    diameters_m = risk.evidence.craters["diameter_m"].to_numpy(float)[shown]
+    sizes_pt = 1.6 * points_per_m * np.nan_to_num(diameters_m, nan=map_elements.UNKNOWN_DIAMETER_M)
     width_pt = float(np.clip(np.median(sizes_pt) / 9, 0.3, 0.7))
     style: dict[str, Any] = {
         "facecolors": "none",

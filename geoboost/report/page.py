@@ -131,7 +131,7 @@ def _site_rows(risk: RiskMap, assessment: Assessment) -> list[dict[str, Any]]:
     well_seen = risk.sites["observed_share"] - risk.sites["partly_observed_share"]
     # A small figure in bold would be read as a finding.
     is_unsure = (well_seen < 0.5) & (risk.sites["dud_chance"] < _LARGE_CHANCE)
-    return riskiest_first(risk.sites.assign(is_unsure=is_unsure, standing=assessment.standings)).to_dict("records")
+    return riskiest_first(risk.sites.assign(is_unsure=is_unsure, judgement=assessment.judgements)).to_dict("records")
 
 
 def _figure_url(figure: Figure) -> str:

@@ -12,7 +12,8 @@ from shapely.affinity import rotate
 from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.geo.vectors.kinds import CRATER, SUSPECTED_DUD, VERDICTS
 from geoboost.report import views
-from geoboost.report.close_ups import Close, Crop, best_first, crop, crops_by_sortie, draw_close_up
+from geoboost.report.close_ups import CloseUp, Crop, best_first, crop, crops_by_sortie, draw_close_up
+from geoboost.report.map_elements import UNKNOWN_DIAMETER_M
 from geoboost.report.maps import LISTED_HOTSPOTS
 from geoboost.risk import outlines
 from geoboost.risk.hotspots import RADIUS_M
@@ -78,7 +79,9 @@ def sheet_of(risk: RiskMap, photos: ResultPhotos, site: dict[str, Any]) -> Sheet
         around = _points_at(lines, np.array([chainage_m]))[0].buffer(_CROP_OF_ROUTE_M / 2)
     else:
         around = ground.envelope.buffer(reach_m)
-        figure = draw_close_up(risk, photos, Close(views.framed(around.bounds, 0.5, 0.62)), risk.sites.iloc[row], marks)
+        figure = draw_close_up(
+            risk, photos, CloseUp(views.framed(around.bounds, 0.5, 0.62)), risk.sites.iloc[row], marks
+        )
     square = views.framed(around.bounds, least_m=0)
     crops, more_crops = crops_by_sortie(risk, photos, square, ground)
     table = marks.drop(columns=["geometry", "shape"]).assign(
@@ -109,7 +112,7 @@ def hotspot_rows(risk: RiskMap, photos: ResultPhotos) -> list[dict[str, Any]]:
     rows = records(hotspots)
     for index, row in enumerate(rows):
         marks = near[(near["ground"] == index) & (near["distance_m"] == 0)]
-        rings = marks.buffer(0.8 * marks["diameter_m"].astype(float).fillna(8)).to_numpy()
+        rings = marks.buffer(0.8 * marks["diameter_m"].astype(float).fillna(UNKNOWN_DIAMETER_M)).to_numpy()
         bounds = views.framed(row["geometry"].bounds, least_m=2 * RADIUS_M)
         row["picture"] = crop(photos, best_first(risk, marks), bounds, shapely.union_all(rings))
     return rows
@@ -176,6 +179,6 @@ def _strips(
         half_x, half_y = (east - west) / 2, (north - south) / 2
         ticks_m = np.arange(np.ceil(from_m / _TICK_M) * _TICK_M, to_m + 1, _TICK_M)
         ticks = gpd.GeoSeries(_points_at(lines, ticks_m), ticks_m)
-        close = Close((x - half_x, y - half_y, x + half_x, y + half_y), heading_deg)
-        strips.append(Strip(from_m, to_m, draw_close_up(risk, photos, close, risk.sites.iloc[row], marks, ticks)))
+        close_up = CloseUp((x - half_x, y - half_y, x + half_x, y + half_y), heading_deg)
+        strips.append(Strip(from_m, to_m, draw_close_up(risk, photos, close_up, risk.sites.iloc[row], marks, ticks)))
     return strips, len(weight) - len(strips)

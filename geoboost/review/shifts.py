@@ -25,7 +25,8 @@ class PhotoShifts:
         self.correction = cache(partial(correction_of, craterset))
         self._rows_by_photo: dict[str, np.ndarray] = {}
         self._tree = cache(lambda photo, source: KDTree(self._places[source, self._rows_by_photo[photo]]))
-        craters, sightings = uncorrected(craterset.craters), craterset.sightings
+        craters = uncorrected(craterset.craters)
+        sightings = craterset.sightings
         if sightings is not None and len(sightings):
             crater_rows = pd.Index(craters["crater_id"]).get_indexer(sightings["crater_id"])
             sightings = sightings[crater_rows >= 0]

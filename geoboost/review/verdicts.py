@@ -177,7 +177,8 @@ def checked_verdicts(verdicts: gpd.GeoDataFrame, origin: str) -> gpd.GeoDataFram
 
 def _judged_again(placed: gpd.GeoDataFrame) -> np.ndarray:
     """Verdicts that a later one on the same spot of the same photo replaces. Its name may have changed."""
-    points, photos = placed.geometry.to_numpy(), placed["photo"].to_numpy()
+    points = placed.geometry.to_numpy()
+    photos = placed["photo"].to_numpy()
     earlier, later = shapely.STRtree(points).query(points, "dwithin", _SAME_SPOT_M)
     return np.isin(np.arange(len(placed)), earlier[(earlier < later) & (photos[earlier] == photos[later])])
 

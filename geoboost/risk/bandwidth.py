@@ -35,8 +35,10 @@ def fit_shares(xy: np.ndarray, weights: np.ndarray, likelihoods: np.ndarray) -> 
     """Each crater's shares of the kernels in MIXTURE, given the density there of all others under each kernel."""
     fitted, trust = np.hsplit(_local_shares(xy, weights, likelihoods), [_KERNELS])
     # Wide kernels stand for the chance of another cluster, which does not grow with the size of this one.
-    crowded = _normalised(fitted / ((1 + likelihoods[:, [MIXTURE.index(ROUND[1])]]) / 2) ** _CROWD_POWERS)
-    return trust * crowded + (1 - trust) * _normalised(_PRIOR_CRATERS * 2**_CROWD_POWERS)
+    others_per_ha = likelihoods[:, [MIXTURE.index(ROUND[1])]]
+    crowded = _normalised(fitted / ((1 + others_per_ha) / 2) ** _CROWD_POWERS)
+    prior = _normalised(_PRIOR_CRATERS * 2**_CROWD_POWERS)  # the same formula for a crater that lies alone
+    return trust * crowded + (1 - trust) * prior
 
 
 def _normalised(shares: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ from geoboost.threads import ordered_map
 
 INFLUENCE_M = NEAR_RESULT_M  # no crater counts from further away; `bandwidth` adds up the distances
 MAX_CELLS_PER_BANDWIDTH = 320
-_SPECK = 0.05
+_LEAST_OBSERVED_SHARE = 0.05
 CHURNED_PER_HA = 20.0
 """So many craters can still be counted, so churned ground has at least as many."""
 
@@ -80,13 +80,13 @@ def estimate_density(
     shares = fit_shares(xy, weights, sums[:, -1]) if bandwidth_m is None else np.ones_like(sums[:, -1])
     shared = weights[:, None].astype(np.float32) * shares / np.float32(grid.cell_ha)
     # A crater on a mere speck of observed ground is not heaped on to it, but spread as those on obscured ground are.
-    in_sight = (sums[:, 0] / sums[:, -2]).max(axis=1) >= _SPECK
+    in_sight = (sums[:, 0] / sums[:, -2]).max(axis=1) >= _LEAST_OBSERVED_SHARE
     if grounds and is_obscured:
         in_sight &= ~shapely.intersects_xy(grounds.obscured, *xy.T)
     peaks_on_shown = shared / sums[:, -2]
     peaks = np.where(in_sight[:, None], shared / sums[:, 0], peaks_on_shown)
-    witnesses = in_sight & ~smoother.off_ground
-    surroundings = Surroundings.of(xy[witnesses], weights[witnesses], observed) if is_obscured else None
+    on_observed = in_sight & ~smoother.off_ground
+    surroundings = Surroundings.of(xy[on_observed], weights[on_observed], observed) if is_obscured else None
 
     def fill(piece: tuple[Window, shapely.Geometry]) -> Block:
         window = piece[0]

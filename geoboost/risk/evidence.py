@@ -23,6 +23,7 @@ WEAK_RECALL = 0.5
 SWEPT_GROUND = "swept ground"
 _LEAST_RECALL = 0.05
 _WIDEST_CRATER_M = 100
+_UNMEASURED_DOUBT = 2.0  # a judgement: a model finds fewer real craters than planted ones, or than on its own photos
 _log = logging.getLogger("geoboost")
 
 
@@ -54,11 +55,9 @@ class Evidence:
         source = sources_of(craters)
         added = source == ADDED
         recall = _recall(model, craterset.metadata.get("min_probability")) if "probability" in craters else None
-        certainty = craters.get("probability", pd.Series(1.0, craters.index)).mask(
-            (verdict == "crater") | (source == BOTH), 1.0
-        )
         kept = verdict != "not_crater"
-        certainty = certainty.mask(source.isin([ADDED, CATALOGUE]), 1.0).where(kept, 0.0)
+        is_certain = (verdict == "crater") | source.isin([BOTH, ADDED, CATALOGUE])
+        certainty = craters.get("probability", pd.Series(1.0, craters.index)).mask(is_certain, 1.0).where(kept, 0.0)
         grounds = Grounds.of(craterset)
         sweeps = Sweeps.of(craterset, grounds, certainty)
         measured_on = _measured_on(model, craterset.coverage) if "probability" in craters else None
@@ -71,9 +70,8 @@ class Evidence:
             stands_alone |= craters.intersects(sweeps.complete)
         weight = certainty.where(stands_alone, certainty / (recall or 1))
         weighted = craters.assign(weight=weight)[kept]
-        counts = {name: int((verdict[~added] == name).sum()) for name in VERDICTS} | {
-            "added": int((added & kept).sum())
-        }
+        counts = {name: int((verdict[~added] == name).sum()) for name in VERDICTS}
+        counts["added"] = int((added & kept).sum())
         return cls(weighted, recall, measured_on, counts, grounds, findings_of(craterset), sweeps)
 
     @property
@@ -91,7 +89,7 @@ class Evidence:
     @property
     def doubt(self) -> float:
         """How many times as many craters there may be, because recall was not measured on the user's own."""
-        return 1.0 if self.measured_on in (None, "these photos", SWEPT_GROUND) else 2.0
+        return 1.0 if self.measured_on in (None, "these photos", SWEPT_GROUND) else _UNMEASURED_DOUBT
 
     def swept_share(self, ground: shapely.Geometry) -> float:
         """The share of this ground on which no crater can have been missed."""

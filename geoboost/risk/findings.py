@@ -1,4 +1,4 @@
-"""What findings that are no craters add to a map: their buffers, and the first word on the sites near them."""
+"""What findings that are no craters add to a map: their buffers, and the first sentence of a nearby site's note."""
 
 import geopandas as gpd
 import numpy as np
@@ -45,7 +45,7 @@ def with_finding_buffers(buffer_zone: gpd.GeoDataFrame, buffers: gpd.GeoDataFram
     )
 
 
-def led_by_findings(
+def with_findings(
     table: pd.DataFrame, grounds: np.ndarray, findings: gpd.GeoDataFrame, buffers: gpd.GeoDataFrame
 ) -> pd.DataFrame:
     """The sites' figures with the findings whose buffer reaches them. Until it is checked, a suspected dud is one."""

@@ -29,7 +29,8 @@ def find_hotspots(surface: Surface, evidence: Evidence, settings: RiskSettings) 
         density = np.where(shapely.intersects_xy(surface.ground, *xy.T), surface.at(xy), 0)
         return density.reshape(len(centres), len(offsets)).mean(axis=1) * np.pi * RADIUS_M**2 / 10_000
 
-    places = places[np.argsort(-craters_in(places, spiral[::11]), kind="stable")]
+    rough_counts = craters_in(places, spiral[::11])  # fewer samples are enough to rank so many places
+    places = places[np.argsort(-rough_counts, kind="stable")]
     chosen: list[np.ndarray] = []
     while len(places) and len(chosen) < MOST:
         chosen.append(places[0])

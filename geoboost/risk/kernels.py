@@ -96,7 +96,8 @@ def _move(stamp: Stamp, col: float, row: float, factors: np.ndarray) -> tuple[in
     for i in range(len(stamp.table)):
         factors[0, i] = by_col
         factors[1, i] = by_row
-        by_col, by_row = by_col * col_step, by_row * row_step
+        by_col = by_col * col_step
+        by_row = by_row * row_step
     return round(row) - half, round(col) - half
 
 

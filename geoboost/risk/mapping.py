@@ -16,7 +16,7 @@ from geoboost.geo.vectors.kinds import KINDS
 from geoboost.progress import Progress
 from geoboost.risk.density import INFLUENCE_M, Density, estimate_density
 from geoboost.risk.evidence import Evidence
-from geoboost.risk.findings import finding_buffers, led_by_findings, with_finding_buffers
+from geoboost.risk.findings import finding_buffers, with_finding_buffers, with_findings
 from geoboost.risk.hotspots import find_hotspots
 from geoboost.risk.marks import awaits_review, marks_near, marks_of
 from geoboost.risk.precision import FoundPrecision, found_precision
@@ -232,7 +232,7 @@ def _with_sites(risk: RiskMap, drawn: gpd.GeoDataFrame, sites: gpd.GeoDataFrame)
         {"site_number": np.arange(len(sites)) + 1, "site_name": "" if column is None else names_in(drawn[column])}
     )
     table = names.join(assess_sites(sites, risk.density.surface, risk.evidence, risk.settings))
-    table = led_by_findings(table, grounds, risk.evidence.findings, risk.finding_buffers)
+    table = with_findings(table, grounds, risk.evidence.findings, risk.finding_buffers)
     # Where nothing could be seen, an area of 0 would read as a finding.
     suspect_m2 = pd.Series(suspect_areas_m2(grounds, risk.buffer_zone))
     table["suspect_area_m2"] = suspect_m2.mask((suspect_m2 == 0) & (table["observed_share"] == 0))

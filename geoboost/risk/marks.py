@@ -36,7 +36,8 @@ def marks_of(craterset: CraterSet, findings: gpd.GeoDataFrame, buffer_m: float) 
 
 def marks_near(marks: gpd.GeoDataFrame, grounds: np.ndarray) -> gpd.GeoDataFrame:
     """A row for each `ground` and each mark whose buffer reaches it: suspected duds first, then the nearest."""
-    shapes, reach_m = marks["shape"].to_numpy(), marks["reach_m"].to_numpy(float)
+    shapes = marks["shape"].to_numpy()
+    reach_m = marks["reach_m"].to_numpy(float)
     ground, mark = shapely.STRtree(shapes).query(grounds, "dwithin", reach_m.max(initial=0))
     distances_m = shapely.distance(grounds[ground], shapes[mark])
     near = marks.iloc[mark].assign(ground=ground, distance_m=distances_m)[distances_m <= reach_m[mark]]

@@ -15,11 +15,9 @@ def around(shape: shapely.Geometry, radius_m: float, ends: Literal["round", "fla
     if shapely.get_num_coordinates(shape) <= _FEW_VERTICES:
         return shape.buffer(radius_m, cap_style=ends)
     edge = shape.boundary if shape.area else shape
+    simple = edge.simplify(cell_m / 4, preserve_topology=False)
     # Past the vertices that a smooth outline needs, its cells say as much.
-    if (
-        shapely.get_num_coordinates(simple := edge.simplify(cell_m / 4, preserve_topology=False))
-        <= _FEW_VERTICES + edge.length / radius_m / 4
-    ):
+    if shapely.get_num_coordinates(simple) <= _FEW_VERTICES + edge.length / radius_m / 4:
         band = shapely.union_all(shapely.buffer(shapely.get_parts(simple), radius_m, cap_style=ends))
     else:
         cells = np.unique(np.round(shapely.get_coordinates(edge.segmentize(cell_m)) / cell_m) @ [1, 1j])

@@ -12,6 +12,7 @@ FEW_CASES = 30
 _OFFSETS = np.linspace(-12, 12, 241)
 _PRIOR_SPREAD = 3.0  # of the offset in log odds: the model's probabilities may be far off on other film
 _SURE = 0.9
+_ENOUGH_SURE = 5  # verdicts on sure detections: a spot check that costs the analyst little
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,13 @@ def found_precision(craters: gpd.GeoDataFrame, model: dict[str, Any]) -> FoundPr
         return None
     log_odds = logit(table["probability"].to_numpy(float).clip(0.001, 0.999))
     signs = np.where(is_crater[judged], 1, -1)
-    fit = log_expit(signs * (log_odds[judged] + _OFFSETS[:, None])).sum(axis=1) - 0.5 * (_OFFSETS / _PRIOR_SPREAD) ** 2
+    log_likelihood = log_expit(signs * (log_odds[judged] + _OFFSETS[:, None])).sum(axis=1)
+    log_posterior = log_likelihood - 0.5 * (_OFFSETS / _PRIOR_SPREAD) ** 2
     levels, counts = np.unique(log_odds[~judged].round(2), return_counts=True)
     shares = (is_crater.sum() + expit(levels + _OFFSETS[:, None]) @ counts) / len(table)
-    belief = np.cumsum(np.exp(fit - fit.max()))
-    low, middle, high = shares[np.searchsorted(belief, belief[-1] * np.array([0.05, 0.5, 0.95]))].tolist()
+    cumulative = np.cumsum(np.exp(log_posterior - log_posterior.max()))
+    low, middle, high = shares[np.searchsorted(cumulative, cumulative[-1] * np.array([0.05, 0.5, 0.95]))].tolist()
     is_sure = log_odds >= logit(_SURE)
-    sure_unchecked = bool((is_sure & judged).sum() < min(5, is_sure.sum()))
+    sure_unchecked = bool((is_sure & judged).sum() < min(_ENOUGH_SURE, is_sure.sum()))
     few_cases = bool(judged.sum() < FEW_CASES)
     return FoundPrecision(middle, low, high, int(is_crater.sum()), int(is_wrong.sum()), few_cases, sure_unchecked)

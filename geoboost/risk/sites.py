@@ -26,7 +26,7 @@ CONFIDENCE = 0.95
 _QUIET_RADIUS_M = 1000
 _NOTABLE_ERROR_M = 5  # half a cell of the map; less hardly changes a density
 _DIRECTIONS = 8
-_VOUCHING_M = 150
+_AROUND_OBSCURED_M = 150
 _SATURATED = 0.2  # of a site's craters on churned ground
 
 
@@ -170,10 +170,10 @@ def _craters_on(
     far_around = part_on(evidence.observed, around(ground, _QUIET_RADIUS_M))
     least = 0.5 * min(part_of_one_crater(far_around), 1 / recall_on(ground))
     radius_m = max(NEAR_M, float(np.fmin(nearest_m, _QUIET_RADIUS_M)))
-    # A whole stick of bombs can lie in woods without a trace outside, so distant quiet ground vouches for nothing.
-    vouching = part_on(evidence.observed, around(ground, radius_m if is_seen else _VOUCHING_M))
-    part = part_of_one_crater(vouching)
-    doubt = 1 + (evidence.doubt - 1) * (1 - evidence.swept_share(vouching))
+    # A whole stick of bombs can lie in woods without a trace outside, so distant quiet ground says nothing of it.
+    surroundings = part_on(evidence.observed, around(ground, radius_m if is_seen else _AROUND_OBSCURED_M))
+    part = part_of_one_crater(surroundings)
+    doubt = 1 + (evidence.doubt - 1) * (1 - evidence.swept_share(surroundings))
     return np.array([max(mapped, least), doubt * part * gammaincinv(1 + mapped / part, CONFIDENCE)])
 
 

@@ -15,6 +15,9 @@ from geoboost.risk.grid import BlockIndex, Grid, Window, block_window
 
 MAX_MAPPED_CELLS = 500_000_000
 SLIVER_M2 = 0.01
+_SAMPLED_BLOCK_CELLS = 256  # a long route is sampled piece by piece, since its whole rectangle is mostly empty
+_SAMPLES_ACROSS = 16  # a strip's width, so that its edges hardly bias the mean
+_MOST_SAMPLES_A_SIDE = 2000  # bounds the memory for a very thin shape
 
 
 @dataclass(frozen=True)
@@ -60,17 +63,18 @@ class Surface:
         """The mean value over a polygon of any size, from points close enough to follow its outline."""
         cell_m = self.grid.cell_m
         total = 0.0
-        count = 0
-        for _, part in cut_into_blocks(area, self.grid, 256):
-            spacing_m = min(part.area / part.length / 8, cell_m)
-            fine = Grid(max(spacing_m, math.sqrt(part.envelope.area) / 2000))
+        area_m2 = 0.0
+        for _, part in cut_into_blocks(area, self.grid, _SAMPLED_BLOCK_CELLS):
+            width_m = 2 * part.area / part.length
+            spacing_m = min(width_m / _SAMPLES_ACROSS, cell_m)
+            fine = Grid(max(spacing_m, math.sqrt(part.envelope.area) / _MOST_SAMPLES_A_SIDE))
             window = fine.window_around(part)
             rows, cols = np.nonzero(fine.inside(part, window))
             xy = fine.to_ground(np.column_stack([cols, rows]) + window.corner)
             values = self.at(xy if len(xy) else shapely.get_coordinates(part.representative_point()))
-            total = total + float(values.mean()) * part.area
-            count = count + part.area
-        return total / count
+            total += float(values.mean()) * part.area
+            area_m2 += part.area
+        return total / area_m2
 
     @cached_property
     def _by_key(self) -> dict[tuple[int, int], Block]:

@@ -17,7 +17,7 @@ from geoboost.risk.precision import FEW_CASES
 
 SEAM_M = 0.5
 """Squares that were swept side by side may lie so far apart once they have followed their photo."""
-_MODEL_COUNTS_AS = 5  # craters, so that one or two on swept ground do not decide the recall
+_PRIOR_CRATERS = 5  # craters, so that one or two on swept ground do not decide the recall
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Sweeps:
         return figures | {"few_cases": self.few_cases}
 
     def recall(self, of_model: float) -> float:
-        return (self.found + _MODEL_COUNTS_AS * of_model) / (self.craters + _MODEL_COUNTS_AS)
+        return (self.found + _PRIOR_CRATERS * of_model) / (self.craters + _PRIOR_CRATERS)
 
     def shares_by_photo(self, ground: shapely.Geometry, coverage: gpd.GeoDataFrame) -> pd.DataFrame:
         """The `photo` and `date` of those that show some of the ground, and the `share` of that which was swept."""

@@ -28,7 +28,9 @@ _WEEKDAY = r"^(mo|tu|we|th|fr|sa|su|di|mi|do|so)[a-z]*[.,]* "
 _TIME = r"(?<=\d)(,? +|t)\d\d?:\d\d.*"
 _FILLER = r"(?<=\d)(st|nd|rd|th|er)\b|\b(of|den)\b"
 _FIRST_YEAR = 1900
-_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = "dmy", "mdy", "ymd"
+_DAY_FIRST = "dmy"
+_MONTH_FIRST = "mdy"
+_YEAR_FIRST = "ymd"
 
 
 def as_date(value: object, place: str, order: str | None = None) -> date:

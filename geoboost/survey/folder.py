@@ -98,6 +98,6 @@ def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
         lock.release()
 
 
-def borrow(path: Path) -> AbstractContextManager:
+def claim_if_survey(path: Path) -> AbstractContextManager:
     """For drawing a map anew. In a survey's folder, no run may write meanwhile."""
     return claim(path, ()) if (path / _STATE).is_dir() else nullcontext()

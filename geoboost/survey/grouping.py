@@ -14,7 +14,8 @@ _SCATTERS = 2.5
 
 def group(detections: Detections, jobs: int | None) -> np.ndarray:
     """The crater of each detection, numbered from 0."""
-    rows, photo = detections.rows, detections.photo
+    rows = detections.rows
+    photo = detections.photo
     if len(detections.coverages) == 1:
         return np.arange(len(rows))
     distances_m, others = nearest(rows, rows, _NEIGHBOURS, jobs)
@@ -25,7 +26,9 @@ def group(detections: Detections, jobs: int | None) -> np.ndarray:
     smaller_m, larger_m = np.sort(rows[pairs, DIAMETER]).T
     same = same_crater(np.maximum(distances_m - slack_m, 0), smaller_m, larger_m)
     # A crater's partner is the likely detection near it, not a faint one that happens to be nearer still.
-    misfit = (2 * distances_m / (larger_m / 2 + slack_m)) ** 2 - np.log(rows[pairs, PROBABILITY] + 1e-9).sum(axis=1)
+    reach_m = larger_m / 2 + slack_m
+    log_probability = np.log(rows[pairs, PROBABILITY] + 1e-9).sum(axis=1)
+    misfit = (2 * distances_m / reach_m) ** 2 - log_probability
     return joined(photo, pairs[same][np.argsort(misfit[same], kind="stable")])
 
 

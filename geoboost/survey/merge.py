@@ -52,9 +52,11 @@ def merge(detections: Detections, sortie: np.ndarray, jobs: int | None) -> Merge
     np.fmin.at(least_errors_m, crater, detections.errors_m)
 
     missed, missing = _misses(craters, crater, detections, sortie)
-    columns = np.append(crater, missed), np.append(detections.photo, missing), np.append(probability, 0.0 * missed)
-    order = np.lexsort((-columns[2], columns[0]))
-    observations = Observations(*(column[order] for column in columns))
+    of_crater = np.append(crater, missed)
+    on_photo = np.append(detections.photo, missing)
+    probabilities = np.append(probability, np.zeros(len(missed)))
+    order = np.lexsort((-probabilities, of_crater))
+    observations = Observations(of_crater[order], on_photo[order], probabilities[order])
     craters = np.column_stack([craters, merged_probability(observations, sortie), least_errors_m])
     shows = observations.shows
     return Merged(craters, order[shows], observations.crater[shows])

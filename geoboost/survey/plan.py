@@ -123,12 +123,11 @@ def with_cover(plan: Plan, drawn: gpd.GeoDataFrame | None, jobs: int | None, pro
 def require_one(outcomes: Sequence[object]) -> None:
     """With every photo broken there is no result to give."""
     errors = [outcome for outcome in outcomes if isinstance(outcome, PhotoError)]
-    if len(errors) == len(outcomes):
-        raise (
-            errors[0]
-            if len(errors) == 1
-            else PhotoError(f"None of the {len(errors)} photos can be searched. {errors[0]}")
-        )
+    if len(errors) < len(outcomes):
+        return
+    if len(errors) == 1:
+        raise errors[0]
+    raise PhotoError(f"None of the {len(errors)} photos can be searched. {errors[0]}")
 
 
 def _systems(photos: list[Photo], wanted: CRS | None) -> tuple[CRS, CRS | None]:

@@ -53,7 +53,8 @@ def with_scans_placed(
     vrts = {} if folder is None else placed_paths(plan, folder)
 
     def placed(entry: Entry) -> Photo | PhotoError:
-        outcome, vrt = outcomes[entry.name], vrts.get(entry.name)
+        outcome = outcomes[entry.name]
+        vrt = vrts.get(entry.name)
         if not isinstance(outcome, PlacedScan):
             assert isinstance(outcome, PhotoError)
             if vrt:

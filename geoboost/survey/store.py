@@ -52,7 +52,8 @@ class Store:
                 ground = shapely.from_wkb(kept["ground"].tobytes())
                 covered = {own: shapely.from_wkb(kept[own.label].tobytes()) for own in Cover if own.label in kept}
                 smallest_m = float(kept["smallest_m"])
-                negative, content_id = bool(kept["negative"]), str(kept["scan_id"])
+                negative = bool(kept["negative"])
+                content_id = str(kept["scan_id"])
                 return Searched(kept["rows"], ground, smallest_m, task.photo.crs, covered, negative, content_id)
         except _DAMAGE:
             return None

@@ -27,7 +27,8 @@ def number(fields: Any, name: str, least: float = -_FARTHEST_M, most: float = _F
 
 def bounds(fields: Any) -> Bounds:
     x, y = number(fields, "x"), number(fields, "y")
-    width_m, height_m = number(fields, "width_m", 0.01), number(fields, "height_m", 0.01)
+    width_m = number(fields, "width_m", 0.01)
+    height_m = number(fields, "height_m", 0.01)
     return x - width_m / 2, y - height_m / 2, x + width_m / 2, y + height_m / 2
 
 

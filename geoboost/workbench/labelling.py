@@ -74,7 +74,8 @@ class Labelling(Marks):
         return [change]
 
     def _edits(self, change: Change) -> list[Edit]:
-        before, mark = change.before, change.after
+        before = change.before
+        mark = change.after
         layer = self._labels.name if change.mark.is_point else change.mark.kind
         feature_id = before.row[1] if before is not None and before.row else None
         if mark is None:

@@ -147,14 +147,16 @@ class Marks(ABC):
         notice = ""
         for fields in drawn:
             mark = self._with(Mark(self.new_id(), fields["kind"], fields["shape"], photo), photo, fields)
-            twin = self._twin_of(mark)
-            if twin is None:
+            duplicate = self._duplicate_of(mark)
+            if duplicate is None:
                 changes += self._consequences(Change(None, mark))
             elif math.isnan(mark.diameter_m):
-                return Step(photo, [Change(twin, twin)], notice="There is a mark here already")
+                return Step(photo, [Change(duplicate, duplicate)], notice="There is a mark here already")
             else:
-                circle = replace(twin, shape=mark.shape, diameter_m=mark.diameter_m, photo=twin.photo and photo)
-                changes += self._consequences(Change(twin, circle))
+                circle = replace(
+                    duplicate, shape=mark.shape, diameter_m=mark.diameter_m, photo=duplicate.photo and photo
+                )
+                changes += self._consequences(Change(duplicate, circle))
                 notice = "Saved as the new size and place of this mark"
         return self._commit(Step(photo, changes, notice=notice))
 
@@ -163,7 +165,7 @@ class Marks(ABC):
         after = self._with(before, photo, fields)
         if after.is_point != before.is_point or not (after.is_point or after.kind == before.kind):
             raise Refusal("This mark cannot get that kind")
-        if "shape" in fields and self._twin_of(after):
+        if "shape" in fields and self._duplicate_of(after):
             raise Refusal("Not moved: there is another mark there")
         return self._commit(Step(photo, self._consequences(Change(before, after))))
 
@@ -202,7 +204,7 @@ class Marks(ABC):
             raise Refusal("Not marked: that is off the photo's ground")
         return replace(mark, shape=self.from_picture(photo, mark.shape), photo=mark.photo and photo)
 
-    def _twin_of(self, mark: Mark) -> Mark | None:
+    def _duplicate_of(self, mark: Mark) -> Mark | None:
         """The nearest other mark of its kind that stands for the same thing."""
         if not mark.is_point:
             return None
@@ -210,7 +212,8 @@ class Marks(ABC):
         others = [own for own in self.near(around, mark.photo or None) if own.kind == mark.kind and own.id != mark.id]
         distances_m = shapely.distance([own.shape for own in others], mark.shape)
         sizes_m = np.array([own.diameter_m for own in others])
-        smaller_m, larger_m = np.fmin(sizes_m, mark.diameter_m), np.fmax(sizes_m, mark.diameter_m)
+        smaller_m = np.fmin(sizes_m, mark.diameter_m)
+        larger_m = np.fmax(sizes_m, mark.diameter_m)
         # A circle on the very centre corrects a size, however wrong that was.
         is_same = same_crater(distances_m, smaller_m, larger_m) | (distances_m <= np.fmax(smaller_m / 2, _SAME_CLICK_M))
         return others[int(np.where(is_same, distances_m, np.inf).argmin())] if is_same.any() else None

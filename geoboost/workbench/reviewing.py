@@ -91,7 +91,8 @@ class Reviewing(Marks):
         return mark.is_point or mark.photo in ("", photo)
 
     def _consequences(self, change: Change) -> list[Change]:
-        before, after = change.before, change.after
+        before = change.before
+        after = change.after
         origin: Origin = change.mark.origin or Origin()
         if before is not None and not is_crater(before) and before.row is None:
             raise Refusal(f"Not changed: this finding comes from {origin.source}. Change it there")
@@ -112,9 +113,11 @@ class Reviewing(Marks):
     def _with_other_kind(self, before: Mark, after: Mark) -> list[Change]:
         """Craters and other findings are stored apart, so the one goes and the other comes."""
         new = Mark(self.new_id(), after.kind, after.shape, after.photo, after.diameter_m, comment=after.comment)
-        twin = self._twin_of(new)
+        duplicate = self._duplicate_of(new)
         arrival = (
-            Change(twin, replace(twin, verdict=CRATER if is_crater(twin) else None)) if twin else Change(None, new)
+            Change(duplicate, replace(duplicate, verdict=CRATER if is_crater(duplicate) else None))
+            if duplicate
+            else Change(None, new)
         )
         return [*self._consequences(Change(before, None)), *self._consequences(arrival)]
 
@@ -126,7 +129,8 @@ class Reviewing(Marks):
         return replace(crater, shape=shape, diameter_m=diameter_m, photo=photo, verdict=verdict)
 
     def _edits(self, change: Change) -> list[Edit]:
-        before, mark = change.before, change.after
+        before = change.before
+        mark = change.after
         origin: Origin = change.mark.origin or Origin()
         layer = _LAYERS.get(change.mark.kind, FINDING_LAYER)
         feature_id = before.row[1] if before is not None and before.row else None

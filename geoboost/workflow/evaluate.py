@@ -36,14 +36,19 @@ class Evaluation:
         return asdict(self)
 
     def text(self) -> str:
-        return (
-            f"{self.detections} detections against {self.labels} labels"
-            + f" ({self.labels_not_searched} more lie on ground that was not searched)" * (self.labels_not_searched > 0)
-            + f".\nPrecision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}.\n"
-            f"Average precision {self.average_precision:.3f}; best F1 of any cut {self.best_f1:.3f}."
-            + f"\nThose two lack what lay under the cut of {self.min_probability}; detect with --min-probability 0.02."
-            * ((self.min_probability or 0) > 0.05)
-        )
+        counts = f"{self.detections} detections against {self.labels} labels"
+        if self.labels_not_searched:
+            counts += f" ({self.labels_not_searched} more lie on ground that was not searched)"
+        lines = [
+            f"{counts}.",
+            f"Precision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}.",
+            f"Average precision {self.average_precision:.3f}; best F1 of any cut {self.best_f1:.3f}.",
+        ]
+        if (self.min_probability or 0) > 0.05:
+            lines.append(
+                f"Those two lack what lay under the cut of {self.min_probability}; detect with --min-probability 0.02."
+            )
+        return "\n".join(lines)
 
 
 def evaluate(

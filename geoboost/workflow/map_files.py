@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from geoboost.handover.assessment import ASSESSMENT_FILE, SEALS, read_assessment
+from geoboost.handover.assessment import ASSESSMENT_FILE, DIGESTS_KEY, read_assessment
 from geoboost.handover.project import PROJECT_FILE, write_project
 from geoboost.handover.stakeout import STAKEOUT_FILE, write_stakeout
 from geoboost.progress import Progress
@@ -23,7 +23,7 @@ def write_figures(
     """
     assessment = read_assessment(risk, home)
     progress("Writing the map", 0, 2)
-    write_map(risk, staging, {SEALS: assessment.seals})
+    write_map(risk, staging, {DIGESTS_KEY: assessment.digests})
     write_stakeout(risk, staging / STAKEOUT_FILE)
     progress("Writing the map", 1, 2)
     if report:

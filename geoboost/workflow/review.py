@@ -38,8 +38,8 @@ from geoboost.workbench.opening import pictures_of_files, pictures_of_result, re
 from geoboost.workbench.reviewing import Reviewing
 from geoboost.workbench.server import Server
 from geoboost.workbench.sites import Sites
+from geoboost.workflow.last_command import LastCommand, read_last_command
 from geoboost.workflow.map_files import REPORT_FILE
-from geoboost.workflow.recipe import Recipe, read_recipe
 from geoboost.workflow.risk import rewrite
 from geoboost.workflow.update import updater_of
 
@@ -99,13 +99,13 @@ def reviewing_job(path: Path, crs: Any = None, site: Source | None = None, jobs:
     anchor_verdicts(verdicts, craterset)
     if craterset.is_survey and path.suffix.lower() == ".gpkg":
         craterset = _with_edits_taken_over(craterset, path)
-    recipe = read_recipe(path.parent)
-    if recipe is not None and site is not None and recipe.options.get("site") is None:
-        recipe.options["site"] = site  # the sweep must reach the report
-    marks = Reviewing(craterset, verdicts, pictures_of_result(craterset, crs, _references(recipe)))
+    last = read_last_command(path.parent)
+    if last is not None and site is not None and last.options.get("site") is None:
+        last.options["site"] = site  # the sweep must reach the report
+    marks = Reviewing(craterset, verdicts, pictures_of_result(craterset, crs, _references(last)))
     title = path.absolute().parent.name if path.name == CRATERS_FILE else path.name
     return Job(
-        title, marks, _sites(path, site, craterset, crs), updater_of(path, recipe, jobs), path.with_name(REPORT_FILE)
+        title, marks, _sites(path, site, craterset, crs), updater_of(path, last, jobs), path.with_name(REPORT_FILE)
     )
 
 
@@ -137,10 +137,10 @@ def _sites(reviewed: Path, site: Source | None, craterset: CraterSet, crs: Any) 
     return Sites(titles, sites.geometry.to_numpy(), settings.buffer_m)
 
 
-def _references(recipe: Recipe | None) -> list[Photo]:
+def _references(last: LastCommand | None) -> list[Photo]:
     with suppress(GeoboostError):  # the result can be reviewed without them
-        if recipe is not None and recipe.options.get("reference"):
-            return open_photos(recipe.options["reference"], crs=recipe.options["crs"])
+        if last is not None and last.options.get("reference"):
+            return open_photos(last.options["reference"], crs=last.options["crs"])
     return []
 
 

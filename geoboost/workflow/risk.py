@@ -36,9 +36,9 @@ from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_names import name_column
 from geoboost.risk.styles import crater_styles
-from geoboost.survey.folder import RECORD, borrow
+from geoboost.survey.folder import RECORD, claim_if_survey
+from geoboost.workflow.last_command import LAST_COMMAND_FILE, write_last_command
 from geoboost.workflow.map_files import RISK_FILES, write_figures
-from geoboost.workflow.recipe import RECIPE_FILE, write_recipe
 
 _COPY = "copied_craters"
 """In the metadata of a file that `risk` wrote as a copy: how many craters it had then."""
@@ -82,7 +82,7 @@ def risk_map(
     """
     chosen = RiskSettings(**settings)
     folder = None if output is None else Path(output)
-    with nullcontext() if folder is None else borrow(folder):
+    with nullcontext() if folder is None else claim_if_survey(folder):
         if folder is not None:
             for name in RISK_FILES:
                 check_output(folder / name, overwrite, [craters, site, cover, like, *as_sources(known)])
@@ -102,7 +102,7 @@ def risk_map(
         risk = map_risk(without_cut_ground(craterset), chosen, sites, layout, jobs, progress)
         if folder is None:
             return risk
-        earlier = [*RISK_FILES, RECORD, *project_photos(folder), *([RECIPE_FILE] if report else [])]
+        earlier = [*RISK_FILES, RECORD, *project_photos(folder), *([LAST_COMMAND_FILE] if report else [])]
         with replacing(folder / ZONES_FILE, earlier) as staging:
             shown = path if _is_file(path, folder / CRATERS_FILE) else None
             if target is not None:
@@ -115,7 +115,7 @@ def risk_map(
             write_figures(risk, staging, folder, shown, report, progress)
             if report:
                 options = {"craters": craters, "site": site, "known": known, "cover": cover, "like": like, "crs": crs}
-                write_recipe(staging, "risk", options | settings)
+                write_last_command(staging, "risk", options | settings)
         if report:
             write_template(risk, folder)
     return risk

@@ -32,9 +32,9 @@ from geoboost.survey.plan import Plan, plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
+from geoboost.workflow.last_command import LAST_COMMAND_FILE, write_last_command
 from geoboost.workflow.learning import model_for_run
 from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_figures
-from geoboost.workflow.recipe import RECIPE_FILE, write_recipe
 from geoboost.workflow.risk import checked_sites, risk_map
 
 RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
@@ -155,13 +155,13 @@ def run(
         options = {"photos": photos, "model": model, "reference": reference, "known": known, **tables, **risk_settings}
         options |= {"min_probability": min_probability, "probability_map": probability_map, "after": after}
         options |= {"crs": crs, "output_crs": output_crs}
-        stale = [RECIPE_FILE, *project_photos(output)]
+        stale = [LAST_COMMAND_FILE, *project_photos(output)]
         with folder.publishing(replace(request, photos=_searched(job.plan, survey)), stale) as staging:
             write_craters(survey, staging / CRATERS_FILE, crater_styles())
             if given is None:
                 (staging / LEARNT_MODEL).write_bytes(model_to_bytes(loaded))
             write_figures(risk, staging, output, staging / CRATERS_FILE, True, progress)
-            write_recipe(staging, "run", options)
+            write_last_command(staging, "run", options)
         write_template(risk, output)
     return RunResult(output, survey, risk)
 

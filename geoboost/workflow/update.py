@@ -9,19 +9,19 @@ from geoboost.geo.vectors.datasets import split_layer
 from geoboost.progress import Progress
 from geoboost.survey.folder import ResultFolder
 from geoboost.workbench.updating import Updater
-from geoboost.workflow.recipe import Recipe
+from geoboost.workflow.last_command import LastCommand
 
 
-def updater_of(reviewed: Path, recipe: Recipe | None, jobs: int | None) -> Updater:
-    """For the file of craters that is `reviewed`, and the recipe of its folder."""
+def updater_of(reviewed: Path, last: LastCommand | None, jobs: int | None) -> Updater:
+    """For the file of craters that is `reviewed`, and the last command of its folder."""
     folder = reviewed.parent
-    if recipe is not None and recipe.command == "risk":
-        if split_layer(recipe.options["craters"])[0].resolve() == reviewed.resolve():
+    if last is not None and last.command == "risk":
+        if split_layer(last.options["craters"])[0].resolve() == reviewed.resolve():
             note = "This map was last made by `geoboost risk`, which does not learn. `geoboost run` does."
-            return Updater(partial(_map_again, folder, recipe, jobs), note=note)
-    elif recipe is not None and reviewed.name == CRATERS_FILE:
-        run = partial(_run_again, folder, recipe, jobs)
-        model = recipe.options["model"]
+            return Updater(partial(_map_again, folder, last, jobs), note=note)
+    elif last is not None and reviewed.name == CRATERS_FILE:
+        run = partial(_run_again, folder, last, jobs)
+        model = last.options["model"]
         if _holds_users_model(folder, model):
             return Updater(run, note=f"To learn, rename your {folder / LEARNT_MODEL}: the new model would replace it.")
         note = model and (
@@ -38,25 +38,26 @@ def updater_of(reviewed: Path, recipe: Recipe | None, jobs: int | None) -> Updat
 
 def _holds_users_model(folder: Path, given: str | None) -> bool:
     """Whether the file that learning writes is one that the user named, or put there."""
-    path, ours = folder / LEARNT_MODEL, ResultFolder(folder, ()).state / LEARNT_MODEL
+    path = folder / LEARNT_MODEL
+    ours = ResultFolder(folder, ()).state / LEARNT_MODEL
     if not path.exists():
         return False
     is_given = given is not None and Path(given).resolve() == path.resolve()
     return is_given or not (ours.exists() and filecmp.cmp(path, ours, shallow=False))
 
 
-def _run_again(folder: Path, recipe: Recipe, jobs: int | None, learn: bool, progress: Progress) -> str:
+def _run_again(folder: Path, last: LastCommand, jobs: int | None, learn: bool, progress: Progress) -> str:
     from geoboost.workflow.run import run
 
-    model = recipe.options["model"]
+    model = last.options["model"]
     if _holds_users_model(folder, model):
         learn = False
         model = model or folder / LEARNT_MODEL
-    options = recipe.options | {"model": None if learn else model, "scheduler": None}
+    options = last.options | {"model": None if learn else model, "scheduler": None}
     return run(output=folder, overwrite=learn or model is not None, jobs=jobs, progress=progress, **options).text()
 
 
-def _map_again(folder: Path, recipe: Recipe, jobs: int | None, learn: bool, progress: Progress) -> str:
+def _map_again(folder: Path, last: LastCommand, jobs: int | None, learn: bool, progress: Progress) -> str:
     from geoboost.workflow.risk import risk_map
 
-    return risk_map(output=folder, overwrite=True, jobs=jobs, progress=progress, **recipe.options).text()
+    return risk_map(output=folder, overwrite=True, jobs=jobs, progress=progress, **last.options).text()

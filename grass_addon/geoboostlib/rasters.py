@@ -13,7 +13,8 @@ def write_region(path):
     region = gs.region()
     dataset = ET.Element("VRTDataset", rasterXSize=str(region["cols"]), rasterYSize=str(region["rows"]))
     ET.SubElement(dataset, "SRS").text = gs.read_command("g.proj", flags="wf")
-    width, height = (region["e"] - region["w"]) / region["cols"], (region["n"] - region["s"]) / region["rows"]
+    width = (region["e"] - region["w"]) / region["cols"]
+    height = (region["n"] - region["s"]) / region["rows"]
     ET.SubElement(dataset, "GeoTransform").text = f"{region['w']}, {width}, 0, {region['n']}, 0, {-height}"
     ET.SubElement(dataset, "VRTRasterBand", dataType="Byte", band="1")
     ET.ElementTree(dataset).write(path)

@@ -67,7 +67,8 @@ def _fit_points(sources: np.ndarray, targets: np.ndarray) -> tuple[PointMap, np.
             break
         trial = _left_out_misses(model, sources, targets)
         if _size(trial) < _CLEARLY_BETTER * _size(misses):
-            best, misses = model, trial
+            best = model
+            misses = trial
     to_targets = _fitted(best, sources, targets)
     assert to_targets is not None
     return to_targets, misses
@@ -95,8 +96,10 @@ def _fitted(model: Model, sources: np.ndarray, targets: np.ndarray) -> PointMap 
     """Models see coordinates of about 1, whatever the units."""
     if len(sources) < 3:
         return None
-    source_middle, source_spread = sources.mean(axis=0), _spread(sources)
-    target_middle, target_spread = targets.mean(axis=0), _spread(targets)
+    source_middle = sources.mean(axis=0)
+    source_spread = _spread(sources)
+    target_middle = targets.mean(axis=0)
+    target_spread = _spread(targets)
     predict = model((sources - source_middle) / source_spread, (targets - target_middle) / target_spread)
     if predict is None:
         return None

@@ -62,10 +62,9 @@ class Cutout:
         left, top, width, height = self.window.flatten()
         right, down = ((first - start) % factor for first, start in zip(self.origin, (left, top), strict=True))
         window = Window(left + right, top + down, width - right, height - down)
-        return replace(self, window=window), (
-            (top + down - self.origin[1]) // factor,
-            (left + right - self.origin[0]) // factor,
-        )
+        row = (top + down - self.origin[1]) // factor
+        col = (left + right - self.origin[0]) // factor
+        return replace(self, window=window), (row, col)
 
     @contextmanager
     def reader(self) -> Iterator[Reader]:

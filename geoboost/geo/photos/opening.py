@@ -34,7 +34,7 @@ _DRIVERS = ["GTiff", "JP2OpenJPEG", "JPEG", "PNG", "HFA"]
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=r"geoboost\.|rasterio")
 
 
-class _Damage(logging.LoggerAdapter):
+class _DamageWarnings(logging.LoggerAdapter):
     """libtiff only warns of damaged JPEG or PackBits data, and carries on. This keeps the word for each thread.
 
     It stands before rasterio's logger, because a handler hears nothing when the caller has turned logging down.
@@ -50,7 +50,7 @@ class _Damage(logging.LoggerAdapter):
 
 
 for _module in (rasterio._env, rasterio._err):
-    _module.log = _Damage(_module.log)
+    _module.log = _DamageWarnings(_module.log)
 
 
 class _Reader(DatasetReader):
@@ -69,15 +69,15 @@ def open_raster(path: Path) -> Iterator[DatasetReader]:
     if not path.is_file():
         raise PhotoError(f"{path} does not exist. Check the path.")
     is_vrt = path.suffix.lower() == ".vrt"
-    _Damage.seen.warning = ""
+    _DamageWarnings.seen.warning = ""
     try:
         with small_gdal_cache, rasterio.Env(**_SETTINGS):
             if is_vrt:
                 vrt_sources(path)
             with _Reader(path.absolute(), driver=["VRT"] if is_vrt else _DRIVERS, sharing=False) as dataset:
                 yield dataset
-            if _Damage.seen.warning:
-                raise RasterioIOError(_Damage.seen.warning)
+            if _DamageWarnings.seen.warning:
+                raise RasterioIOError(_DamageWarnings.seen.warning)
     except UnicodeDecodeError as error:
         raise PhotoError(f"{path} has a header whose text is not UTF-8. Export it again with an EPSG code.") from error
     except (RasterioError, rasterio._err.CPLE_BaseError) as error:

@@ -85,10 +85,10 @@ class Photo:
 
     def to_gis(self, points: np.ndarray, crs: Any) -> np.ndarray:
         """Where a GIS draws what the photo shows at these points of the ground."""
-        return _carried(points, self.placement, self.in_gis, crs)
+        return _transferred(points, self.placement, self.in_gis, crs)
 
     def from_gis(self, points: np.ndarray, crs: Any) -> np.ndarray:
-        return _carried(points, self.in_gis, self.placement, crs)
+        return _transferred(points, self.in_gis, self.placement, crs)
 
     def position_errors_m(self, points: np.ndarray, crs: Any) -> np.ndarray:
         """How far off its control points say that the photo may be at these points of the ground. NaN without any."""
@@ -179,14 +179,16 @@ def _opened(path: Path, name: str | None, place_of: Callable[[DatasetReader], St
 def _on_the_ground(path: Path, placement: Placement) -> dict[str, Any]:
     """The fields of a photo that follow from its placement."""
     rows, cols = placement.file_shape
-    col, row = cols / 2 + np.array([0, 1, 0]), rows / 2 + np.array([0, 0, 1])
+    col = cols / 2 + np.array([0, 1, 0])
+    row = rows / 2 + np.array([0, 0, 1])
     unbent = replace(placement, bend=None)  # a slope in the middle says nothing of the photo's scale
     lon, lat = unbent.to_ground(col, row, WGS84)
     if not (np.all(np.abs(lon) <= 360) and np.all(np.abs(lat) <= 90)):
         raise _wrong_crs(path, placement, "lies off the Earth")
     metric = metric_crs([placement.crs], lon[0], lat[0])
     centre, next_col, next_row = np.column_stack(unbent.to_ground(col, row, metric))
-    col_step, row_step = next_col - centre, next_row - centre
+    col_step = next_col - centre
+    row_step = next_row - centre
     spacing_m = round(float(np.hypot(*row_step)), 7), round(float(np.hypot(*col_step)), 7)
     if min(spacing_m) < _FINEST_PIXEL_M:
         raise _wrong_crs(path, placement, f"would have pixels of {min(spacing_m):.2g} m")
@@ -208,7 +210,7 @@ def _with_errors(place: StatedPlace, photo: Photo) -> ControlPoints | None:
     return replace(place.points, errors_m=np.full(len(misses_m), np.sqrt(np.mean(misses_m**2))))
 
 
-def _carried(points: np.ndarray, source: Placement, target: Placement, crs: Any) -> np.ndarray:
+def _transferred(points: np.ndarray, source: Placement, target: Placement, crs: Any) -> np.ndarray:
     return points if source is target else target.points_on_ground(source.points_in_pixels(points, crs), crs)
 
 

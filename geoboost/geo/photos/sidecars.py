@@ -57,7 +57,8 @@ def _qgis_points(photo: Path, dataset: DatasetReader) -> Sidecar | None:
     values = numbers(table, columns, path)
     if not np.isfinite(values).all():
         raise InputError(f"{path} has a control point with an empty coordinate. Complete that row or remove it.")
-    ground, sources = values[:, :2], values[:, 2:]
+    ground = values[:, :2]
+    sources = values[:, 2:]
     is_placed = has_transform(dataset)
     pixels = moved(~dataset.transform, sources) if is_placed else np.abs(sources)
     # QGIS also saves the points beside the warped copy that it makes, to which they do not apply.

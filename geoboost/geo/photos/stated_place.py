@@ -75,7 +75,8 @@ def _stated_place(dataset: DatasetReader, path: Path, assumed: CRS | None) -> St
     if len(strays := points_given[far_outside(points_given, crs)]):
         raise PhotoError(f"{path}: {outside_message(strays[0], crs)}")
     if isinstance(place, Affine):
-        placement, misses_px = Placement(crs, place, dataset.shape), np.empty(0)
+        placement = Placement(crs, place, dataset.shape)
+        misses_px = np.empty(0)
     elif fitted := place.fit(crs, dataset.shape):
         placement, misses_px = fitted
     else:

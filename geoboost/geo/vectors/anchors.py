@@ -25,11 +25,13 @@ _ROUNDING_M = 0.005
 _NEAR_PHOTO_M = 150.0  # a result's coverage is corrected, and marks are not
 _REPLACED_M = 400.0
 _SAME_SPOT_M = 2.0
+_LEAST_MATCHED = 0.5  # of the marks must meet a crater; not all, since the analyst also adds craters
 
 
 def with_anchors(marks: gpd.GeoDataFrame, scan: KnownScan) -> gpd.GeoDataFrame:
     """Marks that lie where a GIS draws this scan, with their anchor if its content is known."""
-    content_id, placement = scan.id_if_sized(""), scan.placement
+    content_id = scan.id_if_sized("")
+    placement = scan.placement
     if not content_id or placement is None:
         return marks
     pixels = placement.shape_in_pixels(marks.geometry.to_numpy(), marks.crs)
@@ -81,13 +83,13 @@ def following_their_scans(
     """
     own = on_their_scans(marks[marks["scan"].isna()], earlier)
     own = own[own["on_scan"] >= 0]
-    witnesses = [
+    sightings = [
         gpd.GeoDataFrame(
             {"photo": scan.name, "path": str(scan.path), "geometry": shapely.points(scan.sightings)}, crs=marks.crs
         )
         for scan in (earlier[number] for number in own["on_scan"].unique())
     ]
-    together = pd.concat([own, *witnesses], ignore_index=True).to_crs(scans[0].crs if scans else marks.crs)
+    together = pd.concat([own, *sightings], ignore_index=True).to_crs(scans[0].crs if scans else marks.crs)
     return on_their_scans(together, scans).iloc[: len(own)].set_axis(own.index)
 
 
@@ -134,7 +136,7 @@ def _by_place(
         by_name = bool(path) and names_photo(path, scan.path), photo == scan.name, names_photo(file_name, scan.path)
         shift_m, share = common_shift(points, scan.sightings, _REPLACED_M, _SAME_SPOT_M) or (np.zeros(2), 0.0)
         is_unmoved = np.hypot(*shift_m) <= _SAME_SPOT_M
-        if share >= 0.5 and (is_unmoved or any(by_name)):
+        if share >= _LEAST_MATCHED and (is_unmoved or any(by_name)):
             ranked.append(((2 if is_unmoved else 1, by_name, share), number, np.zeros(2) if is_unmoved else shift_m))
         elif any(by_name) and not distance_m > _NEAR_PHOTO_M:
             ranked.append(((0, by_name, 0.0), number, np.zeros(2)))

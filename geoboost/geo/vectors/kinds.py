@@ -101,13 +101,10 @@ def class_column(table: pd.DataFrame) -> str | None:
 def named_kinds(table: pd.DataFrame) -> pd.Series:
     """The kind of each row: a crater if there is no class, and NaN for a class that is not known."""
     column = class_column(table)
-    return (
-        pd.Series(CRATER, table.index, object)
-        if column is None
-        else _kinds_in(table[column].reset_index(drop=True))
-        .reindex(range(len(table)), fill_value=CRATER)
-        .set_axis(table.index)
-    )
+    if column is None:
+        return pd.Series(CRATER, table.index, object)
+    kinds = _kinds_in(table[column].reset_index(drop=True))
+    return kinds.reindex(range(len(table)), fill_value=CRATER).set_axis(table.index)
 
 
 def _kinds_in(classes: pd.Series) -> pd.Series:

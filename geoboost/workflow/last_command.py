@@ -10,7 +10,7 @@ from typing import Any
 
 from pyproj import CRS
 
-RECIPE_FILE = ".options.json"
+LAST_COMMAND_FILE = ".options.json"
 _PATHS = {
     "photos",
     "craters",
@@ -27,26 +27,26 @@ _PATHS = {
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LastCommand:
     command: str
     """`run` or `risk`."""
     options: dict[str, Any]
     """As the Python function takes them, with absolute paths."""
 
 
-def write_recipe(staging: Path, command: str, options: Mapping[str, Any]) -> None:
-    """A table or a model that was passed in memory cannot be named, so such a result gets no recipe."""
+def write_last_command(staging: Path, command: str, options: Mapping[str, Any]) -> None:
+    """A table or a model that was passed in memory cannot be named, so such a result gets no such file."""
     try:
         plain = {name: _absolute(value) if name in _PATHS else value for name, value in options.items()}
-        text = json.dumps(vars(Recipe(command, plain)), indent=1, default=_as_text)
+        text = json.dumps(vars(LastCommand(command, plain)), indent=1, default=_as_text)
     except TypeError:
         return
-    (staging / RECIPE_FILE).write_text(text, encoding="utf-8")
+    (staging / LAST_COMMAND_FILE).write_text(text, encoding="utf-8")
 
 
-def read_recipe(folder: Path) -> Recipe | None:
+def read_last_command(folder: Path) -> LastCommand | None:
     try:
-        return Recipe(**json.loads((folder / RECIPE_FILE).read_bytes()))
+        return LastCommand(**json.loads((folder / LAST_COMMAND_FILE).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
 
