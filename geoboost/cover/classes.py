@@ -13,14 +13,17 @@ from geoboost.cover.texture import CELL_M, STRIDE
 from geoboost.geo.cover_classes import Cover, Covered
 
 _STRIDE_M = STRIDE * CELL_M
-_SMOOTHING_M = 12.0
-_SMALLEST_PATCH_CELLS = 16
+# The values below are judgements, made while watching the figures of docs/benchmarks/cover.md.
+_SMOOTHING_M = 12.0  # under a stride: it calms single strides, and keeps the edge of a wood in place
+_SMALLEST_PATCH_CELLS = 16  # 32 m square; keeping less would mark every single tree and house
 _OPEN_ODDS = 2.0  # to call covered ground open is the worse mistake
-_NEAR_CRATER_M = 16.0
-_ODDS_A_CRATER = 8.0
+_NEAR_CRATER_M = 16.0  # one stride, so that a crater speaks for about 30 m around it
+_ODDS_A_CRATER = 8.0  # a sure crater overrules a doubtful texture, but not a clear one
 _MOST_CRATERS_NEAR = 2  # that count, so that a cluster of false detections cannot turn sure woods into open ground
-_LEAST_CHURNED_PER_HA = 3.0
-_LEAST_CHURNED_CRATERS = 8.0
+_LEAST_CHURNED_PER_HA = 3.0  # found, which on churned ground is a small part of those that are there
+_LEAST_CHURNED_CRATERS = 8.0  # so that a few false detections do not confirm a small patch
+# The mean probability and the size from which a patch needs no craters. Lower, ruins and riverbeds would become very
+# high risk. Higher, the worst ground would pass for obscured.
 _SURELY_CHURNED = 0.82
 _SURE_PATCH_HA = 2.0
 _OPEN = Cover.OPEN - 1

@@ -15,10 +15,10 @@ from geoboost.geo import View
 from geoboost.geo.cover_classes import Cover, Covered
 from geoboost.geo.gdal import RASTERIZING
 
-_ROWS_A_BLOCK = 2500
-_SURE = 0.9
-_KEPT_WEIGHT = 0.3
-_LEAST_CORRECTED = 5
+_ROWS_A_BLOCK = 2500  # of each kind, so that a large polygon costs no more time than a few small ones
+_SURE = 0.9  # lower, the classifier would be taught its own mistakes
+_KEPT_WEIGHT = 0.3  # of its own examples, where the user's have 1, so that the user wins where they disagree
+_LEAST_CORRECTED = 5  # strides; fewer may be only the edge of a roughly drawn polygon
 _ALIKE = 1.5  # times as far from the middle of the corrected textures as they lie themselves
 
 

@@ -11,10 +11,11 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg, splu
 
-_TERMS = 6
-_KNOT_M = 250.0
-_MOST_KNOTS = 48  # on a side
-# What is usual before any tie is seen:
+_TERMS = 6  # of a quadratic: three for the plane, and three for the tilt
+_KNOT_M = 250.0  # a judgement: closer knots follow smaller hills, but need more ties and more time
+_MOST_KNOTS = 48  # on a side; it bounds the unknowns of a mosaic over 12 km wide
+# What is usual before any tie is seen. These priors are judgements: with wider ones the ties' noise moves and bends a
+# photo more, and with narrower ones more of a true error stays.
 _SHIFT_M = 30.0
 _TURN = 0.03  # and error of scale
 _LARGEST_HALF_M = 1500.0  # wider ground is a mosaic, whose errors do not grow with its size
@@ -26,9 +27,9 @@ _TIE_ERROR = 0.5  # of the resolution at which a tie was matched
 _AGREEMENT = 0.6  # likewise: a body whose correction is less does not move
 _LEAST_STAYING = 0.25  # of a block's trust; in a large block a few photos agree by chance
 _OUTLYING = 1.5  # times the usual move: a body that is further off pulls no harder
-_REWEIGHTINGS = 25
+_REWEIGHTINGS = 25  # a fixed number, since the approach to a median is slow; each round solves only for planes
 _TIES_FOR_PLANES = 3  # one in so many is enough; a link has at least a dozen
-_FOLDS = 4
+_FOLDS = 4  # each is one more solution; a fit then lacks a quarter of the ties, so errors are a little overstated
 
 
 @dataclass(frozen=True)

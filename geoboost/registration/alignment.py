@@ -20,13 +20,13 @@ from geoboost.registration.positions import Position, find_positions
 from geoboost.registration.tiles import find_bodies
 
 # The weight of a body's own placement, where a single frame has 1:
-_MOSAIC_TRUST = 2.5
-_CHECKED_TRUST = 3.0  # its control points predict each other
-_WELL_CHECKED_M = 10.0
+_MOSAIC_TRUST = 2.5  # it outweighs two single frames
+_CHECKED_TRUST = 3.0  # its control points predict each other, so it outweighs a mosaic too
+_WELL_CHECKED_M = 10.0  # a crater's width; points that were clicked only roughly miss it
 
 _LARGEST_DISTORTION = 0.2  # a turn of 11°; more is no longer an error of placing, but a mistake
-_LEAST_OVERLAP = 0.25
-_SEARCHES_A_PHOTO = 2
+_LEAST_OVERLAP = 0.25  # of the smaller photo; on less, photos that are both right may fail to match
+_SEARCHES_A_PHOTO = 2  # a search at every turn and scale is slow; the second is for a first partner under cloud
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 from affine import Affine
 
+# In pixels of each level. The contrast is taken over many edges, but over less ground than a patch of haze.
 _CONTRAST_WINDOW = (31, 31)
-_MEAN_WINDOW = (19, 19)
+_MEAN_WINDOW = (19, 19)  # smaller would take the edges themselves away, and larger would leave a field's furrows in
 _FAINTEST = 0.02  # keeps the steps of an even grey from counting as edges
 _FINER_SHARE = 2.5  # averaging cancels part of the finer edges
-_SMALLEST_SIDE_PX = 16
+_SMALLEST_SIDE_PX = 16  # a level narrower than the windows above holds nothing to match
 
 
 def edge_pyramid(grey: np.ndarray, valid: np.ndarray) -> list[np.ndarray]:

@@ -8,8 +8,8 @@ from geoboost.registration.frames import Frame
 from geoboost.registration.links import Matcher
 from geoboost.registration.placing import PlacedScan
 
-_SIDE_PX = 1600
-_SQUARE_PX = 100
+_SIDE_PX = 1600  # about a screen
+_SQUARE_PX = 100  # 16 squares across: many seams to check, and each square still shows a road's course
 # Blue, green, red:
 _SCAN_TINT = np.array([0.78, 0.92, 1.0], np.float32)
 _PARTNER_TINT = np.array([1.0, 0.94, 0.82], np.float32)

@@ -19,9 +19,9 @@ from geoboost.registration.edges import edge_pyramid, halved
 
 _PIXEL_M = 1.25  # finer detail does not last from one sortie to the next
 _SIDES_PX = (400, 2400)  # the pixel is made finer or coarser for photos that would have fewer or more
-_NARROWEST_PX = 16
-_BORDER_SHARE = 0.1
-_STRUCTURE_PX = 10
+_NARROWEST_PX = 16  # less leaves no inner pixels for the edge filters and the first halving
+_BORDER_SHARE = 0.1  # of each side: a border's marks and lettering lie within it, and 64 % of the frame is left
+_STRUCTURE_PX = 10  # over such a square, edges that point all ways cancel and a field's outline does not
 _COHERENT = 0.08  # the mean edge over such a square; grain and haze stay below it
 _LEAST_STRUCTURE_SHARE = 0.2  # lower, a few fields among cloud could contradict a photo; higher, fewer are checked
 _LEAST_STRUCTURE_PX = 6000  # less would not give enough ties, even if it matched

@@ -19,13 +19,13 @@ from geoboost.registration.search import Guess, search_anywhere, search_near
 from geoboost.registration.ties import REACH_PX, Ties, find_ties
 
 LARGEST_ERROR_M = 300.0
-"""Of a photo's placement, that a search around it finds."""
+"""Of a photo's placement, that a search around it finds. A wider search would need coarser pictures."""
 SEARCH_SIDES_PX = (72, 120)
-"""The quick search, and the thorough one that also finds small overlaps."""
-_USUAL_ERROR_M = 45.0
-_SIZES = (1 / 4.4, 4.4)
-_FIRST_SIDE_PX = 200
-_KEPT_BYTES = 300 * 2**20
+"""The quick search, and the thorough one that also finds small overlaps. The time grows with the fourth power."""
+_USUAL_ERROR_M = 45.0  # the first try reaches this far without a search; further would need coarser patches
+_SIZES = (1 / 4.4, 4.4)  # a tenth more than the fourfold range of widths that the manual promises
+_FIRST_SIDE_PX = 200  # a large frame is first matched at twice this many pixels, which is quick and reaches far
+_KEPT_BYTES = 300 * 2**20  # about a dozen of the largest frames: a photo and its neighbours
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,11 +24,13 @@ from geoboost.registration.network import Network
 from geoboost.registration.positions import Position, find_positions
 
 _AROUND_M = (2000, 600, 6000)  # a site; with the range of scales, this finds frames of 300 m to 50 km
-_MOST_WINDOWS = 8
-_MOST_PARTNERS = 16  # that a scan is tried on, besides the references and the frames next to it by name
-_NEXT_BY_NAME = 2
-_RAW_TRUST = 0.001
-_POINTS_A_SIDE = 7
+_MOST_WINDOWS = 8  # of a site in many parts; each is a whole search
+# That a scan is tried on, besides the references and the frames next to it by name. Without a limit, the searches for
+# scans that match nothing would grow with the square of their number.
+_MOST_PARTNERS = 16
+_NEXT_BY_NAME = 2  # frames overlap by more than half, so the next but one still shares ground
+_RAW_TRUST = 0.001  # next to nothing: its rough place must not pull on any other photo
+_POINTS_A_SIDE = 7  # control points away from the ties, so that a spline through them holds the whole frame
 _POINTS_BY_HAND = 5  # three always fit, and a fourth may fit by luck
 
 

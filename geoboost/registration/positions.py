@@ -18,9 +18,12 @@ from geoboost.registration.adjustment import GroundTies, adjust, block_medians
 from geoboost.registration.network import Network
 
 _HOLDS_FOR = 2 / 3
-"""The share of the ground that lies within the stated error."""
+"""The share of the ground that lies within the stated error: about that within one standard deviation."""
 _GROWTH = 0.03
-"""Metres of error for each metre from the nearest tie with a reference: tilt and hills are unchecked there."""
+"""Metres of error for each metre from the nearest tie with a reference: tilt and hills are unchecked there.
+
+It was chosen on the real frames of docs/benchmarks/placing.md.
+"""
 Errors = Callable[[np.ndarray], np.ndarray]
 
 

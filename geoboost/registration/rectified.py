@@ -18,7 +18,7 @@ from geoboost.geo.photos.noted_errors import ERRORS_ITEM, errors_note
 from geoboost.geo.photos.view import View
 from geoboost.threads import ordered_map
 
-_BLOCK_PX = 1024
+_BLOCK_PX = 1024  # a few MB for each thread
 _KERNEL_PX = 5  # Lanczos' reach; a softer kernel would hide the smallest craters
 # The ground's usual tones span 4000 to 6000, which leaves room for deep shadow and burnt-out soil.
 _BLACK = 4000

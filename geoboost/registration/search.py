@@ -18,9 +18,10 @@ from geoboost.registration.frames import Frame
 from geoboost.threads import ordered_map
 
 _LEAST_OVERLAP = 0.15  # of the smaller picture; less is scored as if it were this much
-_GUESSES = 5
+_GUESSES = 5  # the highest peak is often wrong, and each further one costs a try in `ties`
 _SAME_GUESS_PX = 8  # about as far as `ties` seeks a patch, so both would lead to the same ties
-_NEAR_SIDE_PX = 96
+_NEAR_SIDE_PX = 96  # between the quick and the thorough search; few poses are tried, so it is cheap
+# Half a step of either moves the corner of such a picture by under two pixels.
 _NEAR_TURNS_DEG = (-6, -3, 0, 3, 6)
 _NEAR_SCALES = (0.95, 1, 1.05)
 

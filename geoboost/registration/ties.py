@@ -16,13 +16,15 @@ from geoboost.registration.edges import pattern, turned
 from geoboost.registration.frames import Frame
 
 REACH_PX = 8
-"""How far a patch is sought, in pixels of its resolution."""
-_PATCHES = 220
-_PATCH_PX = (10, 36)
-_TOLERANCE_PX = 1.3
-_FEWEST_TIES = 6
+"""How far a patch is sought, in pixels of its resolution. Further costs time by its square."""
+_PATCHES = 220  # on the shared ground: enough for proof and for hills; `_agreeing` takes time by their cube
+_PATCH_PX = (10, 36)  # a smaller patch holds too few edges to be found, and hills distort a larger one
+_TOLERANCE_PX = 1.3  # wider would keep more true ties, but raises `_CHANCE` by its square
+_FEWEST_TIES = 6  # twice the three that fix a plane
 # Unrelated patches agree about twice as often as evenly scattered shifts would, since edges attract each other.
 _CHANCE = 2 * math.pi * _TOLERANCE_PX**2 / (2 * REACH_PX - 1) ** 2
+# Both are `evidence`. The first is low, since a wrong guess that is refined costs only time. The second is one in ten
+# million, since a survey tries thousands of guesses and one false link misplaces a photo.
 _WORTH_REFINING = 1.5
 _PROVEN = 7.0
 _REFINEMENT = 2.5  # from one resolution to the next: a miss of twice the tolerance is still within reach
@@ -32,7 +34,7 @@ _PLANE = 0.1
 _TILT = 0.05
 _RELIEF = 0.005  # how far hills shift the ground
 _HILL = 0.1  # and how wide they are
-_MESH = 24
+_MESH = 24  # points on a side, which find the shared ground to 4 % of the frame
 
 
 @dataclass(frozen=True, eq=False)

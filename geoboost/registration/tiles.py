@@ -17,7 +17,7 @@ from geoboost.geo.photos.cutout import Cutout, Tile
 _MARGIN_M = 100.0  # of its neighbours that a tile is searched with: craters on the seam, and the raid around them
 _SAME_GRID_PX = 0.1  # world files are rounded
 _WIDEST_OVERLAP = 0.1  # of a tile's side; some agencies add a rim
-_SEAM_PX = 512
+_SEAM_PX = 512  # of a seam's length are compared: enough to average out grain, and quick to read
 
 
 @dataclass(frozen=True)

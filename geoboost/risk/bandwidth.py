@@ -14,20 +14,26 @@ from geoboost.compiled import kernel
 from geoboost.risk.grid import BlockIndex, Window
 from geoboost.risk.kernels import Gaussian
 
+# In metres. The widths were chosen while watching the two real crater patterns of docs/benchmarks/risk.md. With a
+# bearing every 30°, a stick lies at most 15° off a kernel, which is under one width across at one length along.
 STICKS = tuple(Gaussian(17, 55, bearing) for bearing in range(0, 180, 30))
 ROUND = tuple(Gaussian(sigma, sigma) for sigma in (20, 40, 80, 160, 320))
 MIXTURE = STICKS + ROUND
 
-# Imagined craters that vote for each kernel. They decide where real ones are few, and leave no kernel without a share.
+# Imagined craters that count for each kernel. They decide where real ones are few, and leave no kernel without a share.
+# Sticks get little, since a lone crater says nothing of a flight path.
 _PRIOR_CRATERS = np.array([0.1] * len(STICKS) + [0.3, 0.5, 0.5, 0.5, 0.5])
+# How fast each kernel loses its share as a crater gets more neighbours. Only the wide ones do.
 _CROWD_POWERS = np.array([0] * len(STICKS) + [0, 0, 0.5, 1, 1], np.float32)
 # A fit to few craters swings with each new one, so that a site's chance could fall as a crater is added. Up to the
 # first number of craters the prior holds alone. Over the second, it gives way to the fit.
 _FEW_CRATERS = 12.0
 _ENOUGH_CRATERS = 40.0
+# Finer would follow the pattern more closely, at more fits. A wider fit would be steadier, but these two are all that
+# the 5 km above leave room for.
 _LATTICE_M = 500.0
 _FIT_RADIUS_M = 1300.0
-_ROUNDS = 12
+_ROUNDS = 12  # of the fit: each costs a pass over the craters, and fewer leave the shares nearer to the prior
 _KERNELS = len(MIXTURE)  # a constant, so that the loops over it unroll
 
 

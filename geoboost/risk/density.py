@@ -26,8 +26,8 @@ from geoboost.risk.surroundings import Surroundings
 from geoboost.threads import ordered_map
 
 INFLUENCE_M = NEAR_RESULT_M  # no crater counts from further away; `bandwidth` adds up the distances
-MAX_CELLS_PER_BANDWIDTH = 320
-_LEAST_OBSERVED_SHARE = 0.05
+MAX_CELLS_PER_BANDWIDTH = 320  # cells of 1 m under the widest kernel; a block's memory grows with the square
+_LEAST_OBSERVED_SHARE = 0.05  # of a kernel; scaling up from less would raise its peak over twentyfold
 CHURNED_PER_HA = 20.0
 """So many craters can still be counted, so churned ground has at least as many."""
 

@@ -19,10 +19,10 @@ from geoboost.risk.findings import findings_of
 from geoboost.risk.grounds import Grounds
 from geoboost.risk.sweeps import Sweeps
 
-WEAK_RECALL = 0.5
+WEAK_RECALL = 0.5  # below it, more of the map is allowance for missed craters than craters found
 SWEPT_GROUND = "swept ground"
-_LEAST_RECALL = 0.05
-_WIDEST_CRATER_M = 100
+_LEAST_RECALL = 0.05  # below it, one detection would stand for over twenty craters
+_WIDEST_CRATER_M = 100  # far beyond a bomb's; only a warning hangs on it
 _UNMEASURED_DOUBT = 2.0  # a judgement: a model finds fewer real craters than planted ones, or than on its own photos
 _log = logging.getLogger("geoboost")
 

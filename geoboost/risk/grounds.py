@@ -17,6 +17,8 @@ from geoboost.risk.surface import SLIVER_M2, multipolygon_of, polygons_of, witho
 
 FILLED_IN_AFTER = pd.DateOffset(years=1)
 """By then, most craters in fields had been filled in."""
+# The last raid is dated by so many new craters of this probability. With less, a few false detections on a late photo
+# would pass for a raid. With more, a small raid would go unnoticed.
 _SURE = 0.7
 _CRATERS_A_RAID = 10
 

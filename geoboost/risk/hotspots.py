@@ -9,9 +9,9 @@ from geoboost.risk.evidence import Evidence
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.surface import Surface
 
-RADIUS_M = 100.0
-MOST = 50
-_MOST_TRIED = 20_000
+RADIUS_M = 100.0  # a judgement: wide enough for a stick of bombs, and small enough to check on one picture
+MOST = 50  # a list to start from, not a second map
+_MOST_TRIED = 20_000  # of the densest places; it bounds the time for a province
 _SAMPLES = 400  # in a circle; they lie as far apart as the map's cells
 
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from geoboost.compiled import kernel
 
-CUT_OFF_SIGMAS = 3.5
+CUT_OFF_SIGMAS = 3.5  # leaves out 0.2 % of a kernel; the time grows with its square
 _CUT_OFF = math.exp(-0.5 * CUT_OFF_SIGMAS**2)
-_NODES_PER_SIGMA = 2
+_NODES_PER_SIGMA = 2  # at least; with this the density is within 0.5 % of a direct sum's peak, as the tests hold it
 _index = np.uint64  # spares the check for negative indices in inner loops
 
 

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 import shapely
 
-_FEW_VERTICES = 200
-_CELLS_A_RADIUS = 10
+_FEW_VERTICES = 200  # so many are cheap to buffer exactly, however jagged
+_CELLS_A_RADIUS = 10  # more cells are more exact, and need more discs
 
 
 def around(shape: shapely.Geometry, radius_m: float, ends: Literal["round", "flat"] = "round") -> shapely.Geometry:

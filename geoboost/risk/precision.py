@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit, logit
 
-FEW_CASES = 30
-_OFFSETS = np.linspace(-12, 12, 241)
+FEW_CASES = 30  # a share from 30 cases is still uncertain by up to 0.15 either way, at 90 % confidence
+_OFFSETS = np.linspace(-12, 12, 241)  # to four times the prior's spread, in steps of 0.1
 _PRIOR_SPREAD = 3.0  # of the offset in log odds: the model's probabilities may be far off on other film
-_SURE = 0.9
+_SURE = 0.9  # such detections come late in the queue, so the verdicts may say nothing of them
 _ENOUGH_SURE = 5  # verdicts on sure detections: a spot check that costs the analyst little
 
 

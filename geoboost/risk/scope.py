@@ -17,8 +17,8 @@ from geoboost.risk.surface import multipolygon_of
 from geoboost.risk.surroundings import out_of_reach
 from geoboost.risk.zones import buffer_zone
 
-_MARGIN_M = 50.0
-_AROUND_CRATERS_M = 100.0
+_MARGIN_M = 50.0  # so that the zones show where the observed ground ends
+_AROUND_CRATERS_M = 100.0  # twice the default buffer: a crater found deep in woods gives that much ground a figure
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from geoboost.risk.outlines import around
 from geoboost.risk.settings import NOT_OBSERVED, RiskSettings
 from geoboost.risk.surface import Surface, multipolygon_of
 
-_STEP_M = 10.0
+_STEP_M = 10.0  # the map's default cell; a finer step would find no more detail
 _SHORTEST_STEPS = 5  # a shorter stretch between two worse ones is not worth a row
 _ACROSS = np.linspace(-0.49, 0.49, 5)  # of the corridor's width
 # From the best to the worst. Ground that nobody saw must not pass for low.

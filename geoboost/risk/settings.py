@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from geoboost.errors import InputError
 
-DEFAULT_CELL_M = 10.0
+DEFAULT_CELL_M = 10.0  # half the narrowest round kernel, which it then still resolves
 NOT_OBSERVED = "not observed"
 LEVELS = {"low": 0.0, "moderate": 0.01, "high": 0.1, "very high": 1.0}
-"""Each level's lower bound in expected duds per hectare."""
+"""Each level's lower bound in expected duds per hectare. They are fixed, so that maps can be compared."""
 
 # The widest bandwidth and cell are set by the promise that craters over 5 km away change nothing.
 _LENGTHS_M = {"bandwidth_m": (1, 1000), "cell_m": (0.1, 250), "buffer_m": (5, 1000), "corridor_m": (0.1, 1000)}

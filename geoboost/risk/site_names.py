@@ -8,7 +8,7 @@ from geoboost.geo.vectors.coordinates import PLACE_COLUMNS
 from geoboost.geo.vectors.tables import columns_named, find_column, plain_name
 
 _USUAL = ("name", "site_name", "site", "title", "label", "plot", "bezeichnung", "flurstueck", "flurstück")
-_LONGEST_NAME = 60
+_LONGEST_NAME = 60  # letters; a column of longer texts holds descriptions
 
 
 def name_column(sites: gpd.GeoDataFrame, wanted: str | None) -> str | None:

@@ -20,14 +20,14 @@ from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_parts import SiteParts, part_on, site_note
 from geoboost.risk.surface import Surface
 
-NEAR_M = 50
-CONFIDENCE = 0.95
+NEAR_M = 50  # fixed, whatever the buffer, since the column `craters_within_50m` is named after it
+CONFIDENCE = 0.95  # the customary level, at which the bound for no crater is the rule of three
 # Where no crater is near, half a crater is assumed on the observed ground within this distance (Jeffreys' prior).
 _QUIET_RADIUS_M = 1000
 _NOTABLE_ERROR_M = 5  # half a cell of the map; less hardly changes a density
-_DIRECTIONS = 8
-_AROUND_OBSCURED_M = 150
-_SATURATED = 0.2  # of a site's craters on churned ground
+_DIRECTIONS = 8  # in which a site is shifted by its error; each costs one more mean over the site
+_AROUND_OBSCURED_M = 150  # a judgement: wider lowers the bound for woods, and narrower raises it until it says nothing
+_SATURATED = 0.2  # of a site's craters on churned ground; with less, a corner would void the whole site's bound
 
 
 def widened(sites: gpd.GeoDataFrame, corridor_m: float) -> gpd.GeoDataFrame:

@@ -12,7 +12,7 @@ from geoboost.risk.settings import LEVELS, NOT_OBSERVED
 _TEMPLATES = Environment(
     loader=PackageLoader("geoboost.risk", "qml"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
 )
-_LEVEL_OPACITY = 0.7
+_LEVEL_OPACITY = 0.7  # the levels keep their hues, and the photo still shows through
 
 
 def crater_styles() -> dict[str, str]:

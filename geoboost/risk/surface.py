@@ -13,8 +13,8 @@ from scipy.ndimage import map_coordinates
 from geoboost.errors import LimitError
 from geoboost.risk.grid import BlockIndex, Grid, Window, block_window
 
-MAX_MAPPED_CELLS = 500_000_000
-SLIVER_M2 = 0.01
+MAX_MAPPED_CELLS = 500_000_000  # 2 GB of float32
+SLIVER_M2 = 0.01  # far less than any ground that a photo resolves
 _SAMPLED_BLOCK_CELLS = 256  # a long route is sampled piece by piece, since its whole rectangle is mostly empty
 _SAMPLES_ACROSS = 16  # a strip's width, so that its edges hardly bias the mean
 _MOST_SAMPLES_A_SIDE = 2000  # bounds the memory for a very thin shape

@@ -13,13 +13,13 @@ from geoboost.risk.grid import BlockIndex, Grid, Window
 from geoboost.risk.kernels import bin_linearly
 from geoboost.risk.surface import cut_into_blocks, multipolygon_of
 
-_GRID = Grid(20.0)
+_GRID = Grid(20.0)  # a quarter of the narrowest width
 _WIDTHS_M = (320.0, 160.0, 80.0)
-_REACH_SIGMAS = 3
+_REACH_SIGMAS = 3  # leaves out 0.5 % of a kernel
 _HALO = math.ceil(_REACH_SIGMAS * _WIDTHS_M[0] / _GRID.cell_m)
 _TRUST = 0.05  # with this share of observed ground under it, a narrower kernel counts as much as the wider ones
 _LEAST_SHARE = 0.05  # under the widest kernel; about 500 m from the edge of wide open country
-_BLOCK_CELLS = 512
+_BLOCK_CELLS = 512  # large beside the halo of 48, and still only a few MB
 
 
 def out_of_reach(obscured: shapely.Geometry, observed: shapely.Geometry) -> shapely.Geometry:

@@ -16,10 +16,10 @@ from geoboost.risk.settings import LEVELS, NOT_OBSERVED, RiskSettings
 from geoboost.risk.surface import Block, Surface, multipolygon_of, polygons_of, without
 from geoboost.threads import ordered_map
 
-_BUFFER_BLOCK = 1024
-_CELLS_PER_RADIUS = 6
-_LOG_DENSITIES = (-30, 15)
-_LOG_DENSITY_EDGES = np.linspace(*_LOG_DENSITIES, 45_001)
+_BUFFER_BLOCK = 1024  # cells on a side: 8 MB for each thread
+_CELLS_PER_RADIUS = 6  # enough for the 1 % that `buffer_zone` promises
+_LOG_DENSITIES = (-30, 15)  # wider than any real density, from 1e-13 to 3e6 a hectare
+_LOG_DENSITY_EDGES = np.linspace(*_LOG_DENSITIES, 45_001)  # steps of 0.1 %
 
 
 def level_zones(
