@@ -22,7 +22,7 @@ from geoboost.boosting.validation import cross_validate
 from geoboost.threads import ordered_map
 
 _INPUT = {"dtype": np.float32, "ensure_all_finite": "allow-nan"}
-_ROWS_A_JOB = 8192
+_ROWS_A_JOB = 8192  # enough to be worth a thread's while
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

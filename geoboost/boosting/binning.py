@@ -6,10 +6,10 @@ import numpy as np
 
 from geoboost.compiled import kernel
 
-MAX_BINS = 256
-_SAMPLE_ROWS_PER_BIN = 256
-_BLOCK_ROWS = 512
-_EDGE_GROUP = 8
+MAX_BINS = 256  # a code is one byte
+_SAMPLE_ROWS_PER_BIN = 256  # a bin's share of the rows is then right to about 6 %
+_BLOCK_ROWS = 512  # are transposed at a time, within the cache
+_EDGE_GROUP = 8  # edges are compared in one unrolled step
 _TAIL_FLOOR = 0.005  # the outermost bins hold up to five times fewer rows than the average
 
 

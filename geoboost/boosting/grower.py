@@ -19,7 +19,7 @@ from geoboost.boosting.settings import Settings
 from geoboost.boosting.splits import Arrays, apply_splits, list_smaller_children, search_features
 from geoboost.compiled import kernel
 
-_UNITS = 2.0**30
+_UNITS = 2.0**30  # sums are whole numbers, and two of them share 64 bits
 _CELLS_A_THREAD = 400_000  # with fewer rows × features, waking a thread costs more than it saves
 
 

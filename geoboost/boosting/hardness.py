@@ -11,7 +11,7 @@ from geoboost.boosting.settings import Settings
 
 MEASURES = ("mean_log_weight", "entropy", "out_of_bag")
 _LOG_WEIGHT_RANGE = (0.0, 3.0)  # all weights below the first share a bin, or a steady fall would count as entropy
-_ENTROPY_BINS = 32
+_ENTROPY_BINS = 32  # steps of about a tenth in weight; finer ones would stay empty in a few hundred rounds
 
 
 def measure_hardness(

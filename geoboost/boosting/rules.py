@@ -14,7 +14,7 @@ from geoboost.boosting.settings import Settings
 from geoboost.compiled import kernel
 
 _TINY = 1e-10  # stands in for an error or a class's weight of zero, so that a perfect tree has a finite vote
-_LARGEST_NEWTON_STEP = 50.0
+_LARGEST_NEWTON_STEP = 50.0  # in log odds, which is certainty; without `l2`, a pure leaf's step has no bound
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,9 @@ from geoboost.boosting.settings import Settings
 from geoboost.boosting.validation import Validation, cautious_gain, cross_validate, for_fold, lowest
 from geoboost.threads import ordered_map
 
-STEPS = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26, 0.32, 0.4)
-MOST_OF_A_CLASS = 0.5
-_SUREST_SHARE = 0.1
+STEPS = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26, 0.32, 0.4)  # each costs a whole cross-validation
+MOST_OF_A_CLASS = 0.5  # with more wrong labels than right ones, nothing tells which are which
+_SUREST_SHARE = 0.1  # fewer rows would give a noisy share, and more would reach into the classes' overlap
 _CLEAR_GAIN = 0.5  # standard errors; on few rows, the best of many steps is partly luck
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from geoboost.compiled import kernel
 
 _LOW_HALF = 2**32 - 1
-_SHARE_BY_RANK = 1 / 3
+_SHARE_BY_RANK = 1 / 3  # of random cuts; the others are drawn by value, which an outlier would leave in empty space
 _LANES = 4  # features whose histograms are filled in one pass over the rows
-_ALL_LEFT = 255
+_ALL_LEFT = 255  # no code is higher, so this cut splits nothing
 
 Arrays = tuple[np.ndarray, ...]
 

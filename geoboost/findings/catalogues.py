@@ -33,10 +33,10 @@ Known = Source | Sequence[Source] | None
 
 _LARGEST_SHIFT_M = 120.0  # a catalogue was drawn on other photos, or on the same ones placed differently
 KNOWN_COLUMNS = {"source": "known_from", "date": "known_date", "comment": "known_comment"}
-_TOLERANCE_M = 5.0
+_TOLERANCE_M = 5.0  # between two drawings of one crater; wider would match its neighbours too
 _SHEET_M = 1000.0  # each part of a catalogue may have a shift of its own
 _LEAST_MATCHES_A_SHEET = 6  # a few craters match some others by chance, so a part must bear its own shift out well
-_SAME_FINDING_M = 3.0
+_SAME_FINDING_M = 3.0  # small, since to count one suspected dud twice is safer than to merge two
 _log = logging.getLogger("geoboost")
 
 

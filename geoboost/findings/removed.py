@@ -24,11 +24,11 @@ from geoboost.wording import counted
 
 _MOST_FALSE = 1 / 3  # of sure detections; on strange film a model is too sure, but to delete more is to cut
 _BY_CHANCE = 0.05  # how often deletions that are truly scattered may pass for a cut
-_NEIGHBOURS = 32
+_NEIGHBOURS = 32  # even at a chance of 1 in 2, so many deletions in a row are beyond luck in a million craters
 _REACH_M = 1000.0  # further away, a crater adds next to nothing to the density
 _SLACK_M = 5.0  # between a crater and its sighting
-_MOST_UNPLACED = 0.2  # of the summed probabilities
-_MARGIN_M = 10.0
+_MOST_UNPLACED = 0.2  # of the summed probabilities; a judgement of how much may go as false alarms
+_MARGIN_M = 10.0  # about a crater's width, so that the outermost ones stay on observed ground
 _REMEDY = "To remove a false alarm, keep its row and set its verdict to not_crater."
 _log = logging.getLogger("geoboost")
 

@@ -36,7 +36,7 @@ COLOURS = {
 BEST_FIRST = (Cover.CHURNED, Cover.OPEN, Cover.BUILT_UP, Cover.WOODS, Cover.HIDDEN)
 """Which view of a place holds. Churned ground keeps its duds, even if another photo shows it smooth."""
 
-_MOST_CRATERS_M = 11.0
+_MOST_CRATERS_M = 11.0  # see `is_too_coarse`; at five pixels a crater, this is a photo of 2.2 m a pixel
 
 
 def is_too_coarse(smallest_shown_m: float, smallest_sought_m: float) -> bool:

@@ -18,7 +18,7 @@ from geoboost.errors import InputError
 pyproj.network.set_network_enabled(False)
 
 WGS84 = CRS.from_epsg(4326)
-SCALE_TOLERANCE = 0.002
+SCALE_TOLERANCE = 0.002  # UTM is true to 0.1 % in its zone; twice that admits a country mapped in one zone
 _EARTH = Geod(ellps="WGS84")
 
 

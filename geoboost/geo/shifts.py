@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-_MOST_VOTERS = 200
-_NEIGHBOURS = 60
-_FEWEST_VOTES = 3
+_MOST_VOTERS = 200  # enough for a clear majority; the votes take time by more than their number
+_NEIGHBOURS = 60  # targets for each voter; on dense ground, more would find longer shifts and cost more time
+_FEWEST_VOTES = 3  # two points often fit by chance
 _OTHER_SHIFT = 2.5  # tolerances from the best shift; within two, both would count the same votes
 
 

@@ -24,9 +24,9 @@ from geoboost.risk.styles import cover_style, crater_styles, photo_style, raster
 
 PROJECT_FILE = "project.qgz"
 PHOTO_FOLDER = "project-photos"
-MOST_PHOTOS = 200
-_POINTS_A_SIDE = 7
-_SAMPLE_PX = 256
+MOST_PHOTOS = 200  # QGIS opens every layer when it loads a project
+_POINTS_A_SIDE = 7  # far more than the six that the polynomial of QGIS needs, and spread evenly
+_SAMPLE_PX = 256  # to each side of the middle: quick to read, and clear of the border
 # From the top: the file, the layer, its title, and whether it is switched on.
 _VECTORS = (
     (ZONES_FILE, "sites", "Sites", True),

@@ -16,7 +16,8 @@ from geoboost.progress import Progress
 from geoboost.registration.links import LARGEST_ERROR_M, Links, Matcher, Pair
 from geoboost.threads import ordered_map
 
-_PROBES = lattice((0.07, 0.07, 0.93, 0.93), 5)  # on each photo, as shares of its sides; clear of the film's border
+# The parts of a photo that each need a partner, as shares of its sides. More would ask for more links.
+_PROBES = lattice((0.07, 0.07, 0.93, 0.93), 5)
 _ROUNDS = 3  # a part of a photo tries so many partners, as some lie under cloud; more would only cost time
 _JOINS_A_ROUND = 2  # for each photo, so that the pairs grow only with the photos
 

@@ -19,7 +19,7 @@ from geoboost.threads import ordered_map
 
 _LEAST_OVERLAP = 0.15  # of the smaller picture; less is scored as if it were this much
 _GUESSES = 5  # the highest peak is often wrong, and each further one costs a try in `ties`
-_SAME_GUESS_PX = 8  # about as far as `ties` seeks a patch, so both would lead to the same ties
+_SAME_GUESS_PX = 8  # at a corner; nearer guesses are one peak, seen at neighbouring turns or scales
 _NEAR_SIDE_PX = 96  # between the quick and the thorough search; few poses are tried, so it is cheap
 # Half a step of either moves the corner of such a picture by under two pixels.
 _NEAR_TURNS_DEG = (-6, -3, 0, 3, 6)

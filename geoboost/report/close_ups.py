@@ -28,10 +28,10 @@ from geoboost.risk import palette
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.surface import multipolygon_of
 
-MOST_SORTIES = 12
-MOST_NUMBERED = 60
-_CROP_PX = 560
-_MOST_LEGEND_ENTRIES = 8
+MOST_SORTIES = 12  # the latest; it bounds the size of a sheet
+MOST_NUMBERED = 60  # more numbers would cover each other and the photo
+_CROP_PX = 560  # sharp in print, at a few to a row
+_MOST_LEGEND_ENTRIES = 8  # two rows, which are set aside before the entries are known
 _LEAST_SHOWN = 0.05  # of what the fullest crop shows; a sliver tells nothing
 # The ticks point inwards, since a fill would tint the photo.
 _BUFFER: dict[str, Any] = {

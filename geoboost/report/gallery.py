@@ -8,9 +8,9 @@ import pandas as pd
 
 from geoboost.geo.photos.result_photos import ResultPhotos
 
-CHIPS = 12
-_CHIP_PX = 160
-_CHIP_DIAMETERS = 4
+CHIPS = 12  # enough to judge the detections by, on part of a page
+_CHIP_PX = 160  # 40 for the crater, which is as much as a scan has
+_CHIP_DIAMETERS = 4  # room for the thrown soil, and for what tells a tree or a pond
 
 
 @dataclass(frozen=True)

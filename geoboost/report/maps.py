@@ -27,12 +27,12 @@ from geoboost.risk.sites import riskiest_first
 from geoboost.risk.surface import multipolygon_of
 from geoboost.risk.zones import by_observation
 
-DPI = 220
-PAGE_WIDTH_IN = 7.2
-_MARGIN_IN = 0.16
-_MOST_CRATERS_DRAWN = 5000
-_MOST_SITES_NUMBERED = 400
-LISTED_HOTSPOTS = 20
+DPI = 220  # sharp in print; the report's size grows with its square
+PAGE_WIDTH_IN = 7.2  # A4 less its margins
+_MARGIN_IN = 0.16  # for the coordinates
+_MOST_CRATERS_DRAWN = 5000  # more rings would hide the levels
+_MOST_SITES_NUMBERED = 400  # more numbers find no room, and each costs time
+LISTED_HOTSPOTS = 20  # each gets a picture; the layer has all
 
 
 def save_picture(risk: RiskMap, path: str | Path) -> None:

@@ -29,8 +29,8 @@ from geoboost.risk.mapping import RiskMap, records
 from geoboost.risk.marks import titles_of
 from geoboost.risk.sites import CONFIDENCE, riskiest_first
 
-MOST_ROWS = 300
-_LARGE_CHANCE = 0.3
+MOST_ROWS = 300  # of a table, which is some pages; the layers have all rows
+_LARGE_CHANCE = 0.3  # from here on, a figure is a warning even if little of the site was seen
 
 
 def write_report(risk: RiskMap, assessment: Assessment, path: Path) -> None:

@@ -21,11 +21,12 @@ from geoboost.risk.mapping import RiskMap, records
 from geoboost.risk.marks import marks_near, titles_of
 from geoboost.risk.sections import lines_of
 
+# Each sheet and each strip draws photos, so these bound the report's time and size. The riskiest come first.
 MOST_SHEETS = 12
 MOST_STRIPS = 8
-_STRIP_M = 700.0
-_TICK_M = 100.0
-_CROP_OF_ROUTE_M = 300.0
+_STRIP_M = 700.0  # across the page, a crater of 10 m is then still about 2 mm wide
+_TICK_M = 100.0  # the usual step of chainage
+_CROP_OF_ROUTE_M = 300.0  # as wide as the smallest map of a plot
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ import shapely
 from geoboost.geo.photos.picture import Bounds
 from geoboost.risk.mapping import RiskMap
 
-_SMALLEST_M = 300.0
-_AROUND_SITES_M = 40.0
+_SMALLEST_M = 300.0  # a small plot is shown with enough ground around it to find it by
+_AROUND_SITES_M = 40.0  # so that no site touches the map's frame
 
 
 def framed(bounds: Bounds, least_height: float = 1.0, most_height: float = 1.0, least_m: float = _SMALLEST_M) -> Bounds:

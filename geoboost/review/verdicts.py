@@ -28,7 +28,7 @@ from geoboost.review.shifts import PhotoShifts
 
 VERDICT_LAYER = "verdicts"
 _NEEDED = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
-_SAME_SPOT_M = 1.0
+_SAME_SPOT_M = 1.0  # far less than the smallest crater, so a neighbour's verdict is never replaced
 _WORDS = ["verdict", "reviewed_at", "comment"]
 _OPTIONAL = ["reviewed_at", "comment", *ANCHOR]
 

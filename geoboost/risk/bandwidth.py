@@ -17,7 +17,7 @@ from geoboost.risk.kernels import Gaussian
 # In metres. The widths were chosen while watching the two real crater patterns of docs/benchmarks/risk.md. With a
 # bearing every 30°, a stick lies at most 15° off a kernel, which is under one width across at one length along.
 STICKS = tuple(Gaussian(17, 55, bearing) for bearing in range(0, 180, 30))
-ROUND = tuple(Gaussian(sigma, sigma) for sigma in (20, 40, 80, 160, 320))
+ROUND = tuple(Gaussian(sigma, sigma) for sigma in (20, 40, 80, 160, 320))  # a mix covers the widths between
 MIXTURE = STICKS + ROUND
 
 # Imagined craters that count for each kernel. They decide where real ones are few, and leave no kernel without a share.

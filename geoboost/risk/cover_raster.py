@@ -14,7 +14,7 @@ from geoboost.geo.gdal import RASTERIZING
 from geoboost.risk.grounds import Grounds
 from geoboost.risk.rasters import Layout
 
-_BLOCK_CELLS = 2048
+_BLOCK_CELLS = 2048  # on a side: 4 MB at a time
 _PROFILE = {"count": 1, "dtype": "uint8", "nodata": 0, "tiled": True, "compress": "deflate", "sparse_ok": True}
 
 

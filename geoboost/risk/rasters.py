@@ -25,7 +25,7 @@ from geoboost.risk.surface import Surface
 
 NODATA = -9999.0
 MAX_RASTER_CELLS = 4_000_000_000  # 630 km square at 10 m; a wider map most likely comes from a stray coordinate
-_FINEST_WORKING_CELL_M = 2.0
+_FINEST_WORKING_CELL_M = 2.0  # under a fine `like`, such as a photo; the narrowest default kernel is 17 m
 _DRAFT = {"count": 1, "dtype": "float32", "nodata": NODATA, "tiled": True, "sparse_ok": True}
 _FINAL = {"compress": "deflate", "level": 1, "predictor": "yes", "sparse_ok": True, "bigtiff": "if_safer"}
 

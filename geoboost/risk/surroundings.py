@@ -14,7 +14,7 @@ from geoboost.risk.kernels import bin_linearly
 from geoboost.risk.surface import cut_into_blocks, multipolygon_of
 
 _GRID = Grid(20.0)  # a quarter of the narrowest width
-_WIDTHS_M = (320.0, 160.0, 80.0)
+_WIDTHS_M = (320.0, 160.0, 80.0)  # the widest round kernels of `bandwidth`, as the open ground may be far
 _REACH_SIGMAS = 3  # leaves out 0.5 % of a kernel
 _HALO = math.ceil(_REACH_SIGMAS * _WIDTHS_M[0] / _GRID.cell_m)
 _TRUST = 0.05  # with this share of observed ground under it, a narrower kernel counts as much as the wider ones

@@ -17,7 +17,7 @@ from geoboost.simulator.farmland import draw_farmland
 from geoboost.simulator.film import border_px, expose
 from geoboost.simulator.landscape import Bounds, Landscape
 
-_COARSEST_CANVAS_M = 0.8
+COARSEST_CANVAS_M = 0.8  # a coarse photo is drawn finer and then reduced, or small craters would lose their shape
 _MARGIN_M = 30.0  # craters and shadows reach into the frame from outside
 
 
@@ -75,7 +75,7 @@ def _brightness(landscape: Landscape, shot: Shot) -> np.ndarray:
     west, north = shot.bounds[0] - margin * shot.pixel_m, shot.bounds[3] + margin * shot.pixel_m
     size = width + 2 * margin, height + 2 * margin
     bounds = west, north - size[1] * shot.pixel_m, west + size[0] * shot.pixel_m, north
-    canvas = Canvas(landscape, bounds, shot.pixel_m / int(np.ceil(shot.pixel_m / _COARSEST_CANVAS_M)))
+    canvas = Canvas(landscape, bounds, shot.pixel_m / int(np.ceil(shot.pixel_m / COARSEST_CANVAS_M)))
     draw_farmland(canvas)
     if shot.after_raid:
         draw_craters(canvas)

@@ -8,7 +8,7 @@ from geoboost.simulator.sunlight import sunlight
 
 _SUBPIXEL_BITS = 4
 _NOISE_CELLS = 251
-_SKYLIGHT = 0.36
+_SKYLIGHT = 0.36  # the brightness of a shadow, as a share of that in the sun
 
 
 class Canvas:

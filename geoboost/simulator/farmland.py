@@ -9,7 +9,7 @@ from geoboost.simulator.canvas import Canvas
 from geoboost.simulator.landscape import BLOCK_M, Landscape, blocks
 
 Random = np.random.Generator
-_BLOCK_REACH_M = 110.0
+_BLOCK_REACH_M = 110.0  # how far what a block holds may reach into its neighbours
 
 
 def draw_farmland(canvas: Canvas) -> None:

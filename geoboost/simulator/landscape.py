@@ -13,7 +13,7 @@ Bounds = tuple[float, float, float, float]
 BLOCK_M = 200.0
 _BOMBS_A_STICK = (4, 11)
 _BOMB_SPACING_M = (16.0, 34.0)
-_STICK_REACH_M = 250.0
+_STICK_REACH_M = 250.0  # how far from its block a stick is still looked for
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from affine import Affine
 
-from geoboost.simulator.camera import write_photo
+from geoboost.simulator.camera import COARSEST_CANVAS_M, write_photo
 from geoboost.simulator.canvas import Canvas
 from geoboost.simulator.farmland import draw_farmland
 from geoboost.simulator.film import expose
@@ -16,7 +16,7 @@ from geoboost.simulator.terrain import draw_lettering, draw_plots, draw_town, dr
 _TERRAINS = (draw_town, draw_woods, draw_wilds, draw_plots, lambda canvas, _: draw_farmland(canvas))
 QUIET_SIDE_M = 400
 _PIXELS_M = (0.5, 0.7, 1.0, 1.0, 1.3, 1.6)
-_LETTERED = 0.3
+_LETTERED = 0.3  # the share of the photos with lettering
 
 
 def write_quiet_photo(number: int, seed: int, path: Path) -> None:
@@ -25,7 +25,7 @@ def write_quiet_photo(number: int, seed: int, path: Path) -> None:
     landscape = Landscape(int(random.integers(2**31)))
     pixel_m = random.choice(_PIXELS_M)
     side = int(QUIET_SIDE_M / pixel_m)
-    canvas = Canvas(landscape, (0, 0, side * pixel_m, side * pixel_m), pixel_m / np.ceil(pixel_m / 0.8))
+    canvas = Canvas(landscape, (0, 0, side * pixel_m, side * pixel_m), pixel_m / np.ceil(pixel_m / COARSEST_CANVAS_M))
     _TERRAINS[number % len(_TERRAINS)](canvas, random)
     lit = canvas.lit(random.uniform(0, 360), random.uniform(15, 65))
     grey = expose(cv2.resize(lit, (side, side), interpolation=cv2.INTER_AREA), random, border=False) / np.float32(255)

@@ -14,7 +14,7 @@ from geoboost.detection.model import Model
 from geoboost.errors import InputError, PhotoError
 from geoboost.survey.search import Outcome, PhotoTask, search
 
-_LOOK_EVERY_S = 1.0
+_LOOK_EVERY_S = 1.0  # each look is a request to the scheduler
 _PATIENCE_S = 600.0  # for lost workers to come back
 
 

@@ -27,7 +27,7 @@ _ROMAN = ("i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix", "x", "xi", "xi
 _WEEKDAY = r"^(mo|tu|we|th|fr|sa|su|di|mi|do|so)[a-z]*[.,]* "
 _TIME = r"(?<=\d)(,? +|t)\d\d?:\d\d.*"
 _FILLER = r"(?<=\d)(st|nd|rd|th|er)\b|\b(of|den)\b"
-_FIRST_YEAR = 1900
+_FIRST_YEAR = 1900  # before any air photo of a war
 _DAY_FIRST = "dmy"
 _MONTH_FIRST = "mdy"
 _YEAR_FIRST = "ymd"

@@ -9,7 +9,7 @@ from geoboost.geo.circles import same_crater
 from geoboost.survey.detections import Detections
 
 _NEIGHBOURS = 10  # a crater on more photos than this is still joined, through its nearest sightings
-_SCATTERS = 2.5
+_SCATTERS = 2.5  # two sightings may lie this many times their photos' scatter apart; more would join neighbours
 
 
 def group(detections: Detections, jobs: int | None) -> np.ndarray:

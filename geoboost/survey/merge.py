@@ -12,8 +12,8 @@ from geoboost.survey.grouping import group
 from geoboost.survey.probability import Observations, merged_probability
 
 ERROR = PROBABILITY + 1
-_UNKNOWN_ERROR_M = 30.0
-_CENTRE_ERROR_M = 3.0
+_UNKNOWN_ERROR_M = 30.0  # the usual error of a placement, as `registration.adjustment` takes it
+_CENTRE_ERROR_M = 3.0  # of a detection on its photo; it keeps a reference, whose error is 0, from having all the say
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
-_GRID_M = 0.01
+_GRID_M = 0.01  # snapping to it closes the slivers between outlines that should meet
 
 
 def overlap(coverages: gpd.GeoSeries) -> gpd.GeoDataFrame:

@@ -14,11 +14,14 @@ import numpy as np
 
 from geoboost.detection.log_odds import sigmoid
 
+# Beside a sighting of the first probability, one under the second counts as a miss. Faint sightings of a doubtful thing
+# stay in the mean, since without them trees rose above the cut.
 _PLAIN = 0.9
 _SCAR = 0.4
-_SURE = 0.8
-_LEAST_DOUBT = 1e-12
-# the share of one photo's sure craters that another shows
+_SURE = 0.8  # only such craters tell whether two photos show the same state of the ground
+_LEAST_DOUBT = 1e-12  # keeps the log odds finite
+# The share of one photo's sure craters that another shows. Up to the first it has no say on them, and from the second
+# its full say. That is under 1, since any photo misses some.
 _OTHER_TIME = 0.5
 _SAME_TIME = 0.8
 

@@ -16,7 +16,7 @@ from geoboost.workbench.marks import COVER, Marks, Refusal, Step
 from geoboost.workbench.server import guarded_app, page_file
 from geoboost.workbench.updating import Update
 
-_MAX_PICTURE_PX = 3072
+_MAX_PICTURE_PX = 3072  # more than most screens have; it bounds the memory of a request
 _REPORT_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 

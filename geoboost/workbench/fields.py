@@ -10,6 +10,7 @@ from flask import abort
 from geoboost.cover.drawn import cover_named
 from geoboost.geo.photos.picture import Bounds, Tone
 
+# These only refuse nonsense, and lie far beyond any real coordinate, crater or comment.
 _FARTHEST_M = 1e8
 _WIDEST_MARK_M = 1000
 _LONGEST_COMMENT = 10_000

@@ -24,9 +24,9 @@ from geoboost.workbench.updating import Updater
 
 MOST_MARKS = 3000
 """In one view. More would only hide the photo."""
-_MOST_SITES = 500
-_FARTHEST_M = 50_000
-_USUAL_DIAMETER_M = 10.0
+_MOST_SITES = 500  # in one view; each is clipped and simplified for every request
+_FARTHEST_M = 50_000  # typed coordinates that lie further from the photos are in another CRS
+_USUAL_DIAMETER_M = 10.0  # until there are marks to take it from
 _NUMBER = r"[-+]?\d+(?:[.,]\d+)?"
 
 

@@ -19,7 +19,7 @@ from geoboost.workbench.pictures import Pictures
 AREA = "area"
 SWEPT = "swept"
 COVER = "cover"
-_SAME_CLICK_M = 1.0
+_SAME_CLICK_M = 1.0  # as for the double clicks in a file of labels
 
 
 class Refusal(GeoboostError):

@@ -22,7 +22,7 @@ from geoboost.workbench.pyramids import KEPT_BYTES, MOST_PIXELS, Pyramids, pyram
 
 _BACKDROP_GREY = 24
 _MAX_ENLARGEMENT = 2  # beyond this the browser enlarges as well, and at no cost
-_MOST_PREPARED = 24
+_MOST_PREPARED = 24  # photos of one place; small ones would otherwise never reach the limit of memory
 _OUTLINE_SIDE_PX = 1500  # enough to find the film's border
 
 

@@ -14,12 +14,12 @@ from geoboost.geo import Photo
 from geoboost.geo.host_settings import one_opencv_thread
 from geoboost.geo.photos.picture import Excerpt, read_excerpt
 
-KEPT_BYTES = 1500 * 2**20
-_LARGEST_LEVEL_BYTES = KEPT_BYTES // 4
+KEPT_BYTES = 1500 * 2**20  # a judgement: with less, paging through the sorties of a place decodes them again
+_LARGEST_LEVEL_BYTES = KEPT_BYTES // 4  # so that one photo never pushes out all others
 _QUICK_PIXELS = 4e6  # are read from any file in under a tenth of a second
 MOST_PIXELS = 1e9
 """A larger mosaic is never read whole, and needs overviews of its own."""
-_SMALLEST_SIDE_PX = 512
+_SMALLEST_SIDE_PX = 512  # less than any view needs
 _READ_IN_PARTS = (".tif", ".tiff", ".img", ".vrt", ".xml", ".ovr", ".tfw", ".prj", ".points")
 
 

@@ -13,7 +13,7 @@ from geoboost.workbench.marks import SWEPT, Marks
 
 SQUARE_M = 100.0
 """A screen shows a square at about the resolution of a scan."""
-_SLIVER_M2 = 4.0
+_SLIVER_M2 = 4.0  # too small to hold a crater, so not worth a square of its own
 
 
 class Sites:

@@ -14,7 +14,7 @@ from pathlib import Path
 import grass.script as gs
 from grass.exceptions import CalledModuleError
 
-INCOMPLETE = 3
+INCOMPLETE = 3  # geoboost's exit status when it wrote a result without some of the photos
 # With GRASS's values of these, geoboost would load the system's libraries and PROJ data instead of its own.
 _NOT_INHERITED = (
     "PYTHONHOME",

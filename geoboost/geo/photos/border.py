@@ -14,15 +14,17 @@ import numpy as np
 from geoboost.geo.photos.border_edges import DEPTH_SHARE, Edge, find_edges, quantile
 from geoboost.geo.photos.border_mount import enclosing_corners, find_mount
 
-_LARGEST_OVERVIEW = 640
-_SMALLEST_OVERVIEW = 48
+# The numbers of this file are judgements. Looser ones cut off true ground along a road or a wood. Stricter ones leave a
+# border's lettering in, where it gives false craters.
+_LARGEST_OVERVIEW = 640  # cells on a side: a border is then several wide, and grain is averaged out
+_SMALLEST_OVERVIEW = 48  # on fewer cells, a border would be too thin to judge
 _RIM = 4  # cells of the collar that the overview keeps
-_SKEWED = 0.97
+_SKEWED = 0.97  # of the rectangle's area; a quadrilateral that saves less may only follow a ragged outline
 _SPECK = 0.005  # as a share of the picture
 # As shares of the frame's side:
-_MARGIN = 0.005
-_NOTCH = 0.03
-_CORNER = 0.11
+_MARGIN = 0.005  # also taken inside a border, whose edge is blurred
+_NOTCH = 0.03  # how far a fiducial mark may reach in
+_CORNER = 0.11  # how far a corner's plate may reach in
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ DEPTH_SHARE = 0.2
 """How far into the photo a border may reach."""
 
 _CORNER_SHARE = 0.12  # left out, as cameras mask their corners
-_STEEPEST = 0.07
-_SEGMENTS = 20
-_LEAST_STEP = 0.03
-_LEAST_SUPPORT = 0.6
+_STEEPEST = 0.07  # 4°, for a film that lay askew on the scanner; more would admit more roads
+_SEGMENTS = 20  # of the side, for a quick check that spares most photos the Hough transform
+_LEAST_STEP = 0.03  # of the range of grey: low, for fogged film, since the support rules out grain
+_LEAST_SUPPORT = 0.6  # lettering and dark ground hide parts of a true edge; `border` then asks for more
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ import numpy as np
 
 from geoboost.geo.photos.border_edges import quantile
 
-_LARGEST_OVERVIEW = 400
-_SMALLEST_OVERVIEW = 48
+_LARGEST_OVERVIEW = 400  # cells on a side: a mount is wide, so this is fine enough, and it averages out the grain
+_SMALLEST_OVERVIEW = 48  # on fewer, the erosions below would leave nothing to judge
 # As shares of the photo's range of grey:
-_PLAIN = 0.03
-_SAME_TONE = 0.1
+_PLAIN = 0.03  # the step between neighbours on card
+_SAME_TONE = 0.1  # wider, for card that is stained or unevenly lit
 # As shares of an area or of an outline:
-_LEAST_PICTURE = 0.15
-_LEAST_PLAIN_MOUNT = 0.7
-_LEAST_FILLED = 0.95
-_LEAST_SURROUNDED = 0.7
+_LEAST_PICTURE = 0.15  # a smaller patch on plain ground may be a wood in snow
+_LEAST_PLAIN_MOUNT = 0.7  # the rest may be writing and stamps
+_LEAST_FILLED = 0.95  # of its quadrilateral: a print has straight sides, and an island has not
+_LEAST_SURROUNDED = 0.7  # a little under three sides of four
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 

@@ -5,11 +5,13 @@ import numpy as np
 
 from geoboost.geo.photos.decoding import Decoded
 
+# Judgements of what ground can be. Below these sizes, flat black or white is taken for a shadow, a glint or a road, and
+# is searched. Larger values would let more holes in a photo count as observed ground.
 _LONGEST_SHADOW_M = 100.0
 _WIDEST_SHADOW_M = 30.0
 _SMALLEST_HOLE_M2 = 10_000.0
 _WIDEST_ROAD_M = 50.0
-_SMOOTHING_CELLS = 15
+_SMOOTHING_CELLS = 15  # wide enough to remove a field's ragged edge, while a collar's straight one stays
 _RAGGED = 1.6  # times the length of the smoothed outline
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 

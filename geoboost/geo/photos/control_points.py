@@ -13,9 +13,9 @@ from geoboost.geo.photos.georeferencing import Placement, PointMap, moved
 Model = Callable[[np.ndarray, np.ndarray], PointMap | None]
 """Fits sources to targets. None if the points do not fix it."""
 
-_FOLDS = 12
+_FOLDS = 12  # up to so many points are each left out alone; more points cost no more fits
 _CLEARLY_BETTER = 0.8  # of a simpler model's error; a smaller gain is luck
-_EXACT_PX = 0.05
+_EXACT_PX = 0.05  # nobody clicks more exactly, so a model that misses by less needs no rival
 _MOST_SPLINE_POINTS = 600  # the time of a fit grows with the cube
 
 

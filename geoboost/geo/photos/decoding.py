@@ -14,7 +14,7 @@ from geoboost.geo.photos.opening import open_raster
 from geoboost.geo.photos.view_grid import Block, ViewGrid, block_sums
 from geoboost.threads import ordered_map, thread_count
 
-MEMORY_BYTES = 200 * 2**20
+MEMORY_BYTES = 200 * 2**20  # for each open photo; a full scan at 1 m a pixel takes a tenth of it
 
 
 class PixelStore:

@@ -19,7 +19,7 @@ PointMap = Callable[[np.ndarray], np.ndarray]
 
 _IDENTITY = Affine.identity()
 _BEND_CELLS = 64  # on a side; straight lines between the knots are then true to centimetres
-_MESH_CELLS = 24
+_MESH_CELLS = 24  # on the longer side of a picture; mapping every pixel would take far longer than reading it
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,10 +28,11 @@ from geoboost.geo.photos.view import View, make_view
 from geoboost.geo.photos.view_grid import Turn, ViewGrid
 from geoboost.geo.vectors.reading import Source
 
+# Sixty times the largest scan of a frame. A larger mosaic is better searched as tiles, which a survey can resume.
 MOST_PIXELS = 20_000_000_000
 LONGEST_SIDE_PX = 500_000
-_FINEST_PIXEL_M = 0.005
-_WORST_CONTROL_POINT_M = 50
+_FINEST_PIXEL_M = 0.005  # no air photo is as fine, but degrees that are taken for metres give less
+_WORST_CONTROL_POINT_M = 50  # the default buffer: a crater that is further off may lie outside its own
 _USUAL_FRAME_M = 2300  # 23 cm at 1:10,000
 
 

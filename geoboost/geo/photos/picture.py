@@ -20,8 +20,8 @@ from geoboost.geo.photos.opening import open_raster
 from geoboost.geo.photos.view import robust_range
 
 Bounds = tuple[float, float, float, float]
-_KNOT_PX = 16
-_SAMPLES_A_SIDE = 128
+_KNOT_PX = 16  # a projection is as good as straight over so few pixels
+_SAMPLES_A_SIDE = 128  # enough to find the darkest and the brightest half per cent
 
 
 class Excerpt(NamedTuple):

@@ -19,7 +19,7 @@ from geoboost.geo.photos.photo import Photo, open_photo
 from geoboost.geo.photos.picture import Bounds, Tone
 from geoboost.geo.vectors.craters import CraterSet
 
-_MOST_BACKDROP_PHOTOS = 16
+_MOST_BACKDROP_PHOTOS = 16  # each is read for the picture, and a map of more is too small to show their ground
 
 
 class ResultPhotos:

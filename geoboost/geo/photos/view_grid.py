@@ -11,11 +11,11 @@ from rasterio.windows import Window
 Block = tuple[slice, slice]
 """Rows and columns of a view."""
 
-_SQUARE_ENOUGH = 0.02
+_SQUARE_ENOUGH = 0.02  # a crater that is 2 % oval looks the same, and square pixels need no resampling
 _ROUNDING = 1.005  # so that 0.5 m stays half of 1 m when it was measured through another CRS
-_CELL_M = 4.0
-_MOST_CELLS = 4_000_000
-_BLOCK_PX = 2**22
+_CELL_M = 4.0  # under the smallest usual crater, so little ground is lost along a border
+_MOST_CELLS = 4_000_000  # bounds the time and memory of finding the collar and the border
+_BLOCK_PX = 2**22  # of the file are decoded at a time: a few MB for each thread
 
 
 @dataclass(frozen=True)

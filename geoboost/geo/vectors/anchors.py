@@ -20,11 +20,11 @@ from geoboost.geo.shifts import common_shift
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan
 
-_UNMOVED_DEG = 2e-6
-_ROUNDING_M = 0.005
+_UNMOVED_DEG = 2e-6  # about 0.2 m: more than rounding and reprojecting, and less than a move by hand
+_ROUNDING_M = 0.005  # a mark that would move by less keeps its very coordinates
 _NEAR_PHOTO_M = 150.0  # a result's coverage is corrected, and marks are not
-_REPLACED_M = 400.0
-_SAME_SPOT_M = 2.0
+_REPLACED_M = 400.0  # how far a scan may have been placed anew; further, another scan's craters may fit by chance
+_SAME_SPOT_M = 2.0  # between two searches of one scan, a crater's centre moves by a pixel or two
 _LEAST_MATCHED = 0.5  # of the marks must meet a crater; not all, since the analyst also adds craters
 
 

@@ -12,7 +12,7 @@ from geoboost.geo.vectors.tables import find_column, plain_name
 class Kind:
     title: str
     buffers: float
-    """The radius of its buffer, as a multiple of a crater's."""
+    """The radius of its buffer, as a multiple of a crater's. It is a judgement of how far ordnance may lie from it."""
     is_bomb: bool
     """Whether a bomb fell there."""
     words: str
@@ -84,7 +84,7 @@ _COLUMNS = (
 )
 _BY_WORD = {word: name for name, kind in KINDS.items() for word in (name, *kind.words.split())}
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_MOST_LISTED = 12
+_MOST_LISTED = 12  # unknown classes in one message
 
 
 def class_column(table: pd.DataFrame) -> str | None:

@@ -30,7 +30,7 @@ _DIAMETER = (
 _RADIUS = ("radius_m", "crater_radius", "trichterradius", f"(crater_?|trichter_?)?radius{_IN_METRES}")
 _YES = ("", "true", "t", "yes", "y", "1", "wahr", "ja")
 _NO = ("false", "f", "no", "n", "0", "falsch", "nein")
-_DOUBLE_CLICK_M = 1.0
+_DOUBLE_CLICK_M = 1.0  # a pixel or so, and far less than the smallest crater
 _log = logging.getLogger("geoboost")
 
 

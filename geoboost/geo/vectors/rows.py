@@ -18,7 +18,7 @@ Rows: TypeAlias = dict[int, list[str]]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 _DELIMITERS = ",;\t|"
-_HEADER_WITHIN_LINES = 50
+_HEADER_WITHIN_LINES = 50  # room for a long title above it; each of these lines is split with every delimiter
 
 
 def read_rows(source: str | Path, is_expected: Callable[[str], bool], sheets: Sequence[str]) -> Rows:
