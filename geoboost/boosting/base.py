@@ -51,7 +51,17 @@ class Booster(BaseEstimator):
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
     ) -> Self:
-        """Rows of one of the `groups` share a fold in any cross-validation."""
+        """Grow the trees.
+
+        Args:
+            X: (rows, features). NaN stands for a missing value.
+            y: (rows,): the classes, or the numbers to predict.
+            sample_weight: (rows,). Only the ratios matter, and a weight of zero leaves a row out.
+            groups: (rows,). The rows of one group share a fold in any cross-validation.
+
+        Returns:
+            The estimator itself.
+        """
         features, labels = validate_data(self, X, y, y_numeric=is_regressor(self), **_INPUT)
         weights = checked_weights(None if sample_weight is None else np.asarray(sample_weight), len(labels))
         samples = self._samples(Samples(labels, weights, None if groups is None else np.asarray(groups)))
@@ -133,22 +143,35 @@ class BoostedClassifier(ClassifierMixin, Booster):
         return _decisions(self._scores(X))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """For X (rows, features), the probabilities (rows, classes) in the order of `classes_`."""
         return self._probabilities(self._scores(X))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """For X (rows, features), the likeliest class of each row."""
         return self._labels(self._scores(X))
 
     def staged_decision_function(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        """What `decision_function` would give after each round."""
         return map(_decisions, self._staged_scores(X))
 
     def staged_predict_proba(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        """What `predict_proba` would give after each round."""
         return map(self._probabilities, self._staged_scores(X))
 
     def staged_predict(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        """What `predict` would give after each round."""
         return map(self._labels, self._staged_scores(X))
 
     def margins(self, X: ArrayLike, y: ArrayLike) -> np.ndarray:
-        """The lead of each row's own class over the best other, from −1 to 1 as a share of the largest possible."""
+        """The lead of each row's own class over the best other.
+
+        Args:
+            X: (rows, features).
+            y: (rows,): the class of each row, which must be one of `classes_`.
+
+        Returns:
+            (rows,), from −1 to 1 as a share of the largest possible lead. It is negative where `predict` is wrong.
+        """
         scores = _for_each_class(self._scores(X))
         labels = column_or_1d(y)
         check_consistent_length(scores.T, labels)

@@ -49,9 +49,11 @@ class BoostedRegressor(RegressorMixin, Booster):
         return "squared"
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """For X (rows, features), the predicted number of each row."""
         return self._scores(X)[0]
 
     def staged_predict(self, X: ArrayLike) -> Iterator[np.ndarray]:
+        """What `predict` would give after each round."""
         return (scores[0] for scores in self._staged_scores(X))
 
 

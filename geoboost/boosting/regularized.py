@@ -18,14 +18,36 @@ from geoboost.boosting.validation import best_of, cross_validate
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RegularizedAdaBoost(AdaBoost):
-    """AdaBoost that ranks the samples by hardness, drops the hardest and fits again.
+    """AdaBoost for labels of which some are wrong. It ranks the rows by hardness, drops the hardest and fits again.
 
-    `shave` is the share to drop, a sequence of shares to try, or "auto". `max_depth` and `random_cuts` may be
-    sequences too; their first entries are used unless others cross-validate clearly better.
+    Args:
+        shave: The share to drop, a sequence of shares to try, or "auto".
+        hardness: How the rows are ranked: "mean_log_weight", "entropy" or "out_of_bag".
+        shave_by_class: Take the share from each class, rather than the hardest rows of any class.
+        keep_weight_history: Keep `weight_history_`.
+        algorithm: "real" gives each leaf half its log-odds, and "discrete" gives each tree one vote.
+        n_estimators: The number of rounds, or the most if they are chosen.
+        choose_n_estimators: Choose the number of rounds by cross-validation.
+        learning_rate: The shrinkage of each tree.
+        max_depth: From 1 to 8. Of a sequence, the first is used unless another cross-validates clearly better.
+        random_cuts: Each feature offers a node one random cut instead of its best. It may be a sequence too.
+        max_features: The share of the features that a tree sees.
+        min_leaf_weight: The least weight in a leaf, in rows of average weight.
+        l2_regularization: Weight that is added to each leaf. Discrete AdaBoost ignores it.
+        max_bins: From 2 to 256 for each feature.
+        split_rows: A tree chooses its splits on at most this many rows, drawn by weight. None draws nothing.
+        class_weight: The cost of a mistake on each class: a dictionary, or "balanced".
+        cv: The number of folds.
+        random_state: The seed.
+        n_jobs: The number of threads; -1 for all cores. It never changes the result.
 
-    After fitting, `hardness_` and `dropped_` have one entry a sample, `shares_` and `cv_errors_` one a step, and
-    `share_`, `max_depth_`, `random_cuts_` and `n_estimators_` say what was chosen. With `keep_weight_history`,
-    `weight_history_` (rounds, samples) holds the weights of an unshaved run.
+    Attributes:
+        hardness_: (rows,), higher for the rows whose labels are more likely wrong.
+        dropped_: (rows,), true for the rows that the final fit left out.
+        share_: The share that was chosen. `max_depth_`, `random_cuts_` and `n_estimators_` hold the other choices.
+        shares_: The shares that were tried. `cv_errors_` has the cross-validated error of each.
+        feature_importances_: Each feature's share of the gains of all splits.
+        weight_history_: (rounds, rows): the weights of a run without shaving.
     """
 
     shave: Any = "auto"

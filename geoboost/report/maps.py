@@ -36,7 +36,12 @@ LISTED_HOTSPOTS = 20  # each gets a picture; the layer has all
 
 
 def save_picture(risk: RiskMap, path: str | Path) -> None:
-    """Write the map of craters and risk over the photos, with its legend, as a PNG."""
+    """Write the map of craters and risk over the photos, with its legend.
+
+    Args:
+        risk: The result of `risk_map`.
+        path: The PNG file to write. An earlier one is replaced.
+    """
     with atomic(path) as staged:
         draw_map(risk, ResultPhotos(risk.craterset), overview(risk)).savefig(staged, format="png")
 

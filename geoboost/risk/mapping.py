@@ -55,19 +55,28 @@ class RiskMap:
 
     @cached_property
     def hotspots(self) -> gpd.GeoDataFrame | None:
-        """Only a map without sites has them."""
+        """The circles with the most expected duds. None for a map with sites."""
         return find_hotspots(self.density.surface, self.evidence, self.settings) if self.sites is None else None
 
     @property
     def crs(self) -> Any:
+        """The CRS of the frames, which measures true metres."""
         return self.craterset.crs
 
     @cached_property
     def found_precision(self) -> FoundPrecision | None:
+        """The share of the detections that are craters, by the analyst's verdicts. None without such verdicts."""
         return found_precision(self.craterset.craters, self.craterset.metadata.get("model") or {})
 
     def density_at(self, xy: np.ndarray) -> np.ndarray:
-        """Craters per hectare at (n, 2) coordinates in `crs`; NaN off the mapped ground."""
+        """The density of craters at any places, interpolated between the cells.
+
+        Args:
+            xy: Rows of x and y, in `crs`.
+
+        Returns:
+            Craters per hectare for each row. NaN off the mapped ground.
+        """
         xy = np.asarray(xy, float).reshape(-1, 2)
         surface = self.density.surface
         return np.where(shapely.intersects_xy(surface.ground, *xy.T), surface.at(xy), np.nan)
@@ -108,7 +117,7 @@ class RiskMap:
         }
 
     def summary(self) -> dict[str, Any]:
-        """The main figures as plain JSON values."""
+        """The figures as a dictionary, which `geoboost risk --json` prints."""
         grounds = self.evidence.grounds
         duds = float(self.levels["expected_duds"].sum()) or None  # no crater or no ground is not "no duds"
         figures = {
@@ -129,7 +138,7 @@ class RiskMap:
         return figures | self.metadata
 
     def text(self) -> str:
-        """The main figures for a terminal."""
+        """The figures in words, as `geoboost risk` prints them."""
         figures = self.summary()
         ground = "ground of unknown coverage" if (ha := figures["observed_ha"]) is None else f"{ha:,.1f} ha observed"
         duds = _duds_text(figures["expected_duds"], self.settings.dud_rate)

@@ -29,9 +29,11 @@ class Survey(CraterSet):
 
     @property
     def complete(self) -> bool:
+        """Whether no photo is `broken` or `misplaced`."""
         return not self.broken and not self.misplaced
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost detect --json` prints."""
         survey = self.metadata["survey"]
         overlap: gpd.GeoDataFrame = self.overlap
         return {
@@ -45,6 +47,7 @@ class Survey(CraterSet):
         }
 
     def text(self) -> str:
+        """The figures in words, as `geoboost detect` prints them."""
         summary = self.summary()
         searched = summary["photos"] - len(self.broken)
         lines = [

@@ -16,13 +16,17 @@ from geoboost.workflow.inputs import open_training_data
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """What `compare` measured on held-out ground."""
+
     table: pd.DataFrame
     """One row a learner: `average_precision` with its `standard_error`, `precision`, `recall` and `seconds`."""
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost compare --json` prints."""
         return {"learners": self.table.reset_index().to_dict("records")}
 
     def text(self) -> str:
+        """The figures in words, as `geoboost compare` prints them."""
         table = self.table.rename_axis(None).rename(columns=lambda name: name.replace("_", " "))
         return (
             f"{table.round({'seconds': 1}).round(3).to_string()}\n\n"

@@ -33,9 +33,11 @@ class Demo:
 
     @property
     def picture(self) -> Path:
+        """The PNG file with the craters and the risk over the photos."""
         return self.run.output / _PICTURE
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost demo --json` prints."""
         labelled = {"labels": self.labels, "with_labels": _figures(self.scores_with_labels)}
         return {
             "simulated": True,
@@ -46,6 +48,7 @@ class Demo:
         }
 
     def text(self) -> str:
+        """The figures in words, as `geoboost demo` prints them."""
         scores = "precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}".format
         audit = (
             "{all} hurried labels, of which {wrong} mark no crater.\nTraining dropped {dropped}, and {rightly_dropped}"

@@ -19,6 +19,8 @@ from geoboost.review.shifts import PhotoShifts
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What `evaluate` measured. `precision`, `recall` and `f1` are those of all detections that count."""
+
     precision: float
     recall: float
     f1: float
@@ -33,9 +35,11 @@ class Evaluation:
     """The cut that the detections were made with, if they say."""
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost evaluate --json` prints."""
         return asdict(self)
 
     def text(self) -> str:
+        """The figures in words, as `geoboost evaluate` prints them."""
         counts = f"{self.detections} detections against {self.labels} labels"
         if self.labels_not_searched:
             counts += f" ({self.labels_not_searched} more lie on ground that was not searched)"

@@ -17,15 +17,19 @@ _LOOK_PIXEL_M = 1.0  # fine enough to find a film's border
 
 @dataclass(frozen=True)
 class Description:
+    """What `info` found in a file: its `facts`, and their `wording` for a terminal."""
+
     kind: str
     """One of model, photo, labels and detections."""
     facts: dict[str, Any]
     wording: str
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost info --json` prints."""
         return {"kind": self.kind, **self.facts}
 
     def text(self) -> str:
+        """The figures in words, as `geoboost info` prints them."""
         return self.wording
 
 

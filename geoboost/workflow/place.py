@@ -35,12 +35,15 @@ class PlaceResult:
 
     @property
     def complete(self) -> bool:
+        """Whether every scan was placed."""
         return not self.unplaced
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost place --json` prints."""
         return {"output": str(self.output), "complete": self.complete, "placed": self.placed, "unplaced": self.unplaced}
 
     def text(self) -> str:
+        """The figures in words, as `geoboost place` prints them."""
         lines = [f"Placed {len(self.placed)} of {counted(len(self.placed) + len(self.unplaced), 'scan')}."]
         lines += [_LINE.format(**row) for row in self.placed]
         lines += [f"  {row['scan']}: NOT PLACED" for row in self.unplaced]

@@ -50,12 +50,15 @@ class RunResult:
 
     @property
     def complete(self) -> bool:
+        """Whether every photo was searched, and none is misplaced. If not, `survey` names them."""
         return self.survey.complete
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost run --json` prints."""
         return {"output": str(self.output), **self.survey.summary(), "risk": self.risk.summary()}
 
     def text(self) -> str:
+        """The figures in words, as `geoboost run` prints them."""
         return f"{self.survey.text()}\n{self.risk.text()}\nThe report is {self.output / REPORT_FILE}."
 
 
@@ -84,18 +87,29 @@ def run(
 ) -> RunResult:
     """Find craters, map the risk and write the report: `detect` and `risk_map` in one.
 
-    A second run into the same folder searches only the photos that are new or changed. Arguments that are not
-    listed here are those of `detect`.
+    A second run into the same folder searches only the photos that are new or changed.
 
     Args:
         photos: Files, folders or patterns.
         model: A model or its file. Without one, a model is learnt from the photos and the folder's verdicts, and kept
             there as `learnt.model`.
         output: The result's folder.
+        min_probability: Leave out craters below this probability. By default the model's cut.
+        probability_map: A GeoTIFF to write the probabilities to. With several photos, each gets its own file.
+        reference: Photos that are in the right place. Raw scans are placed on them, and other photos are aligned to
+            them.
+        crs: The CRS of input files that state none.
+        mask: Polygons of ground to leave out.
+        cover: Polygons with a column `cover`. They correct the cover, and teach geoboost this film.
+        output_crs: The CRS of the craters' file. The map is in it only if it measures true metres.
+        dates: A table or a mapping with the date of each photo.
+        after: The day of the last raid. Ground that only earlier photos show is not observed.
         site: Plots, routes or points to assess. On a large reference, raw scans are sought near them.
         known: One or more catalogues of findings from elsewhere.
         scheduler: The address of a Dask scheduler. Its workers then search the photos.
         overwrite: Needed for another model or other options. Without a `model`, it also learns again.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        progress: Is called with the stage's name, the steps done and the steps in all.
         risk_settings: Options of the map: `bandwidth_m`, `cell_m`, `dud_rate`, `buffer_m`, `max_chance`, `corridor_m`
             and `site_name`.
 

@@ -28,6 +28,8 @@ _FINDINGS = ("dropped", "moved", "unlabelled")
 
 @dataclass(frozen=True, eq=False)
 class Training:
+    """What `train` made. The paths are None if nothing was written."""
+
     model: Model
     audit: gpd.GeoDataFrame
     """Labels that were `dropped` or `moved`, and likely craters that were `unlabelled`, the hardest first."""
@@ -39,6 +41,7 @@ class Training:
     audit_path: Path | None
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost train --json` prints."""
         return {
             "model": self.model.describe(),
             "audit": {finding: int((self.audit["finding"] == finding).sum()) for finding in _FINDINGS},
@@ -49,6 +52,7 @@ class Training:
         }
 
     def text(self) -> str:
+        """The figures in words, as `geoboost train` prints them."""
         lines = [f"Wrote {self.model_path} and {self.audit_path}."] if self.model_path else []
         lines += [f"Moved the labels by {shift_m:.0f} m to fit {name}." for name, shift_m in self.shifts_m.items()]
         if self.model.record.learner == DEFAULT_LEARNER and self.model.record.labels >= LEAST_LABELS:
