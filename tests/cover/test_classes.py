@@ -55,8 +55,8 @@ def test_a_crater_opens_doubtful_ground_around_it_but_not_sure_woods():
     assert (classes(textures(open=0.02, woods=0.98), np.repeat(crater, 5, axis=0)) == Cover.WOODS).all()
 
 
-def test_a_single_tree_is_not_marked_and_a_copse_is():
-    assert (classes(patch_in_fields(1, woods=1)) == Cover.OPEN).all()
+def test_a_few_trees_are_not_marked_and_a_copse_is():
+    assert (classes(patch_in_fields(2, woods=0.7, open=0.3)) == Cover.OPEN).all()
     assert classes(patch_in_fields(4, woods=1))[MIDDLE] == Cover.WOODS
 
 

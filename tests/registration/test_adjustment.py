@@ -46,7 +46,7 @@ def test_most_of_a_hill_is_followed_and_the_misses_state_the_rest(top_m):
     placed = TRUE + hill_m * [1, 0]
     adjustment = adjusted([TRUE, placed], [np.inf, 1])
     left_m = errors_m(adjustment, 1, placed)
-    assert left_m.max() < top_m / 2  # a plane alone would leave three quarters
+    assert left_m.max() < 4  # two pixels of the ties; a plane alone would leave three quarters of the hill
     assert 1 <= np.quantile(adjustment.misses_m, 2 / 3) / np.quantile(left_m, 2 / 3) < 2
 
 
