@@ -8,8 +8,8 @@ from geoboost.registration.frames import Frame
 from geoboost.registration.links import Matcher
 from geoboost.registration.placing import PlacedScan
 
-_SIDE_PX = 1600
-_SQUARE_PX = 100
+_SIDE_PX = 1600  # about a screen
+_SQUARE_PX = 100  # 16 squares across: many seams to check, and each square still shows a road's course
 # Blue, green, red:
 _SCAN_TINT = np.array([0.78, 0.92, 1.0], np.float32)
 _PARTNER_TINT = np.array([1.0, 0.94, 0.82], np.float32)
@@ -39,7 +39,8 @@ def draw_fit(scan: PlacedScan, matcher: Matcher) -> np.ndarray:
         grey = cv2.remap(frame.grey, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
         return cv2.createCLAHE(2.0).apply(grey) * (grey > 0)
 
-    scan_grey, partner_grey = grey_of(ours), grey_of(matcher.frame_beside(partner, scan.photo))
+    scan_grey = grey_of(ours)
+    partner_grey = grey_of(matcher.frame_beside(partner, scan.photo))
     is_partner = ((np.indices((height, width)) // _SQUARE_PX).sum(axis=0) % 2 == 1) | (scan_grey == 0)
     is_partner &= partner_grey > 0
     picture = np.where(

@@ -9,6 +9,7 @@ import shapely
 
 from geoboost.geo import CraterSet
 from geoboost.geo.cover_classes import Cover
+from geoboost.geo.photo_dates import days_as_text
 from geoboost.geo.vectors.areas import repaired
 from geoboost.geo.vectors.craters import BOTH, CATALOGUE, DETECTED, is_missed, sources_of
 from geoboost.risk.grounds import Grounds
@@ -16,7 +17,7 @@ from geoboost.risk.precision import FEW_CASES
 
 SEAM_M = 0.5
 """Squares that were swept side by side may lie so far apart once they have followed their photo."""
-_MODEL_COUNTS_AS = 5  # craters, so that one or two on swept ground do not decide the recall
+_PRIOR_CRATERS = 5  # craters, so that one or two on swept ground do not decide the recall
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +66,7 @@ class Sweeps:
         return figures | {"few_cases": self.few_cases}
 
     def recall(self, of_model: float) -> float:
-        return (self.found + _MODEL_COUNTS_AS * of_model) / (self.craters + _MODEL_COUNTS_AS)
+        return (self.found + _PRIOR_CRATERS * of_model) / (self.craters + _PRIOR_CRATERS)
 
     def shares_by_photo(self, ground: shapely.Geometry, coverage: gpd.GeoDataFrame) -> pd.DataFrame:
         """The `photo` and `date` of those that show some of the ground, and the `share` of that which was swept."""
@@ -73,7 +74,7 @@ class Sweeps:
         shown = shapely.intersection(repaired(photos.geometry.to_numpy()), ground)
         swept = np.array([self.by_photo.get(photo, shapely.Polygon()) for photo in photos["photo"]], object)
         shares = shapely.area(shapely.intersection(shown, swept)) / np.maximum(shapely.area(shown), 1e-9)
-        table = pd.DataFrame({"photo": photos["photo"], "date": photos["date"].astype("string").str[:10]})
+        table = pd.DataFrame({"photo": photos["photo"], "date": days_as_text(photos["date"])})
         return table.assign(share=shares.round(2)).sort_values(["date", "photo"])
 
 

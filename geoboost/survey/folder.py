@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from geoboost.errors import OutputError
 from geoboost.geo import check_output
 from geoboost.geo.outputs.replacing import finish_replacing, replacing
-from geoboost.survey.plan import some
+from geoboost.wording import some
 
 _STATE = ".survey"
 RECORD = f"{_STATE}/request.json"
@@ -98,6 +98,6 @@ def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
         lock.release()
 
 
-def borrow(path: Path) -> AbstractContextManager:
+def claim_if_survey(path: Path) -> AbstractContextManager:
     """For drawing a map anew. In a survey's folder, no run may write meanwhile."""
     return claim(path, ()) if (path / _STATE).is_dir() else nullcontext()

@@ -19,6 +19,8 @@ from geoboost.review.shifts import PhotoShifts
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What `evaluate` measured. `precision`, `recall` and `f1` are those of all detections that count."""
+
     precision: float
     recall: float
     f1: float
@@ -33,17 +35,24 @@ class Evaluation:
     """The cut that the detections were made with, if they say."""
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost evaluate --json` prints."""
         return asdict(self)
 
     def text(self) -> str:
-        return (
-            f"{self.detections} detections against {self.labels} labels"
-            + f" ({self.labels_not_searched} more lie on ground that was not searched)" * (self.labels_not_searched > 0)
-            + f".\nPrecision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}.\n"
-            f"Average precision {self.average_precision:.3f}; best F1 of any cut {self.best_f1:.3f}."
-            + f"\nThose two lack what lay under the cut of {self.min_probability}; detect with --min-probability 0.02."
-            * ((self.min_probability or 0) > 0.05)
-        )
+        """The figures in words, as `geoboost evaluate` prints them."""
+        counts = f"{self.detections} detections against {self.labels} labels"
+        if self.labels_not_searched:
+            counts += f" ({self.labels_not_searched} more lie on ground that was not searched)"
+        lines = [
+            f"{counts}.",
+            f"Precision {self.precision:.3f}, recall {self.recall:.3f}, F1 {self.f1:.3f}.",
+            f"Average precision {self.average_precision:.3f}; best F1 of any cut {self.best_f1:.3f}.",
+        ]
+        if (self.min_probability or 0) > 0.05:
+            lines.append(
+                f"Those two lack what lay under the cut of {self.min_probability}; detect with --min-probability 0.02."
+            )
+        return "\n".join(lines)
 
 
 def evaluate(

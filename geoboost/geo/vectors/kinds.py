@@ -12,7 +12,7 @@ from geoboost.geo.vectors.tables import find_column, plain_name
 class Kind:
     title: str
     buffers: float
-    """The radius of its buffer, as a multiple of a crater's."""
+    """The radius of its buffer, as a multiple of a crater's. It is a judgement of how far ordnance may lie from it."""
     is_bomb: bool
     """Whether a bomb fell there."""
     words: str
@@ -67,6 +67,8 @@ KINDS = {
         "feuerloeschteich loeschwasserteich grube doline hohlform kein_trichter",
     ),
 }
+VERDICTS = ("crater", "not_crater", "unsure")
+"""What an analyst can say of a crater."""
 _COLUMNS = (
     "kind",
     "class",
@@ -82,7 +84,7 @@ _COLUMNS = (
 )
 _BY_WORD = {word: name for name, kind in KINDS.items() for word in (name, *kind.words.split())}
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
-_MOST_LISTED = 12
+_MOST_LISTED = 12  # unknown classes in one message
 
 
 def class_column(table: pd.DataFrame) -> str | None:
@@ -99,13 +101,10 @@ def class_column(table: pd.DataFrame) -> str | None:
 def named_kinds(table: pd.DataFrame) -> pd.Series:
     """The kind of each row: a crater if there is no class, and NaN for a class that is not known."""
     column = class_column(table)
-    return (
-        pd.Series(CRATER, table.index, object)
-        if column is None
-        else _kinds_in(table[column].reset_index(drop=True))
-        .reindex(range(len(table)), fill_value=CRATER)
-        .set_axis(table.index)
-    )
+    if column is None:
+        return pd.Series(CRATER, table.index, object)
+    kinds = _kinds_in(table[column].reset_index(drop=True))
+    return kinds.reindex(range(len(table)), fill_value=CRATER).set_axis(table.index)
 
 
 def _kinds_in(classes: pd.Series) -> pd.Series:
