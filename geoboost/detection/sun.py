@@ -30,7 +30,7 @@ def estimate_light(circles: np.ndarray, own: np.ndarray, probabilities: np.ndarr
         return (np.bincount(cell, values, len(cells))[heard] * fade).sum(axis=1)[cell]
 
     light = around(votes.real) + 1j * around(votes.imag)
-    # One crater shows once on each of about three levels; the 1 keeps faint voters from seeming sure.
+    # One crater shows once on up to three levels; the 1 keeps faint voters from seeming sure.
     above_chance = np.abs(light) / np.sqrt(3 * around(strength**2) + 1)
     agreement = np.abs(light) / (around(strength) + 1e-12)
     return light, np.clip(above_chance - 1, 0, 1) * np.clip((agreement - 0.15) / 0.25, 0, 1)

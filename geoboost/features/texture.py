@@ -35,8 +35,8 @@ _FAMILIES = (
     ("circling", _BETWEEN, "mean along q1"),
     *((name, [None], _RAY_STATISTICS) for name in ("step", "lip", "floor", "rim_slope", "rim_facing")),
 )
-_GREY, _ROUGHNESS, _SLOPE, _EDGE, _FACING, _CIRCLING, _RAYS = (
-    sum(len(radii) for _, radii, _ in _FAMILIES[:count]) for count in range(7)
+_ROUGHNESS, _SLOPE, _EDGE, _FACING, _CIRCLING, _RAYS = (
+    sum(len(radii) for _, radii, _ in _FAMILIES[:count]) for count in range(1, 7)
 )
 _PROFILES = [(name, radius, kept.split()) for name, radii, kept in _FAMILIES for radius in radii]
 

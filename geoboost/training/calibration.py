@@ -13,12 +13,13 @@ from geoboost.labels.scene import Scene
 from geoboost.labels.scoring import outcomes
 
 LABELS_TO_CALIBRATE = 50
-_ENOUGH_PLANTED = 30
-_ENOUGH_LOOK_ALIKES = 100
-_LEAST_LABELLED_SHARE = 0.4
+"""Ten for each weight of the context."""
+_ENOUGH_PLANTED = 30  # ten for each weight that is fitted to them
+_ENOUGH_LOOK_ALIKES = 100  # their number then gives their density to about a tenth
+_LEAST_LABELLED_SHARE = 0.4  # lower, and the fit would explain a weak detector by missing labels
 # The first is above what quiet ground has, because real craters look less perfect than planted ones and score lower.
 _LONE_PER_KM2 = 19.0
-_COMPANIONS = 1.7
+_COMPANIONS = 1.7  # fewer than a stick has, because its other craters add theirs too
 
 
 def fit_appearance(scores: Sequence[np.ndarray], trust: np.ndarray, crater: np.ndarray) -> np.ndarray:

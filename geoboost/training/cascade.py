@@ -16,15 +16,18 @@ from geoboost.training.folds import Folds, allowed
 from geoboost.training.pasting import PastedTile
 from geoboost.training.samples import Held, Rows, fit_forests, thinned
 
+# Few, bold trees, since the first ones are put to every pixel. Each split is sought on a sample of rows and channels.
 SETTINGS = Settings(trees=256, depth=DEPTH, shrinkage=0.3, feature_share=0.4, l2=5.0, split_rows=8000)
-GATES = {16: 0.1, 64: 0.03, 256: 0.01}
+GATES = {16: 0.12, 64: 0.04, 256: 0.014}
 """After so many trees, this share of the background's pixels goes on.
 
-Gates set by the training craters are too tight for new film, since the trees have learnt those very craters.
+A last share of 0.01 loses craters where they lie close together. Gates set by the training craters are too tight for
+new film, since the trees have learnt those very craters.
 """
-_BACKGROUND_PIXELS = 200_000
-_HARD_PIXELS = 30_000
-_BACKGROUND_WEIGHT = 4.0
+_BACKGROUND_PIXELS = 200_000  # half of them set the gates, and over a thousand of those pass the last
+_HARD_PIXELS = 30_000  # the rest is plain ground, which adds time and teaches nothing
+_ROUGH_TREES = 16  # enough to tell plain ground from the rest
+_BACKGROUND_WEIGHT = 4.0  # of the craters' weight; by their true share, the first trees would reject every pixel
 
 
 def fit_cascades(
@@ -53,7 +56,8 @@ def fit_cascades(
     )
     # A first rough forest says which of the background is worth a place in the real fit.
     first = Rows.joined([positives, _drawn(background, np.ones(len(background)), random)])
-    rough: Forest = boost(bin_features(first.vectors), first.targets, replace(settings, trees=16), first.weights).forest
+    rough_settings = replace(settings, trees=_ROUGH_TREES)
+    rough: Forest = boost(bin_features(first.vectors), first.targets, rough_settings, first.weights).forest
     rows = Rows.joined([positives, _drawn(background, np.exp(rough.score(background.vectors)), random)])
     forests = fit_forests(rows, settings, models, jobs)
 
@@ -61,7 +65,7 @@ def fit_cascades(
         seen = allowed(gauge.excluded, held)
         # A small photo may lie in the held-out fold alone. The gates still have to be set on the user's ground.
         is_enough = seen.mean() >= 1 / folds.count
-        return _gated(forests[held], gauge.vectors[seen] if is_enough else gauge.vectors, folds.looseness)
+        return _gated(forests[held], gauge.vectors[seen] if is_enough else gauge.vectors)
 
     return dict(zip(models, ordered_map(with_gates, models, jobs), strict=True))
 
@@ -71,13 +75,13 @@ def _drawn(rows: Rows, importance: np.ndarray, random: np.random.Generator) -> R
     return replace(rows[drawn], weights=weights)
 
 
-def _gated(forest: Forest, background: np.ndarray, looseness: float) -> Cascade:
+def _gated(forest: Forest, background: np.ndarray) -> Cascade:
     total = len(background)
     trees = np.minimum(list(GATES), len(forest))
     scores = []
     for count, share in zip(trees, GATES.values(), strict=True):
         reached = forest[:count].score(background)
-        best = np.argsort(-reached, kind="stable")[: int(looseness * share * total) + 1]
+        best = np.argsort(-reached, kind="stable")[: int(share * total) + 1]
         background = background[best]
         scores.append(reached[best].min(initial=100))
     return Cascade(forest, trees, np.array(scores))

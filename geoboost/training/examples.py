@@ -11,15 +11,12 @@ from geoboost.labels.photo_labels import Role, closest
 from geoboost.labels.scene import Scene
 from geoboost.training.folds import Folds
 from geoboost.training.pasting import PastedTile
-from geoboost.training.samples import Rows, jittered, thinned
+from geoboost.training.samples import CASCADE_ERROR, Rows, jittered, thinned
 
-_PEAKS_AS_NEGATIVES = 50_000
-_COPIES = 3000
-_PASTED_WEIGHT = 0.35
-_COPY_WEIGHT = 0.3
-_REJECTED_WEIGHT = 0.9
+_PEAKS_AS_NEGATIVES = 50_000  # bounds the time of a fit; the others are plain ground
+_COPIES = 3000  # of all labels together: a few labels then weigh against that many negatives
+_COPY_WEIGHT = 0.3  # a shifted or pasted copy says less than a crater that the cascade found by itself
 _GOOD_FIT = 0.45  # the misfit below which a candidate is an example of its label
-_JITTER = (0.05, 0.15)  # about the cascade's error, in diameters and in octaves
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,19 +55,19 @@ class Examples:
         parts = []
         copies = self._copies(_COPIES, planted=False, most=8)
         for pasted in self.pasted_tiles:
-            circles = jittered(pasted.circles, self.random, *_JITTER)
+            circles = jittered(pasted.circles, self.random, *CASCADE_ERROR)
             patches = polar_patches(pasted.tile.pyramid, circles)
             light = pasted.light if sunlit else None
-            parts.append(Rows.of(texture_vectors(patches, circles[:, 2], light), 1, _PASTED_WEIGHT, pasted.excluded))
+            parts.append(Rows.of(texture_vectors(patches, circles[:, 2], light), 1, _COPY_WEIGHT, pasted.excluded))
         for scene, crater_excluded in zip(self.scenes, self.folds.crater_excluded, strict=True):
             if scene.planted:
                 continue
             rejected = scene.labels.circles[scene.labels.role == Role.REJECTED]
             for circles, target, weight, excluded in (
                 (scene.labels.craters.circles, 1, _COPY_WEIGHT, crater_excluded),
-                (rejected, 0, _REJECTED_WEIGHT, self.folds.excluded(scene, rejected)),
+                (rejected, 0, 1, self.folds.excluded(scene, rejected)),
             ):
-                copied = jittered(circles.repeat(copies, axis=0), self.random, *_JITTER)
+                copied = jittered(circles.repeat(copies, axis=0), self.random, *CASCADE_ERROR)
                 parts.append(Rows.of(scene.vectors(copied, sunlit), target, weight, excluded.repeat(copies)))
         return parts
 

@@ -12,13 +12,13 @@ from geoboost.labels.checks import LEAST_LABELS
 from geoboost.labels.scene import Scene
 
 FOLDS = 3
-_LARGEST_BLOCK_M = 400.0
-_SMALLEST_BLOCK_M = 25.0
+"""Each fold is one more fit of every stage. With two, a fold's model would know only half of the labels."""
+_LARGEST_BLOCK_M = 400.0  # wider than a field, so that held-out ground is of another kind
+_SMALLEST_BLOCK_M = 25.0  # about one large crater
 _WORTH_CUTTING_M = 120.0  # smaller blocks cost more to search one by one than all ground for each fold
-_BLOCKS_PER_FOLD = 4
+_BLOCKS_PER_FOLD = 4  # with fewer, the folds cannot be dealt evenly
 _PHOTOS_APART_M = 60.0  # how far apart two photos may place a crater that was clicked on each
-_LEAST_TO_LEARN_FROM = 4
-_ENOUGH_LABELS = 300
+_LEAST_TO_LEARN_FROM = 4  # labels; with fewer, a fold's figures say more about chance than about the model
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +39,6 @@ class Folds:
     def craters(self) -> int:
         """Counted once for each photo that shows them."""
         return sum(map(len, self.crater_excluded))
-
-    @property
-    def looseness(self) -> float:
-        """How much wider the gates must be than usual, as stages that have seen few craters misjudge new ones."""
-        return float(np.clip(np.sqrt(_ENOUGH_LABELS / self.craters), 1, 2))
 
     def at(self, scene: Scene, circles: np.ndarray) -> np.ndarray:
         return self._folds_of(_block_numbers(scene.metres.to_ground(circles), self.block_m))

@@ -19,6 +19,7 @@ from geoboost.training.simulated import simulated_scenes
 from geoboost.training.starter import STARTER_PATH
 from geoboost.training.trainer import Material, fit_model
 
+# It must know all kinds of ground and crater, and it is made only once, so it gets five times a survey's examples.
 _PHOTOS = 100
 _PLANTED = 30_000
 

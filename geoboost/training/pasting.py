@@ -14,11 +14,12 @@ from geoboost.labels.scene import Scene, Tile, as_shape, within
 from geoboost.training.folds import Folds
 
 PASTED = 3500
-"""How many labels and pasted craters there are together."""
-_MOST_COPIES = 40
-_REACH_RADII = 2.2
-_MOST_TILES = 12
-_CONTRAST = (0.3, 1.1)
+"""How many labels and pasted craters there are together. Without pasting, a model from 80 labels is clearly worse."""
+_MOST_COPIES = 40  # of one label; more only repeat its grain
+_REACH_RADII = 2.2  # takes the thrown-out soil along
+_MOST_TILES = 12  # each is copied whole, so this bounds the memory
+_CONTRAST = (0.3, 1.1)  # mostly fainter, since people label the clear craters
+_RESIZED_SHARE = 0.07  # more odd sizes cost accuracy on the labelled ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +41,7 @@ class _Donor:
     excluded: int
 
 
-def paste_craters(
-    scenes: Sequence[Scene], folds: Folds, resized_share: float, random: np.random.Generator
-) -> list[PastedTile]:
+def paste_craters(scenes: Sequence[Scene], folds: Folds, random: np.random.Generator) -> list[PastedTile]:
     real = [pair for pair in zip(scenes, folds.crater_excluded, strict=True) if not pair[0].planted]
     donors = [donor for pair in real for donor in _donors(*pair)]
     if not donors:
@@ -63,7 +62,7 @@ def paste_craters(
             count = round(missing * areas[index] / areas[chosen].sum())
             scene, tile = hosts[index]
             drawn = random.integers(len(donors), size=count)
-            pasted_tiles.append(_fill_tile(scene, tile, [donors[i] for i in drawn], resized_share, random))
+            pasted_tiles.append(_fill_tile(scene, tile, [donors[i] for i in drawn], random))
     return [copy for copy in pasted_tiles if len(copy.circles)]
 
 
@@ -80,9 +79,7 @@ def _donors(scene: Scene, excluded: np.ndarray) -> list[_Donor]:
     ]
 
 
-def _fill_tile(
-    scene: Scene, tile: Tile, donors: list[_Donor], resized_share: float, random: np.random.Generator
-) -> PastedTile:
+def _fill_tile(scene: Scene, tile: Tile, donors: list[_Donor], random: np.random.Generator) -> PastedTile:
     base = tile.pyramid.base
     box = tile.box
     tries = 4
@@ -90,7 +87,7 @@ def _fill_tile(
     taken = np.zeros(base.values.shape, bool)
     sizes_m = np.array([donor.circle[2] for donor in donors]) * random.lognormal(0, 0.12, len(donors))
     # All sizes that are sought must be learnt, also those that no label has.
-    resized = random.random(len(donors)) < resized_share
+    resized = random.random(len(donors)) < _RESIZED_SHARE
     sizes_m[resized] = random.choice(scene.levels_m, resized.sum()) * random.uniform(0.9, 1.1, resized.sum())
     sizes_m = sizes_m.clip(scene.levels_m[0] / LEVEL_REACH, scene.levels_m[-1] * LEVEL_REACH).repeat(tries)
     places = np.column_stack([random.uniform((box.left, box.top), (box.right, box.bottom), (len(sizes_m), 2)), sizes_m])

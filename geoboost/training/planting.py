@@ -17,14 +17,14 @@ from geoboost.simulator.planting import Film, plant_craters
 from geoboost.threads import ordered_map
 
 _ROOM_DIAMETERS = 9.0  # the ground for each crater, in squares of its diameter
-_MOST_COPIES = 8
-_IN_CLUSTERS = 0.18
+_MOST_COPIES = 8  # of one photo; beyond that, the trees learn its ground by heart
+_IN_CLUSTERS = 0.18  # of the impacts; about a third of the craters then touch another, as in a carpet
 _CLUSTER_SIZES = (2, 6)
 _CLOSEST = 0.38  # of the sum of two diameters; any closer, and one crater wipes out the other
-_ANY_SIZE = 0.35
-_SIZE_SPREAD = 0.35
-_CLEAR = 0.78
-_LEARNT_RADII = 4.0
+_ANY_SIZE = 0.35  # the share that is spread evenly over the range, so that every level has examples
+_SIZE_SPREAD = 0.35  # of the logarithm of the others' diameters: several calibres, and soft and hard ground
+_CLEAR = 0.78  # without labels, fainter examples teach that any speck is a crater
+_LEARNT_RADII = 4.0  # a patch reaches 2.6 radii, so peaks this far out still see the crater
 _CRATER_WEIGHT = 0.3  # real craters teach more
 
 

@@ -11,6 +11,8 @@ from geoboost.training.folds import allowed
 
 Held = int | None
 """The fold that a model has not seen; None for the final model."""
+CASCADE_ERROR = (0.05, 0.15)
+"""How far off a peak typically is: in diameters, and in octaves of size."""
 
 
 @dataclass(frozen=True, eq=False)

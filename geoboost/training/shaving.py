@@ -15,13 +15,13 @@ from geoboost.training.samples import Rows, jittered
 
 GENTLE = Settings(trees=120, depth=2, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=4000)
 """Too weak to learn the wrong labels, so that their weights keep growing."""
-_SHARES = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26)
+_SHARES = (0.0, 0.02, 0.05, 0.09, 0.13, 0.17, 0.21, 0.26)  # if over a quarter are wrong, no ranking finds them
 # Of a dropped label, in missed craters: the later stages have one example less. Dropping the last of the wrong labels
 # gains about 0.25 each, so a price near that leaves it to chance whether they go.
 _PRICE = 0.15
-_LABEL_ROWS = 3000
-_LOOK_ALIKES_PER_LABEL = 4
-_PLAIN_GROUND = 3000
+_LABEL_ROWS = 3000  # few labels get shifted copies up to this, which steadies their hardness
+_LOOK_ALIKES_PER_LABEL = 4  # with many more, every faint crater would be hard
+_PLAIN_GROUND = 3000  # as many as the labels' rows, so that both kinds of error count alike
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,13 +24,17 @@ from geoboost.training.folds import Folds
 from geoboost.training.pasting import paste_craters
 from geoboost.training.samples import Held, Rows, fit_forests
 
+# A tree sees an eighth of the features and a sample of the rows. That is faster, and keeps it from learning noise.
+# The prefilter takes larger steps, because its first trees must already sort out most peaks.
 PREFILTER = Settings(trees=300, depth=4, shrinkage=0.2, feature_share=0.125, l2=5.0, split_rows=8000)
 CLASSIFIER = Settings(trees=400, depth=4, shrinkage=0.13, feature_share=0.125, l2=5.0, split_rows=5000)
 SIZER = Settings("squared", trees=150, depth=4, shrinkage=0.1, feature_share=0.125, l2=20.0, split_rows=3000)
 STEPS = 4
-_EARLY_TREES = 40
+"""How often `Fitting.run` reports progress."""
+_EARLY_TREES = 40  # they cost a tenth of a texture vector
 _SHARES = (0.2, 0.06)  # of the peaks on background, what passes those trees, and what passes all
-_MOST_WIDENING = 4
+_MOST_WIDENING = 4  # faint craters need it: with a third of the candidates, average precision falls by 0.01 or more
+_LOST_CRATERS = 0.01  # the share that a gate may cost
 _BATCH = 4096
 
 
@@ -58,8 +62,7 @@ class Fitting:
 
     def run(self, step_done: Callable[[], None]) -> Fitted:
         random = np.random.default_rng(self.seed)
-        resized_share = 0.07 if self.final else 0.15  # odd sizes cost the final model accuracy on the labelled ones
-        pasted_tiles = paste_craters(self.scenes, self.folds, resized_share, random)
+        pasted_tiles = paste_craters(self.scenes, self.folds, random)
         examples = Examples(self.scenes, self.folds, pasted_tiles, random)
         cascades = fit_cascades(self.scenes, examples.pasted_tiles, self.folds, self.models, self.seed, self.jobs)
         step_done()
@@ -102,9 +105,7 @@ class Fitting:
         chosen = gauges(self.scenes, list(map(len, backgrounds)))
         background = np.concatenate(list(itertools.compress(backgrounds, chosen)))
         craters = np.concatenate([_best_of_each_label(*own) for own in each])
-        gates = [
-            _gate(background[:, i], craters[:, i], share * self.folds.looseness) for i, share in enumerate(_SHARES)
-        ]
+        gates = [_gate(background[:, i], craters[:, i], share) for i, share in enumerate(_SHARES)]
         candidates = []
         for scene, circles, scores in each:
             passed = (scores > gates).all(axis=1)
@@ -174,7 +175,7 @@ def _best_of_each_label(scene: Scene, circles: np.ndarray, scores: np.ndarray) -
 def _gate(background: np.ndarray, craters: np.ndarray, share: float) -> float:
     """Lets `share` of the background through, or more if held-out craters would otherwise be lost."""
     loosest, tightest = np.quantile(background, [max(1 - _MOST_WIDENING * share, 0), 1 - share])
-    return float(np.clip(np.quantile(craters, 0.01) if len(craters) else loosest, loosest, tightest))
+    return float(np.clip(np.quantile(craters, _LOST_CRATERS) if len(craters) else loosest, loosest, tightest))
 
 
 def _by_fold(forests: dict[Held, Forest], fold: np.ndarray, vectors: np.ndarray) -> np.ndarray:

@@ -31,10 +31,11 @@ from geoboost.training.starter import load_starter
 from geoboost.training.unlabelled import shave_negatives, starter_craters, with_craters_marked, with_likely_craters
 
 PLANTED = 6000
-_LEAST_GROUND_M2 = 2e6
+"""Enough for a hundred of each size and kind. The time of a training grows with it."""
+_LEAST_GROUND_M2 = 2e6  # a few km² hold most kinds of look-alike
 _FAINT = 0.3  # only labels can keep such faint craters from becoming false alarms
-_LEAST_PLANTED = 120
-_AS_GOOD_AS_PLANTED = 110  # labels
+_LEAST_PLANTED = 120  # so that sizes which no label has are still learnt
+_AS_GOOD_AS_PLANTED = 110  # with so many labels, half as many craters are planted
 _PLANTED_CUT = 0.3  # under the best for F1, since a missed crater costs more than one more to review
 _RECALL_CUTS = (0.0, 0.01, 0.02, 0.05, *np.linspace(0.1, 0.9, 9).round(1).tolist(), 0.95, 0.99)
 _SPARED = 0.1  # the first detector's probability from which unlabelled ground is no negative

@@ -16,8 +16,10 @@ from geoboost.detection.context import RaidContext
 from geoboost.detection.model import Model
 from geoboost.labels.photo_labels import PhotoLabels, Role, closest
 from geoboost.labels.scene import Scene, as_shape, within
-from geoboost.training.samples import jittered
+from geoboost.training.folds import FOLDS
+from geoboost.training.samples import CASCADE_ERROR, jittered
 
+# The starter's probabilities. A false example costs more than a lost one, and a lost negative costs nearly nothing.
 _SURE = 0.4
 _LIKELY = 0.2
 _IN_DOUBT = 0.02
@@ -25,9 +27,9 @@ _IN_DOUBT = 0.02
 # On quiet ground its best detections are false, and are the very look-alikes that must be learnt.
 _LONE_PER_KM2 = 1.5
 _COMPANIONS = 20.0
-_SHAVED_PER_KM2 = 14
+_SHAVED_PER_KM2 = 14  # about the craters that the starter misses in a raid; on quiet ground, few enough to spare
+# Too weak to learn the real craters as negatives, so that their weights keep growing.
 _GENTLE = Settings(trees=300, depth=3, shrinkage=0.1, feature_share=0.125, l2=5.0, split_rows=5000)
-_FOLDS = 3
 
 
 def starter_craters(starter: Model, scene: Scene) -> np.ndarray:
@@ -61,16 +63,18 @@ def shave_negatives(
     """The scenes with the hardest of the starter's remaining candidates made neutral."""
     negatives = [own[scene.is_background(own[:, :3]), :3] for scene, own in zip(scenes, found, strict=True)]
     count = sum(map(len, negatives))
-    if count < 10 * _FOLDS:
+    if count < 10 * FOLDS:
         return list(scenes)
     random = np.random.default_rng(seed)
-    circles = negatives + [jittered(scene.labels.craters.circles, random, 0.05, 0.15) for scene in (*scenes, *planted)]
+    circles = negatives + [
+        jittered(scene.labels.craters.circles, random, *CASCADE_ERROR) for scene in (*scenes, *planted)
+    ]
     homes = [*scenes, *scenes, *planted]
     vectors = np.vstack([scene.vectors(own, sunlit=False) for scene, own in zip(homes, circles, strict=True)])
     crater = np.arange(len(vectors)) >= count
     samples = Samples(crater.astype(int), protected=crater)
     binned = bin_features(vectors, 32)
-    fold_of = assign_folds(samples, _FOLDS, seed)
+    fold_of = assign_folds(samples, FOLDS, seed)
     unshaved = cross_validate(binned, samples, replace(_GENTLE, seed=seed), fold_of, jobs)
     # No held-out error can choose this share, as it would count every real crater that is found as a mistake.
     area_km2 = sum(scene.coverage.area for scene, own in zip(scenes, negatives, strict=True) if len(own)) / 1e6
