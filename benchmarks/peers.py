@@ -1,4 +1,4 @@
-"""Running the two peer detectors where they lie, in the Python that has their packages."""
+"""Running the peer detectors where they lie, in the Python that has their packages."""
 
 import argparse
 import json
@@ -7,13 +7,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-PEERS = ("unet", "classic")
+PEERS = ("resnet", "unet", "classic")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, default=PEERS) -> None:
     parser.add_argument("shared", type=Path, nargs="?", help="the folder with data/, peers/ and score.py")
-    parser.add_argument("--peer-python", default=sys.executable, help="a Python with torch and scikit-image")
-    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--peer-python", default=sys.executable, help="a Python with the peers' packages")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=default)
 
 
 def run_peer(arguments, peer: str, labels: Path, searches: list[tuple[Path, Path]], threads: int = 1):

@@ -63,7 +63,7 @@ def resampled_average_precision(truth_path: Path, found_path: Path) -> np.ndarra
     found = found[found.diameter_m.between(*SCORED_M)]
     craters, detections = (np.column_stack([frame.get_coordinates(), frame.diameter_m]) for frame in (truth, found))
     claims = match(detections, craters)
-    scored = truth.diameter_m.between(*SCORED_M).to_numpy()
+    scored = (truth.diameter_m.between(*SCORED_M) & truth.get("sure", True)).to_numpy()
     counts = (claims < 0) | scored[claims]
     places = np.where(claims[:, None] >= 0, craters[claims], detections)[counts]  # a hit goes with its crater
     hits = claims[counts] >= 0

@@ -1,4 +1,4 @@
-"""The detector's speed beside both peers at equal threads, and on full scans."""
+"""The detector's speed beside the peers at equal threads, and on full scans."""
 
 import argparse
 import tempfile
@@ -13,7 +13,7 @@ from benchmarks.frames import decode_only, write_scan
 from benchmarks.measure import best_seconds, in_fresh_process, own_peak_mb, seconds
 from benchmarks.sets import LOWEST_PROBABILITY, SCAN_PX, interval, simulated_set
 
-_SEARCHES = {"geoboost": 9, "unet": 9, "classic": 1}
+_SEARCHES = {"geoboost": 9, "unet": 9, "resnet": 3, "classic": 1}
 
 
 def megapixels(folder: Path) -> float:
@@ -29,15 +29,20 @@ def resampled_median(values) -> np.ndarray:
 
 
 def measure_beside_peers(arguments, folder: Path, scratch: Path) -> None:
-    """Files in, a GeoPackage out, in a warm process: each detector's first search is not counted."""
+    """Files in, a new GeoPackage out, in a warm process: each detector's first search is not counted."""
     labels = folder / "train/craters.gpkg"
     test = folder / "test"
     model = scratch / "model"
     threads = arguments.threads
     training_s = seconds(geoboost.train, labels.parent, labels, model, jobs=threads, overwrite=True)
-    options = {"min_probability": LOWEST_PROBABILITY, "jobs": threads, "overwrite": True}
-    searches_s = [seconds(geoboost.detect, test, model, scratch / "found.gpkg", **options) for _ in range(10)]
-    figures = {"geoboost": (training_s, megapixels(test) / np.array(searches_s[1:]))}
+
+    def our_rates(outputs: list[Path]) -> np.ndarray:
+        options = {"min_probability": LOWEST_PROBABILITY, "jobs": threads, "overwrite": True}
+        return megapixels(test) / np.array([seconds(geoboost.detect, test, model, own, **options) for own in outputs])
+
+    outputs = [scratch / f"found-{number}.gpkg" for number in range(1 + _SEARCHES["geoboost"])]
+    figures = {"geoboost": (training_s, our_rates(outputs)[1:])}
+    print(f"Over an earlier result, whose ids it keeps, geoboost reaches {np.median(our_rates(outputs)):.2f} Mpx/s.\n")
     for peer in arguments.peers if arguments.shared else ():
         searches = [(test, scratch / f"{peer}-{number}.gpkg") for number in range(1 + _SEARCHES[peer])]
         training_s, rates = peers.run_peer(arguments, peer, labels, searches, threads)
@@ -72,7 +77,7 @@ def measure_scans(model: Path, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    peers.add_arguments(parser)
+    peers.add_arguments(parser, default=["unet"])
     parser.add_argument("--threads", type=int, default=1, help="for every detector alike")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:

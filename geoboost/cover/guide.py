@@ -22,8 +22,8 @@ from geoboost.geo.vectors.areas import repaired
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
 
-_MOST_TEACHING_PHOTOS = 12
-_TEACHING_PIXEL_M = 1.0
+_MOST_TEACHING_PHOTOS = 12  # each is read once more, so this bounds the time
+_TEACHING_PIXEL_M = 1.0  # twice as fine as the textures need
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from geoboost.geo.cover_classes import Cover, is_too_coarse
 from geoboost.geo.photos.cutout import Cutout
 from geoboost.threads import ordered_map
 
-_VOTERS_A_BLOCK = 1500
+_VOTERS_A_BLOCK = 1500  # neighbouring textures overlap, so more votes add nothing
 # How the votes of positives scatter, and how much more on little ground:
 _VOTE_SPREAD = 0.05
 _VOTE_SPREAD_A_KM2 = 0.03

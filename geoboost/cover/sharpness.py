@@ -9,11 +9,11 @@ import numpy as np
 
 from geoboost.features.windows import Grey
 
-_PATCH_PX = 128
-_PATCH_PIXEL_M = 1.0
-_MOST_PATCHES = 16
-_HALVINGS = 3
-_STEEPEST = 0.01
+_PATCH_PX = 128  # 16 pixels are left after the last halving
+_PATCH_PIXEL_M = 1.0  # finer blur hides no crater of 5 m
+_MOST_PATCHES = 16  # enough for a quantile, at the same cost on any photo
+_HALVINGS = 3  # up to a blur of 4 m, beyond which no bomb crater shows
+_STEEPEST = 0.01  # the share of the pixels that lie on real edges; the rest is grain
 _SETTLED = 0.75  # of the slopes before and after a halving: 0.5 for a blur of many pixels, and 1 for none
 _BLURS_A_CRATER = 8.7  # a photo that was enlarged from pixels of 5 m then shows craters from about 12 m
 _SHARPER_PATCHES = 0.3  # smooth ground looks blurred, so the sharper patches decide

@@ -15,17 +15,18 @@ from geoboost.compiled import kernel
 from geoboost.features.windows import Grey
 
 CELL_M = 8.0
+"""About one tree or house."""
 STRIDE = 2
 """Textures are taken at every second cell, since their windows are much wider than that."""
-_CELL_PX = 4
-_BANDS = 4
-_GRADIENT_BANDS = 3
+_CELL_PX = 4  # 2 m a pixel, which nearly every photo has
+_BANDS = 4  # detail of 2 to 16 m: from a crown to a row of houses
+_GRADIENT_BANDS = 3  # the coarsest band has less than a pixel for each cell
 # The standard deviations of the windows, in strides:
 _NEAR = 0.6
 _AROUND = 1.7
 _FAR = 7.0
-_BLOCK_STRIDES = 256
-_HALO_STRIDES = 16
+_BLOCK_STRIDES = 256  # 4 km, which bounds the memory
+_HALO_STRIDES = 16  # the reach of the widest window
 _FAINTEST = 1e-7  # variance, in a grey that runs from 0 to 1
 
 

@@ -12,9 +12,10 @@ from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Box
 
 DEPTH = 3
+"""The kernel asks all questions of a tree, so one more level would double its time."""
 _STEPS_PER_UNIT = 256  # scores are 16-bit integers, of which a processor handles twice as many at once as of floats
 _REJECTED = -32768
-_VECTOR = 128
+_VECTOR = 128  # pixels in one unrolled step of the widest processors
 _RUN = 512  # pixels whose channels fit into the fastest cache together
 
 

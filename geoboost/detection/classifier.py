@@ -14,7 +14,7 @@ from geoboost.features.texture import texture_vectors
 from geoboost.threads import ordered_map
 
 APPEARANCE_TERMS = 6
-_BATCH = 512
+_BATCH = 512  # patches and their vectors then stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)

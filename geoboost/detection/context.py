@@ -11,17 +11,17 @@ from geoboost.detection.neighbours import best_first, craters_nearby, leaders, n
 OWN_TERMS = 3
 CONTEXT_TERMS = 5
 _HOPELESS = -6.0  # log-odds from which no neighbour lifts a candidate to any useful probability
-_NEIGHBOUR_DIAMETERS = (3, 10)
+_NEIGHBOUR_DIAMETERS = (3, 10)  # the next bomb of a stick, and the stick as a whole
 _STICK_DIAMETERS = (4, 12)  # from a bomb to the next of its stick, and to those of other aircraft
-_STICK_SHARES = (0.43, 0.57)
-_RAID_DIAMETERS = 16
+_STICK_SHARES = (0.43, 0.57)  # of a crater's companions, at those two distances
+_RAID_DIAMETERS = 16  # about 150 m, the length of a stick
 _HALF_A_RAID = 4.0  # with so many likely craters within that reach, each counts half
 _SIZE_SPREAD = 0.3  # of the logarithm of the diameters in one raid
 _OTHER_SIZES = 0.14  # what a crater of quite another size counts for
-_WITNESSES = 40
+_WITNESSES = 40  # in a carpet, further ones no longer change the odds
 _LEAST_WITNESS = -9.0  # under this log likelihood ratio, a candidate stays unlikely even in a carpet of craters
-_FIRST_GUESS_PER_KM2 = 30.0
-_ROUNDS = 8
+_FIRST_GUESS_PER_KM2 = 30.0  # that of a faint raid
+_ROUNDS = 8  # each lets the evidence of a raid spread by one neighbour
 
 
 class Spots(NamedTuple):

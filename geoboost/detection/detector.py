@@ -25,7 +25,7 @@ from geoboost.geo.photos.cutout import Cutout
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
 
-_MOST_TRIAL_WINDOWS = 9
+_MOST_TRIAL_WINDOWS = 9  # so that telling a negative takes no longer on a mosaic than on a frame
 
 
 @one_opencv_thread

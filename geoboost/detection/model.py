@@ -16,7 +16,7 @@ from geoboost.wording import counted
 
 LEAST_CRATER_PX = 4.0
 """No crater is learnt or sought that is narrower than this."""
-_SURE_CRATER_PX = 5.0
+_SURE_CRATER_PX = 5.0  # bowl, rim and ground each need a pixel of their own
 MOST_SIZE_RATIO = 50.0
 """Of the largest diameter to the smallest."""
 LEVELS_PER_OCTAVE = 2

@@ -133,7 +133,6 @@ def _read_cascade(archive: zipfile.ZipFile, header: dict[str, Any]) -> cascade.C
     _require(
         trees[-1] == len(forest) and (np.diff(trees, prepend=0) >= 0).all(), "the cascade's gates are out of order"
     )
-    header["scale"].setdefault("levels_per_octave", 3)  # TEMP
     return cascade.Cascade(forest, trees, _numbers(header["gate_scores"], gates))
 
 

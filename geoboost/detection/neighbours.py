@@ -7,8 +7,8 @@ from geoboost.compiled import kernel
 from geoboost.geo.circles import same_crater
 from geoboost.threads import thread_count
 
-_RIVALS = 10
-_NEIGHBOURS = 16
+_RIVALS = 10  # one crater gives a few peaks on each of up to three levels
+_NEIGHBOURS = 16  # their count enters as a logarithm, so more hardly change it
 _SIZE_TOLERANCE = np.log2(1.05)  # one crater also shows on the level that is exactly an octave away
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from geoboost.geo import View, write_view_raster
 
-_BLOCK_PX = 1024
-_FRACTION_BITS = 4
+_BLOCK_PX = 1024  # bounds the memory
+_FRACTION_BITS = 4  # OpenCV draws to a sixteenth of a pixel
 
 
 def write_probability_map(view: View, craters: np.ndarray, path: Path, metadata: Mapping[str, Any]) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from geoboost.detection.neighbours import nearest
 
-_CELL_M = 400.0
+_CELL_M = 400.0  # votes are summed in cells, so that the time does not grow with their square
 _REACH_M = 1200.0  # a frame has one sun, but a mosaic has one for each sortie
-_CELLS_HEARD = 64
+_CELLS_HEARD = 64  # a disc of 1.5 times the reach, where a vote has faded to a sixth
 
 
 def estimate_light(circles: np.ndarray, own: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,10 +9,12 @@ import numpy as np
 from geoboost.compiled import inlined, kernel
 
 CRATER_PX = 6
+"""With 5, a third fewer pixels are searched, but average precision falls by about 0.007."""
 REACH_PX = 9
 """How far from a pixel its channels look."""
 BLOCK_HEIGHT = 64
 BLOCK_WIDTH = 128
+"""A block's planes then about fit into a core's own cache. Smaller blocks spend more on their margins."""
 CHANNEL_COUNT = 38
 
 # Fixed strides turn every neighbour into a constant offset, which is what lets the compiler use vector instructions.
@@ -25,7 +27,7 @@ _BLUR1 = _PLANE
 _BLUR2 = 2 * _PLANE
 _BLUR3 = 3 * _PLANE
 _FLAT = np.float32(1e-3)  # of the photo's range of grey: below this, contrast is not amplified any further
-_STEPS_PER_UNIT = np.float32(2048)
+_STEPS_PER_UNIT = np.float32(2048)  # 16 bits then hold up to 16 times the local contrast
 
 f32 = np.float32
 Ring = tuple[f32, f32, f32, f32, f32, f32, f32, f32]

@@ -12,6 +12,7 @@ from geoboost.features.pyramid import Pyramid
 from geoboost.features.raster import Box, Raster
 
 WINDOW_PX = 1024
+"""Large enough that the halo costs little, and small enough that a frame gives each thread some work."""
 _HALO_DIAMETERS = 3.0  # the channels look 1.8 diameters out, and the halvings beneath them blur a little further
 _NEAR_ENOUGH = 0.9  # pixels this close to the wanted size are used as they are, since resampling blurs
 

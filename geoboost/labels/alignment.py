@@ -15,10 +15,10 @@ from geoboost.features.windows import Grey, read_pyramid
 
 REACH_M = 70.0
 """The furthest that a catalogue may lie off."""
-_LEAST_LABELS = 8
-_MOST_STACKED = 80
-_SMALLEST_GROUP_M = 200.0
-_VOTERS = 10
+_LEAST_LABELS = 8  # fewer cannot stand out of the stack's noise
+_MOST_STACKED = 80  # more only take longer
+_SMALLEST_GROUP_M = 200.0  # within this, a georeferencing's error hardly changes
+_VOTERS = 10  # near enough to share a shift, and enough to outvote chance
 _DRIFT_M = 20.0  # how far half of a group may lie from the whole
 _LEAD = 1.4  # of the highest hill over the next
 _CLEAR = 7.0  # in standard deviations of the stack

@@ -14,10 +14,11 @@ from geoboost.labels.sizing import apparent_size_ratio
 from geoboost.labels.table import LabelTable
 
 LEAST_LABELS = 10
+"""Three for each fold to hold out. With fewer, precision and recall say nothing."""
 _LEAST_GROUND_CRATERS = 40  # the labelled ground must have room for so many
-_USELESS_F1 = 0.2
-_WEAK_F1 = 0.5
-_LEAST_LOOK_ALIKES = 10
+_USELESS_F1 = 0.2  # most detections and most labels then disagree
+_WEAK_F1 = 0.5  # half of them do
+_LEAST_LOOK_ALIKES = 10  # as for labels
 _TOO_LITTLE_GROUND = (
     "There is too little ground, or too little to see on it, to learn what is not a crater. "
     "Give more photos, or a model. Draw any labelled area around whole groups of craters, with trees and houses too."

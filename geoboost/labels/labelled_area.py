@@ -10,13 +10,13 @@ from geoboost.labels.alignment import align_by_detections
 from geoboost.labels.photo_labels import Role, closest
 from geoboost.labels.scene import Scene, within
 
-_NEAR_LABELS_M = 120.0
-_MANY_LABELS = 120
-_LIKELY = 0.3
-_CLEAR = 0.8
-_WITNESSES = 7
-_UNLABELLED_WITNESSES = 5
-_CELL_M = 40.0
+_NEAR_LABELS_M = 120.0  # about what is on the screen around a click
+_MANY_LABELS = 120  # whoever clicked so many has worked through the ground
+_LIKELY = 0.3  # about the usual cut
+_CLEAR = 0.8  # nobody who looked there would have missed it
+_WITNESSES = 7  # the nearest labels and clear craters, which vote on a cell
+_UNLABELLED_WITNESSES = 5  # more than a careless labeller leaves out
+_CELL_M = 40.0  # a few craters wide
 
 
 def near_labels(scene: Scene, label_count: int) -> Scene:

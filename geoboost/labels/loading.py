@@ -25,9 +25,9 @@ MOST_PIXELS = 48_000_000
 """At the model's resolution. Of more labelled ground than this, the windows with the most labels are used."""
 SAMPLED_SQUARES = 320_000
 """The ground without labels that is learnt from, in squares of the smallest crater: 8 km² at 5 m."""
-_SLIVER = 0.02
-_SMALLEST_WINDOW_PX = 256
-_LARGEST_WINDOW_DIAMETERS = 110
+_SLIVER = 0.02  # of a whole window; less ground is not worth a pyramid
+_SMALLEST_WINDOW_PX = 256  # or the halo outweighs the window
+_LARGEST_WINDOW_DIAMETERS = 110  # so that the sample is many pieces of ground, and not a few
 _log = logging.getLogger("geoboost")
 
 Look = Callable[[Photo], tuple[View, shapely.Geometry]]

@@ -8,8 +8,8 @@ import numpy as np
 
 from geoboost.geo import Photo
 
-_PHOTOS = 16
-_MOST_SORTIES = 100
+_PHOTOS = 16  # each is decoded whole, so this bounds the time
+_MOST_SORTIES = 100  # each needs a photo, since its film and light are its own
 
 
 def sample_photos(photos: Sequence[Photo], days: Mapping[str, date | None]) -> list[Photo]:

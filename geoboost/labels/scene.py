@@ -16,7 +16,7 @@ from geoboost.geo import Photo, View
 from geoboost.geo.photos.georeferencing import Placement
 from geoboost.labels.photo_labels import PhotoLabels, Role, closest
 
-_FILLER_WEIGHT = 0.15
+_FILLER_WEIGHT = 0.15  # the user's own look-alikes are the ones that the model will meet
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Crater sizes: the range that a model is to cover, and the diameters of labels that are bare points."""
 
+import logging
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,15 +16,17 @@ from geoboost.labels.scene import Scene
 
 _FINEST_CRATER_PX = 10  # the smallest crater is looked at with no more pixels than this
 BOMB_CRATERS_M = (5.0, 30.0)
+"""From a 100 lb bomb to the heaviest."""
 TYPICAL_M = 9.5
 """Of a bomb crater: about that of a 500 lb bomb in soft ground."""
 TRIED_M = (3.0, 50.0)
 """The diameters tried for bare points, unless the user gives a range."""
-_LARGEST_USUAL_M = 200.0
-_STEPS_PER_OCTAVE = 8
+_LARGEST_USUAL_M = 200.0  # beyond it, the diameters are in another unit
+_STEPS_PER_OCTAVE = 8  # 9 % apart, finer than people draw
+# Edges that run along the rim tell most.
 _RIM_WEIGHTS = {"edge_r0.99_mean": 1.0, "circling_r0.99_mean": 2.0, "rim_slope_median": 0.5}
 _RIM = np.array([_RIM_WEIGHTS.get(name, 0) for name in FEATURE_NAMES])
-_LOG_ODDS_PER_UNIT = 4.0
+_LOG_ODDS_PER_UNIT = 4.0  # how far a crater's own rim outweighs the size of the others
 
 
 def choose_scale(diameters_m: np.ndarray, wanted_m: tuple[float, float] | None, photo_pixel_m: float) -> Scale:
@@ -41,6 +44,11 @@ def choose_scale(diameters_m: np.ndarray, wanted_m: tuple[float, float] | None, 
             f"The photos are too coarse: at {photo_pixel_m:.3g} m a pixel they show craters from {least_m:.3g} m, "
             f"and those sought measure {smallest_m:.3g} to {largest_m:.3g} m. "
             "Check that the diameters are in metres, or use finer scans."
+        )
+    if wanted_m is not None and smallest_m < least_m:
+        logging.getLogger("geoboost").warning(
+            f"At {photo_pixel_m:.3g} m a pixel the photos show craters only from {least_m:.3g} m. "
+            f"Smaller ones, down to the {smallest_m:.3g} m that you asked for, are not sought."
         )
     smallest_m = max(smallest_m, least_m)
     if wanted_m is None:

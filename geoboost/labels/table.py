@@ -14,7 +14,7 @@ from geoboost.labels.photo_labels import PhotoLabels, Role, closest
 from geoboost.labels.scene import PhotoMetres
 from geoboost.labels.sizing import TYPICAL_M
 
-_USUAL_VOTES = 3
+_USUAL_VOTES = 3  # outvoted from four labels on
 _ROLES = {"crater": Role.CRATER, "not_crater": Role.REJECTED, "unsure": Role.NEUTRAL}
 
 

@@ -16,6 +16,7 @@ from geoboost.wording import some
 _STATE = ".survey"
 RECORD = f"{_STATE}/request.json"
 """The request that a folder's results answer. Without it, `run` does not replace them unasked."""
+_NOT_GIVEN = ("None", "False")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,11 @@ class ResultFolder:
 
     def _check_same(self, earlier: Request, request: Request) -> None:
         remedy = "Add --overwrite to replace it, or choose another folder."
-        if changed := [name for name, value in request.settings.items() if earlier.settings.get(name, "None") != value]:
+        # An option that the earlier release did not have was not given then.
+        was_as_now = {
+            name: (earlier.settings[name],) if name in earlier.settings else _NOT_GIVEN for name in request.settings
+        }
+        if changed := [name for name, value in request.settings.items() if value not in was_as_now[name]]:
             raise OutputError(f"{self.path} holds a result made with another {', '.join(changed)}. {remedy}")
         if dropped := sorted(set(earlier.photos) - set(request.photos)):
             raise OutputError(f"{self.path} holds a result that also has the photos {some(dropped)}. {remedy}")

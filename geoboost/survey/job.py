@@ -16,12 +16,13 @@ from geoboost.progress import Progress
 from geoboost.registration.alignment import align
 from geoboost.registration.links import Matcher
 from geoboost.survey.layers import assemble
-from geoboost.survey.plan import Plan, require_one, some, with_cover
+from geoboost.survey.plan import Plan, require_one, with_cover
 from geoboost.survey.raw_scans import placed_paths, with_scans_placed
 from geoboost.survey.result import Survey
 from geoboost.survey.search import LOWEST_PROBABILITY, Outcome, PhotoTask
 from geoboost.survey.store import Store
 from geoboost.survey.workers import Workers, search_all
+from geoboost.wording import some
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from geoboost.survey.overlap import overlap
 from geoboost.survey.plan import Entry, Plan
 from geoboost.survey.result import Survey
 
-_CORRECTIONS_A_SIDE = 7
+_CORRECTIONS_A_SIDE = 7  # a correction is smooth, so few points give it back
 
 
 def assemble(
@@ -138,10 +138,10 @@ def _corrections(aligned: Sequence[Aligned], crs: Any) -> gpd.GeoDataFrame | Non
     names = []
     lines = []
     for item in aligned:
-        photo, correct = item.photo, item.position.correct
-        if correct or photo.in_gis is not photo.placement:
+        photo = item.photo
+        if item.position.correct or photo.in_gis is not photo.placement:
             pixels = lattice((0, 0, *photo.shape[::-1]), _CORRECTIONS_A_SIDE)
             drawn, own = (placement.points_on_ground(pixels, crs) for placement in (photo.in_gis, photo.placement))
-            lines += list(shapely.linestrings(np.stack([drawn, correct(own) if correct else own], axis=1)))
+            lines += list(shapely.linestrings(np.stack([drawn, item.position.corrected(own)], axis=1)))
             names += [photo.name] * len(pixels)
     return gpd.GeoDataFrame({"photo": names}, geometry=lines, crs=crs) if lines else None

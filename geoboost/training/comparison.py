@@ -21,8 +21,8 @@ from geoboost.training.samples import Rows
 from geoboost.training.shaving import LabelSamples, label_samples, shave_labels
 from geoboost.training.stages import CLASSIFIER
 
-_FOLDS = 5
-_MOST_LABELS = 1000
+_FOLDS = 5  # more than in training, for a spread between them
+_MOST_LABELS = 1000  # scikit-learn's trees are slow
 NAMES = (*LEARNERS, "bagging", "random-forest")
 Scorer = Callable[[np.ndarray], np.ndarray]
 """From texture vectors to scores that are above 0 for a crater."""

@@ -18,10 +18,11 @@ from geoboost.geo.photos.view import robust_range
 from geoboost.simulator.cover_photos import CoverPhoto, cover_photo
 from geoboost.threads import ordered_map
 
-_PHOTOS = 1000
+_PHOTOS = 1000  # many photos with few rows each, since the rows of one photo are alike
 _PRINTS_A_PHOTO = 2
 _ROWS_A_PRINT = 120
-_PURE = 0.9
+_PURE = 0.9  # of one class; a mixed cell has no right answer
+# Strongly damped, since they must carry over to real film.
 _TREES = Settings("newton", trees=100, depth=4, shrinkage=0.2, feature_share=0.3, l2=30.0, split_rows=30_000)
 
 
@@ -41,8 +42,9 @@ class _Picture:
 
 
 @one_opencv_thread
-def make_cover(photos: int = _PHOTOS, seed: int = 0) -> CoverClassifier:
-    return fit_cover(ordered_map(lambda number: cover_photo(number, seed), range(photos), None), seed)
+def make_cover() -> CoverClassifier:
+    seed = 0
+    return fit_cover(ordered_map(lambda number: cover_photo(number, seed), range(_PHOTOS), None), seed)
 
 
 def fit_cover(photos: Iterable[CoverPhoto], seed: int, jobs: int | None = None) -> CoverClassifier:

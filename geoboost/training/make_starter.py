@@ -25,7 +25,8 @@ _PLANTED = 30_000
 
 
 @one_opencv_thread
-def make_starter(photos: int = _PHOTOS, craters: int = _PLANTED, seed: int = 0) -> Model:
+def make_starter(photos: int = _PHOTOS, craters: int = _PLANTED) -> Model:
+    seed = 0
     effort = Effort(seed, None, silent)
     scale = Scale(*BOMB_CRATERS_M, pixel_m=0.5)
     quiet = simulated_scenes(photos, scale, effort)

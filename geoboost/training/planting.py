@@ -18,7 +18,7 @@ from geoboost.threads import ordered_map
 
 _ROOM_DIAMETERS = 9.0  # the ground for each crater, in squares of its diameter
 _MOST_COPIES = 8  # of one photo; beyond that, the trees learn its ground by heart
-_IN_CLUSTERS = 0.18  # of the impacts; about a third of the craters then touch another, as in a carpet
+_IN_CLUSTERS = 0.18  # of the impacts; about two craters in five then lie close to another, as in a carpet
 _CLUSTER_SIZES = (2, 6)
 _CLOSEST = 0.38  # of the sum of two diameters; any closer, and one crater wipes out the other
 _ANY_SIZE = 0.35  # the share that is spread evenly over the range, so that every level has examples

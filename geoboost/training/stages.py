@@ -35,7 +35,7 @@ _EARLY_TREES = 40  # they cost a tenth of a texture vector
 _SHARES = (0.2, 0.06)  # of the peaks on background, what passes those trees, and what passes all
 _MOST_WIDENING = 4  # faint craters need it: with a third of the candidates, average precision falls by 0.01 or more
 _LOST_CRATERS = 0.01  # the share that a gate may cost
-_BATCH = 4096
+_BATCH = 4096  # peaks for one thread at a time
 
 
 @dataclass(frozen=True, eq=False)
