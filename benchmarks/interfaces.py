@@ -8,8 +8,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import geopandas as gpd
 import numpy as np
+import rasterio
 import shapely
 
 from benchmarks import measure
@@ -24,10 +26,13 @@ COMMANDS = (
     "--help",
     "demo -o demo --overwrite",
     "train photo.tif --labels labels.gpkg -o craters.model --overwrite",
+    "place scan.tif --reference photo.tif -o {fresh}",
+    "train photo.tif -o {fresh}.model",
     "detect photo.tif -m craters.model -o found.gpkg --overwrite",
     "risk catalogue.gpkg -o risk --overwrite",
     "run photo.tif -m craters.model -o {fresh}",
     "run photo.tif -o {fresh}",
+    "run scan.tif --reference photo.tif --site plot.gpkg -m craters.model -o {fresh}",
     "evaluate catalogue.gpkg --labels catalogue.gpkg",
     "compare photo.tif --labels labels.gpkg",
     "info photo.tif",
@@ -36,6 +41,7 @@ COMMANDS = (
 )
 FUNCTIONS = (
     "demo('demo', overwrite=True)",
+    "place('scan.tif', 'photo.tif', '{fresh}')",
     "train('photo.tif', 'labels.gpkg')",
     "detect('photo.tif', 'craters.model')",
     "risk_map('catalogue.gpkg')",
@@ -49,13 +55,16 @@ FUNCTIONS = (
     "RegularizedAdaBoost().fit(**numpy.load('table.npz'))",
 )
 TOOLS = (
+    "i.geoboost.place input=scan.tif reference=photo output=placed --overwrite",
     "i.geoboost.train input=photo training_points=labels save_model=grass.model --overwrite",
     "i.geoboost.detect input=photo load_model=craters.model output=found --overwrite",
+    "v.geoboost.review -n map=found",
     "g.region -a res=10; r.geoboost.risk input=found density=density zones=zones --overwrite",
 )
 IMPORTS = "r.in.gdal input=photo.tif output=photo; v.in.ogr input=labels.gpkg output=labels; g.region raster=photo"
 CALL = "import time, numpy; from geoboost import {}; t = time.perf_counter(); {}; print(time.perf_counter() - t)"
 OF_ONE_SIZE = ("--help", "demo", "load_model")
+PAGES = ("label", "review", "v.geoboost.review")
 WITHOUT_COMMAND = ("load_model", "extract_features", "RegularizedAdaBoost")
 SIZES = {"tiny": (100, 200), "large": (100_000, 20_000)}
 """The craters of the catalogue, and the rows of the table."""
@@ -73,12 +82,18 @@ class Interface:
     @property
     def title(self) -> str:
         title = {"command": "geoboost {}", "function": "geoboost.{}()", "tool": "{}"}[self.kind].format(self.name)
+        if self.name == "run" and "--reference" in self.line:
+            return f"{title}, raw scan and site"
+        if self.name == "train" and "labels" not in self.line:
+            return f"{title}, no labels"
         return f"{title}, no model" if self.name == "run" and "craters.model" not in self.line else title
 
     @property
     def repeats_kernels(self) -> bool:
         """Whether a cold run would only compile what other rows do."""
-        return self.name in ("run", "compare") if self.kind == "command" else self.name not in WITHOUT_COMMAND
+        if self.kind == "command":
+            return self.name in ("train", "run", "compare")
+        return self.name not in WITHOUT_COMMAND
 
     def run(self, folder: Path, environment: dict[str, str], cache: Path) -> measure.Usage:
         line = self.line.format(fresh=Path(tempfile.mkdtemp(dir=folder)) / "new")
@@ -86,13 +101,12 @@ class Interface:
         if self.kind == "function":
             usage = measure.run([sys.executable, "-c", CALL.format(self.name, line)], **where)
             return usage._replace(seconds=float(usage.output))
-        if self.kind == "tool":
-            return measure.run(["sh", "-ec", line], **where)
-        return measure.run([*measure.GEOBOOST, *line.split()], "http://" if "--no-browser" in line else "", **where)
+        command = ["sh", "-ec", line] if self.kind == "tool" else [*measure.GEOBOOST, *line.split()]
+        return measure.run(command, "http://" if self.name in PAGES else "", **where)
 
 
 def draw(folder: Path, size: str) -> None:
-    """A photo with its labels, a catalogue of craters, and a table to classify."""
+    """A photo with its labels and a plot, the same as a raw scan, a catalogue of craters, and a table to classify."""
     craters, rows = SIZES[size]
     ground = Landscape(seed=77)
     random = np.random.default_rng(0)
@@ -102,6 +116,10 @@ def draw(folder: Path, size: str) -> None:
         labels = draw_scan(ground, (0, 0), folder / "photo.tif", random)
         labels = labels.cx[: ground.origin[0] + SCAN_M / 2, : ground.origin[1] + SCAN_M / 2]
     labels.to_file(folder / "labels.gpkg")
+    plot = shapely.box(*np.add(ground.origin, 150), *np.add(ground.origin, 250))
+    gpd.GeoDataFrame(geometry=[plot], crs=labels.crs).to_file(folder / "plot.gpkg")
+    with rasterio.open(folder / "photo.tif") as photo:
+        cv2.imwrite(str(folder / "scan.tif"), np.rot90(photo.read(1)))
     side_m = 100 * craters**0.5
     points = shapely.points(clustered(craters, side_m, random))
     catalogue = gpd.GeoDataFrame({"diameter_m": np.full(craters, 9.0)}, geometry=points, crs=CRS)

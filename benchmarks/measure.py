@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -53,14 +54,16 @@ def _launch(until: str, *command: str) -> Usage:
         start = time.perf_counter()
         said = ""
         stopped = False
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, text=True)
+        streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": subprocess.PIPE}
+        process = subprocess.Popen(command, text=True, process_group=0, **streams)
         for line in process.stderr:
             said += line
             if stopped := bool(until) and until in line:
-                process.kill()
                 break
-        _, status, usage = os.wait4(process.pid, 0)
         elapsed_s = time.perf_counter() - start
+        if stopped:
+            os.killpg(process.pid, signal.SIGTERM)  # a GRASS tool passes it on to its server
+        _, status, usage = os.wait4(process.pid, 0)
         if status and not stopped:
             raise SystemExit(f"{' '.join(command)} failed:\n{said}")
         output.seek(0)

@@ -95,8 +95,8 @@ def test_a_wholly_masked_photo_has_no_coverage(tmp_path):
 @pytest.mark.parametrize("form", [stored(True, False, True), control_points(9)])
 def test_a_raster_on_the_view_lies_on_the_same_ground_and_is_no_photo(form, tmp_path):
     path = form(tmp_path, texture(), north_up())
-    view = open_photo(path).view(2)
-    write_view_raster(view, tmp_path / "score.tif", [(0, 0, np.ones((60, 128))), (60, 0, np.zeros((30, 128)))], 2)
+    view = open_photo(path).view(4)
+    write_view_raster(view, tmp_path / "score.tif", [(0, 0, np.ones((60, 128))), (60, 0, np.zeros((30, 128)))])
     with rasterio.open(tmp_path / "score.tif") as raster:
         np.testing.assert_array_equal(raster.read(1)[[0, 60, 99], 5], [1, 0, np.nan])
     corner = open_photo(tmp_path / "score.tif").placement.to_ground(10, 20, CRS)

@@ -1,13 +1,11 @@
 """Writing a raster that lies on a view's grid."""
 
-import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rasterio
-from affine import Affine
 from rasterio.control import GroundControlPoint
 from rasterio.windows import Window
 
@@ -23,17 +21,16 @@ def write_view_raster(
     view: View,
     path: str | Path,
     blocks: Iterable[tuple[int, int, np.ndarray]],
-    factor: int = 1,
     metadata: Mapping[str, Any] | None = None,
 ) -> None:
-    """A float32 GeoTIFF whose pixels are `factor` of the view's, from blocks (row, col, values) on that grid.
+    """A float32 GeoTIFF on the view's pixels, from blocks (row, col, values).
 
     NaN and whatever no block covers are nodata. Blocks may overhang the bottom and right edges.
     """
-    height, width = (math.ceil(side / factor) for side in view.shape)
+    height, width = view.shape
     profile = {"driver": "GTiff", "count": 1, "dtype": "float32", "nodata": np.nan, "height": height, "width": width}
     profile |= {"tiled": True, "compress": "deflate", "bigtiff": "if_safer"}
-    profile |= _georeferencing(view.placement.on_grid(Affine.scale(factor)), height, width)
+    profile |= _georeferencing(view.placement, height, width)
     with atomic(path) as temporary, small_gdal_cache, rasterio.Env():
         with rasterio.open(temporary, "w", **profile) as raster:
             raster.update_tags(**{RESULT_TAG: as_json(metadata or {})})
