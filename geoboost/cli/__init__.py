@@ -1,5 +1,7 @@
 """The `geoboost` command. Each module here is one command: parse, call `workflow`, print."""
 
+import atexit
+import gc
 from importlib import import_module
 
 import click
@@ -7,6 +9,7 @@ import click
 from geoboost import __version__
 
 COMMANDS = ("demo", "place", "label", "train", "detect", "risk", "run", "review", "evaluate", "compare", "info")
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class _Commands(click.Group):
@@ -24,3 +27,6 @@ def main() -> None:
 
     Lengths are metres on the ground. PHOTO is a file, a folder or a glob.
     """
+    # The libraries make very many objects as they load. Searching those for garbage takes a fifth of a short command.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
