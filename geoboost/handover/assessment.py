@@ -74,6 +74,17 @@ class Assessment:
     def is_draft(self) -> bool:
         return not all(judgement.is_final for judgement in self.judgements)
 
+    def next_steps(self, path: Path) -> str:
+        """What is left to do before a draft can be signed. `path` is the analyst's file."""
+        steps = []
+        if any(judgement.to_review for judgement in self.judgements):
+            steps.append("Review its findings.")
+        if not all(judgement.is_written for judgement in self.judgements):
+            steps.append(f"Write your conclusions in {path}.")
+        if any(judgement.is_outdated for judgement in self.judgements):
+            steps.append(f"The findings have changed. Read your text in {path} again, and change it or checked_on.")
+        return " ".join(steps)
+
 
 def read_text(folder: Path) -> dict[str, Any]:
     """The file's content, checked; nothing if there is no file yet."""

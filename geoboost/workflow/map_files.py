@@ -33,6 +33,4 @@ def write_figures(
         write_project(risk, staging, home, craters)
     progress("Writing the map", 2, 2)
     if report and assessment.is_draft:
-        logging.getLogger("geoboost").info(
-            f"The report is a draft. Review its findings, and fill in {home / ASSESSMENT_FILE}."
-        )
+        logging.getLogger("geoboost").info(f"The report is a draft. {assessment.next_steps(home / ASSESSMENT_FILE)}")
