@@ -2,14 +2,22 @@ import os
 
 import pytest
 
+from tests.grass.in_process import command_in_process
 from tests.grass.project import GRASS, Mapset, install_toolset
 
 
 @pytest.fixture(scope="session")
-def toolset(tmp_path_factory):
+def real_toolset(tmp_path_factory):
+    """The environment in which each tool starts the real command."""
     if GRASS is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("GRASS is not on PATH")
     return install_toolset(tmp_path_factory.mktemp("toolset"))
+
+
+@pytest.fixture(scope="session")
+def toolset(real_toolset, tmp_path_factory):
+    with command_in_process(tmp_path_factory.mktemp("command") / "geoboost", real_toolset["GEOBOOST"]) as command:
+        yield real_toolset | {"GEOBOOST": str(command)}
 
 
 @pytest.fixture(scope="session")

@@ -17,6 +17,7 @@ from tests.grass.maps import figures, leaving_only, raster, refusal, vector, ver
 from tests.grass.project import TOOLSET, Mapset
 from tests.grass.reviewing import reviewing
 from tests.registration.scenes import write_scan
+from tests.shortcuts import brief_report, report_without_maps, short_search, small_training
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -29,6 +30,8 @@ SESSION_REGION = "g.region -a raster=placed_3001,placed_3002 res=10"
 
 
 @pytest.fixture(scope="module")
+@small_training()
+@short_search()
 def job(toolset, tmp_path_factory, sample_tiles):
     """The session up to the report. The scans are turned, as real ones are."""
     assert {tool: len(own) for tool, own in EXAMPLES.items()} == {
@@ -66,6 +69,8 @@ def square(west, south):
     return shapely.box(west, south, west + 100, south + 100).exterior.coords[:-1]
 
 
+@short_search()
+@brief_report()
 def test_from_raw_scans_to_a_site_s_figures_as_with_the_command(job, sample_tiles):
     scans, reference = [job.cwd / "3001.png", job.cwd / "3002.png"], sample_tiles / "test/test-1.tif"
     options = {"reference": reference, "dates": job.cwd / "dates.csv", "after": "1945-03-22"}
@@ -119,6 +124,7 @@ def test_the_outputs_are_the_command_s_with_colours_units_and_history(job):
         assert (job.path / "colr" / name).exists()
 
 
+@small_training()
 def test_a_review_comes_back_to_the_table_reaches_the_risk_tool_and_outlives_a_new_search(job):
     review, learn = EXAMPLES["v.geoboost.review"]
     job.run("""
@@ -181,6 +187,7 @@ def test_a_review_that_cannot_write_the_map_loses_no_verdict_and_no_sighting(cop
     assert verdicts_of(copy, "craters") == {2: "not_crater", 4: "crater"}
 
 
+@report_without_maps()
 def test_a_report_can_be_signed_once_known_craters_are_reviewed_and_until_its_findings_change(copy):
     copy.run("""
         echo '503160|5400110' | v.in.ascii input=- output=old

@@ -84,11 +84,11 @@ def test_detections_without_their_coverage_get_a_warning(mapset):
     assert "WARNING: <bare> holds detections but not their coverage" in said
 
 
-def test_a_project_in_degrees_gives_what_the_command_line_gives(toolset, tmp_path, sample_tiles, sample_model):
+def test_a_project_in_degrees_gives_what_the_command_line_gives(real_toolset, tmp_path, sample_tiles, sample_model):
     with rasterio.open(sample_tiles / "test" / "test-1.tif") as photo, WarpedVRT(photo, crs="EPSG:4326") as warped:
         rasterio.shutil.copy(warped, tmp_path / "photo.tif", driver="GTiff")
     (tmp_path / "sample.model").symlink_to(sample_model)
-    mapset = Mapset.create(tmp_path / "degrees", "EPSG:4326", toolset)
+    mapset = Mapset.create(tmp_path / "degrees", "EPSG:4326", real_toolset)
     mapset.run("r.in.gdal input=photo.tif output=photo; g.region raster=photo")
     mapset.run(f"{DETECT} input=photo; g.region -a res=0.0001")
     mapset.run("r.geoboost.risk input=craters density=density zones=zones")
@@ -127,7 +127,8 @@ def test_no_craters_give_an_empty_map_and_no_density_until_one_is_added(mapset):
     assert "points=0" in mapset.run("v.info -t findings").stdout
 
 
-def test_without_a_model_it_starts_to_learn_one_and_leaves_nothing_if_it_is_stopped(mapset):
+def test_without_a_model_it_starts_to_learn_one_and_leaves_nothing_if_it_is_stopped(mapset, real_toolset):
+    mapset.environment["GEOBOOST"] = real_toolset["GEOBOOST"]
     with (
         leaving_only(mapset),
         mapset.running("i.geoboost.detect input=test_1 output=craters", "unlabelled", signal.SIGTERM),
