@@ -47,9 +47,11 @@ def test_most_lone_craters_at_the_photos_edge_are_found(model, tmp_path):
             profile = photo.profile | {"width": 60, "height": 40, "transform": transform}
             with rasterio.open(tmp_path / "edge.tif", "w", **profile) as edge:
                 edge.write(photo.read(window=Window(col - 30, row - 7, 60, 40)))
-        craters = geoboost.detect(tmp_path / "edge.tif", model).craters
-        found.append((craters.distance(crater) < 3).any())
-    assert np.mean(found) > 0.55
+        x, y, *_ = detect_photo(model, open_photo(tmp_path / "edge.tif"), min_probability=model.cut).rows.T
+        found.append((np.hypot(x - crater.x, y - crater.y) < 3).any())
+    # These crops show no neighbour, which a faint crater needs: a tenth is missed even in the middle of such a crop.
+    # The edge lies 4.5 m from the centre, so it cuts the larger bowls too.
+    assert np.mean(found) > 0.7
 
 
 def test_quiet_ground_gives_valid_empty_layers_and_a_zero_density(sample_model, tmp_path):
