@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from geoboost.cli import COMMANDS, main
 from geoboost.learners import LEARNERS
 from geoboost.simulator import Landscape, Shot, photograph
+from tests.shortcuts import small_training
 
 
 def run(*arguments):
@@ -38,6 +39,7 @@ def test_detecting_needs_neither_scikit_learn_nor_matplotlib(sample_tiles, sampl
     assert scores["f1"] > 0.85
 
 
+@small_training()
 def test_train_reports_its_progress_and_how_well_it_did_and_compare_prints_one_table(tmp_path):
     truth = photograph(Landscape(8, craters_per_ha=6), Shot((0, 0, 300, 300), 1.0), tmp_path / "photo.tif")
     truth.to_file(tmp_path / "labels.gpkg")

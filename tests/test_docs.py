@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from geoboost.cli import COMMANDS, main
+from tests.shortcuts import report_without_maps, small_training
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -26,11 +27,15 @@ def workplace(tmp_path, monkeypatch, sample_tiles):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@small_training()
+@report_without_maps()
 def test_python_examples_run(page, workplace, sample_model):
     shutil.copy(sample_model, workplace / "craters.model")
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "example"})
 
 
+@small_training()
+@report_without_maps()
 def test_the_walk_leads_from_scans_to_a_report(workplace):
     for line in "".join(blocks(ROOT / "docs/walk.md", "sh")).splitlines():
         arguments = shlex.split(line)[1:]

@@ -4,6 +4,7 @@ import shapely
 
 import geoboost
 from geoboost.errors import InputError, OutputError
+from tests.shortcuts import brief_report
 
 CRS = "EPSG:25832"
 FIELD = shapely.box(503200, 5400200, 503300, 5400300)
@@ -47,6 +48,7 @@ def test_a_polygon_with_a_photo_applies_to_that_photo_alone(sample_tiles, sample
     assert observed_shares(both, shared)[0] < 0.05
 
 
+@brief_report()
 def test_a_run_searches_again_when_its_polygons_change(tile, sample_model, tmp_path):
     def run(cover):
         polygons(FIELD, cover=cover).to_file(tmp_path / "drawn.gpkg")

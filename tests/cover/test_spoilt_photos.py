@@ -21,6 +21,7 @@ from geoboost.training.effort import Effort
 from geoboost.training.planting import Planter
 from geoboost.training.preparation import prepare
 from geoboost.training.starter import load_starter
+from tests.shortcuts import small_training
 
 CRS = "EPSG:25832"
 PLOT = gpd.GeoDataFrame(geometry=[shapely.box(503200, 5400200, 503300, 5400300)], crs=CRS)
@@ -86,6 +87,7 @@ def test_craters_are_planted_on_open_ground_only(tile):
     assert not within(WOOD.geometry[0], scene.metres.to_ground(circles)).any()
 
 
+@small_training()
 def test_a_photo_without_open_ground_can_be_run_without_a_model(altered, tmp_path):
     result = geoboost.run(altered(lambda grey: spoilt(grey, 0.6)["blurred"]), None, tmp_path / "result", site=PLOT)
     assert result.risk.summary()["observed_ha"] == 0

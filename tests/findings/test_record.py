@@ -12,6 +12,7 @@ from geoboost.review.editable import Edit, EditableFile, column_edits
 from geoboost.review.verdicts import read_verdicts
 from geoboost.workflow import review as workflow
 from tests.findings.survey import CRS, detect, effect, queue_of
+from tests.shortcuts import report_without_maps, small_training
 
 COUNTS = {"crater": 2, "not_crater": 5, "unsure": 1, "added": 1}
 DRAWN_AT = shapely.Point(500_060, 5_400_290)
@@ -159,6 +160,8 @@ def test_evaluate_scores_the_detections_alone(home):
     )
 
 
+@small_training()
+@report_without_maps()
 def test_the_first_page_gives_the_precision_of_the_review_but_not_of_verdicts_that_trained_the_model(home):
     def first_page(model):
         geoboost.run(home / "photos", model, home / "result", overwrite=True)

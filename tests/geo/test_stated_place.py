@@ -18,6 +18,7 @@ from geoboost.review.verdicts import store_verdicts
 from geoboost.workflow.inputs import open_training_data
 from geoboost.workflow.review import reviewing_job
 from tests.geo.scenes import CRS, NORTH, WEST, texture, write
+from tests.shortcuts import brief_report
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 SAMPLE = Path(__file__).parents[2] / "sample_tiles" / "test" / "test-1.tif"
@@ -144,6 +145,7 @@ def test_of_two_raw_namesakes_the_smaller_is_a_preview(tmp_path):
     assert [path.name for path in find_photos(tmp_path)] == ["a.tif", "b.tif"]
 
 
+@brief_report()
 def test_marks_made_before_a_correction_was_honoured_still_find_their_craters(sample_model, tmp_path):
     """Release 0.1.0 placed a photo as GDAL does, and so as this one is placed until it gets its sidecar."""
     with rasterio.open(SAMPLE) as file:

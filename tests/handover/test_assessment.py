@@ -17,6 +17,7 @@ from geoboost.geo import read_craters
 from geoboost.review.verdicts import store_verdicts
 from tests.findings.survey import CRS, fly
 from tests.programs import HAS_QGIS
+from tests.shortcuts import report_without_maps
 
 PLOT = gpd.GeoDataFrame(
     {"name": ['Am "Bach"']}, geometry=[shapely.box(500_100, 5_400_100, 500_200, 5_400_200)], crs=CRS
@@ -25,6 +26,7 @@ QGIS_PYTHON = "/usr/bin/python3"
 
 
 @pytest.fixture(scope="module")
+@report_without_maps()
 def made(sample_model, tmp_path_factory):
     home = tmp_path_factory.mktemp("project")
     dud = gpd.GeoDataFrame({"kind": ["recovered_dud"]}, geometry=[shapely.Point(500_260, 5_400_040)], crs=CRS)
@@ -38,6 +40,7 @@ def result(made, tmp_path):
     return shutil.copytree(made, tmp_path / "moved") / "result"
 
 
+@report_without_maps()
 def report(result, **options):
     geoboost.risk_map(result / "craters.gpkg", result, **{"site": PLOT} | options, overwrite=True)
     page = (result / "report.html").read_text(encoding="utf-8")

@@ -14,10 +14,11 @@ import geoboost
 from geoboost.cli import main
 from geoboost.errors import OutputError
 from geoboost.geo import find_photos, open_photo, open_photos
-from geoboost.registration.links import Matcher
+from geoboost.registration.links import SEARCH_SIDES_PX, Matcher
 from geoboost.review.verdicts import store_verdicts
 from geoboost.simulator import Landscape
 from tests.registration.scenes import CRS, GROUND, apart_m, error_m, misplace, take, write_scan
+from tests.shortcuts import report_without_maps, short_search
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -74,6 +75,7 @@ def test_a_scan_off_the_reference_is_placed_through_its_neighbour_with_a_larger_
     assert far["position_error_m"] > 3 * near["position_error_m"]
 
 
+@short_search()
 def test_a_scan_of_other_ground_is_named_and_stops_no_other(frame, reference, tmp_path):
     write_scan(tmp_path / "scans" / "a.png", *frame)
     write_scan(tmp_path / "scans" / "other.png", *take(tmp_path / "exact.tif", ground=Landscape(seed=5)))
@@ -86,6 +88,12 @@ def test_a_scan_of_other_ground_is_named_and_stops_no_other(frame, reference, tm
     assert [path.name for path in (tmp_path / "placed").glob("*.vrt")] == ["a.vrt"]
     with pytest.raises(OutputError, match="--overwrite"):
         geoboost.place(tmp_path / "scans", reference, tmp_path / "placed")
+
+
+@pytest.mark.parametrize("side_px", SEARCH_SIDES_PX)
+def test_no_search_finds_other_ground_on_the_reference(side_px, reference, tmp_path):
+    take(tmp_path / "other.tif", ground=Landscape(seed=5))
+    assert Matcher().anywhere(open_photo(tmp_path / "other.tif"), open_photo(reference), None, side_px, 1) is None
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +127,7 @@ def test_a_hint_says_where_to_look_on_a_large_orthophoto(hint, frame, orthophoto
     assert error_m(tmp_path / "placed" / "a.vrt", truth) < 3
 
 
+@short_search()
 def test_placed_scans_can_be_moved_together_with_their_scans(frame, reference, tmp_path):
     truth = write_scan(tmp_path / "old" / "a.png", *frame)
     geoboost.place(tmp_path / "old" / "a.png", reference, tmp_path / "old" / "placed")
@@ -126,6 +135,8 @@ def test_placed_scans_can_be_moved_together_with_their_scans(frame, reference, t
     assert error_m(tmp_path / "new" / "placed" / "a.vrt", truth) < 1.5
 
 
+@short_search()
+@report_without_maps()
 def test_run_places_raw_scans_resumes_and_keeps_their_verdicts(frame, reference, sample_model, tmp_path):
     write_scan(tmp_path / "scans" / "a.png", *frame, 90)
     options = {"reference": reference, "dates": {"a.png": "1945-03-19"}}
@@ -145,6 +156,7 @@ def test_run_places_raw_scans_resumes_and_keeps_their_verdicts(frame, reference,
         geoboost.run(tmp_path / "scans", sample_model, tmp_path / "result", reference=path, dates=options["dates"])
 
 
+@short_search()
 def test_detect_needs_no_folder_and_searches_the_reference_only_if_it_is_a_photo(
     frame, reference, sample_model, tmp_path
 ):

@@ -9,6 +9,7 @@ from geoboost.registration.tiles import find_bodies
 from geoboost.simulator import Landscape
 from geoboost.simulator.camera import write_photo
 from tests.registration.scenes import CRS, misplace, take
+from tests.shortcuts import brief_report
 
 BOMBED = Landscape(seed=9, craters_per_ha=6)
 
@@ -48,6 +49,7 @@ def test_tiles_move_as_one_body_also_where_the_reference_does_not_reach(mosaic, 
     assert survey.coverage.union_all().area == pytest.approx(survey.coverage.area.sum(), rel=0.001)
 
 
+@brief_report()
 def test_a_changed_tile_has_its_neighbours_searched_again_and_a_broken_one_stops_none(mosaic, sample_model, tmp_path):
     tiles = cut(tmp_path / "tiles", *mosaic[1:])
     geoboost.run(tiles, sample_model, tmp_path / "result")

@@ -10,6 +10,7 @@ from geoboost.geo import read_craters, read_labels, read_vector
 from geoboost.review.editable import EditableFile, column_edits
 from geoboost.review.verdicts import read_verdicts
 from geoboost.workflow.review import labelling_job, reviewing_job
+from tests.shortcuts import report_without_maps, small_training
 
 HERE = Path(__file__).parent
 VERDICTS = {"crater": 3, "not_crater": 2, "unsure": 1, "added": 1}
@@ -35,6 +36,7 @@ def test_labelling_carries_on_in_them(stored, sample_tiles):
     assert [mark.photo for mark in marks.by_id.values()] == ["train-1.tif"] * 23
 
 
+@small_training()
 def test_labels_and_verdicts_are_learnt_from(stored, sample_tiles):
     photos = [sample_tiles / "train/train-1.tif", sample_tiles / "test"]
     record = geoboost.train(photos, stored / "labels.gpkg", reviewed=stored / "result").model.record
@@ -73,6 +75,7 @@ def test_a_result_is_mapped_again_with_its_verdicts(stored, as_in_grass):
     assert figures["expected_duds"] == pytest.approx(EXPECTED_DUDS, rel=0.01)
 
 
+@report_without_maps()
 def test_a_run_in_the_folder_keeps_its_verdicts(stored, sample_tiles):
     result = geoboost.run(sample_tiles / "test", HERE / "format-1.model", stored / "result", overwrite=True)
     assert result.risk.summary()["verdicts"] == VERDICTS

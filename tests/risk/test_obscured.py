@@ -11,6 +11,7 @@ import geoboost
 from benchmarks.cover import raid_with_woods
 from geoboost.errors import InputError
 from geoboost.geo.cover_classes import Cover
+from tests.shortcuts import report_without_maps
 
 WOODS = (400, 0, 700, 1000)
 PLOT = shapely.box(500, 450, 600, 550)
@@ -145,6 +146,7 @@ def test_polygons_of_cover_need_a_coverage(scene):
         geoboost.risk_map(scene.craters([(0, 0)], None), cover=scene.frame([PLOT], cover="woods"))
 
 
+@report_without_maps()
 def test_the_report_gives_a_mostly_unseen_site_no_small_bold_figure(scene, tmp_path):
     craters = covered(scene, scene.craters([(50, 50)]), WOODS)
     geoboost.risk_map(craters, tmp_path, site=scene.frame([PLOT, shapely.box(800, 800, 900, 900)]))

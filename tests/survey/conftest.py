@@ -7,6 +7,7 @@ import rasterio
 
 import geoboost
 from geoboost.simulator import Landscape, Shot, photograph
+from tests.shortcuts import brief_report
 
 GROUND = Landscape(seed=7, craters_per_ha=5)
 
@@ -27,6 +28,7 @@ def photos(strip, tmp_path):
 
 
 @pytest.fixture(scope="session")
+@brief_report()
 def assert_undisturbed(strip, sample_model, tmp_path_factory):
     """Checks that a result folder holds what a plain local run on the strip gives."""
     plain = geoboost.run(strip, sample_model, tmp_path_factory.mktemp("plain"), jobs=1).output

@@ -10,6 +10,7 @@ import pytest
 import geoboost
 from geoboost.errors import InputError
 from geoboost.survey.search import search
+from tests.shortcuts import brief_report
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -39,6 +40,7 @@ def threaded_cluster(**options):
     return distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", **options)
 
 
+@brief_report()
 def test_a_survey_outlives_a_killed_worker(cluster, strip, sample_model, tmp_path, assert_undisturbed):
     address, workers = cluster
 
@@ -68,6 +70,7 @@ def test_a_fault_on_a_worker_is_not_blamed_on_the_scheduler(strip, sample_model,
         geoboost.run(strip / "0.tif", sample_model, tmp_path, scheduler=local.scheduler_address)
 
 
+@brief_report()
 def test_only_the_photo_that_ends_its_workers_is_broken(strip, sample_model, tmp_path, monkeypatch):
     started = set()
 

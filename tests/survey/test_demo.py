@@ -4,8 +4,10 @@ import cv2
 from click.testing import CliRunner
 
 from geoboost.cli import main
+from tests.shortcuts import report_without_maps
 
 
+@report_without_maps()
 def test_the_demo_shaves_wrong_labels_finds_craters_and_ends_with_a_picture(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     result = CliRunner().invoke(main, ["demo", "--json"], catch_exceptions=False)

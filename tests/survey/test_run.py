@@ -15,6 +15,7 @@ from geoboost.cli import main
 from geoboost.errors import InputError, LockedError, OutputError
 from geoboost.review.verdicts import store_verdicts
 from geoboost.survey.folder import claim
+from tests.shortcuts import brief_report, report_without_maps
 
 RESULTS = {"craters.gpkg", "density.tif", "duds.tif", "report.html", "zones.gpkg"}
 
@@ -29,19 +30,11 @@ geoboost.run(*sys.argv[1:], jobs=2, progress=progress)
 """
 
 
-@pytest.fixture
-def brief_report(monkeypatch):
-    """Drawing the report takes most of a small run."""
-    monkeypatch.setattr(
-        "geoboost.report.page.write_report", lambda risk, _, path: path.write_bytes(risk.text().encode())
-    )
-
-
 def files_of(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
-@pytest.mark.usefixtures("brief_report")
+@brief_report()
 def test_a_killed_run_resumes_to_the_same_result(strip, sample_model, tmp_path, assert_undisturbed):
     killed = subprocess.run([sys.executable, "-c", KILLED_AFTER_THREE_PHOTOS, strip, sample_model, tmp_path])
     assert killed.returncode == 9
@@ -52,7 +45,7 @@ def test_a_killed_run_resumes_to_the_same_result(strip, sample_model, tmp_path, 
     assert_undisturbed(tmp_path)
 
 
-@pytest.mark.usefixtures("brief_report")
+@brief_report()
 def test_only_new_changed_or_lost_work_is_done_again(photos, sample_model, tmp_path, assert_undisturbed):
     output, original = tmp_path / "result", (photos / "1.tif").read_bytes()
     with rasterio.open(photos / "1.tif", "r+") as photo:
@@ -68,7 +61,7 @@ def test_only_new_changed_or_lost_work_is_done_again(photos, sample_model, tmp_p
     assert geoboost.run(photos, sample_model, output).summary()["detected"] == 1
 
 
-@pytest.mark.usefixtures("brief_report")
+@brief_report()
 def test_another_option_needs_overwrite_and_detects_again_only_if_it_must(strip, sample_model, tmp_path):
     photos = strip / "[05].tif"
     first = geoboost.run(photos, sample_model, tmp_path).summary()
@@ -82,7 +75,7 @@ def test_another_option_needs_overwrite_and_detects_again_only_if_it_must(strip,
     assert second["craters"] > first["craters"]
 
 
-@pytest.mark.usefixtures("brief_report")
+@brief_report()
 def test_a_failure_leaves_the_earlier_result_whole_and_verdicts_count(strip, sample_model, tmp_path):
     first = geoboost.run(strip / "0.tif", sample_model, tmp_path)
     store_verdicts(tmp_path, first.survey.craters.assign(verdict="not_crater", path=""))
@@ -101,6 +94,7 @@ def test_a_failure_leaves_the_earlier_result_whole_and_verdicts_count(strip, sam
         assert density.read(masked=True).max() == 0
 
 
+@report_without_maps()
 def test_a_broken_photo_is_in_the_summary_the_report_and_the_exit_status(photos, sample_model, tmp_path):
     (photos / "torn.tif").write_bytes((photos / "5.tif").read_bytes()[:50_000])
     words = ["run", str(photos / "[0t]*.tif"), "--model", str(sample_model), "-o", str(tmp_path / "result")]
@@ -129,7 +123,7 @@ def test_mistakes_are_found_before_any_photo_is_searched(strip, sample_model, tm
     assert not list(tmp_path.rglob("*.npz"))
 
 
-@pytest.mark.usefixtures("brief_report")
+@brief_report()
 def test_risk_and_run_do_not_write_over_each_other(strip, sample_model, tmp_path):
     geoboost.run(strip / "0.tif", sample_model, tmp_path)
     before = files_of(tmp_path)
@@ -143,7 +137,7 @@ def test_risk_and_run_do_not_write_over_each_other(strip, sample_model, tmp_path
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to replace an open file")
-@pytest.mark.usefixtures("brief_report")
+@brief_report()
 def test_a_file_that_is_open_in_a_gis_is_named_before_any_work(strip, sample_model, tmp_path):
     def no_work(stage, done, total):
         assert stage == "Opening photos"

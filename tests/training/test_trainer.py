@@ -9,6 +9,7 @@ import shapely
 import geoboost
 from geoboost.errors import InputError, OutputError
 from geoboost.simulator import Landscape, Shot, photograph
+from tests.shortcuts import small_training
 
 GROUND = Landscape(21, craters_per_ha=5, diameters_m=(7, 14))
 SHOT = Shot((0, 0, 450, 450), 1.0)
@@ -58,12 +59,7 @@ def test_the_audit_names_wrong_clicks_missed_craters_and_moved_labels(home, trut
     assert training.model.record.recall < len(labels) / (len(labels) + len(strays)) + 0.01
 
 
-def test_the_same_seed_gives_the_same_model_at_any_number_of_jobs(home, truth):
-    few = truth.cx[:500_200, :]
-    one, three = (geoboost.train(home / "photo.tif", few, jobs=jobs).model.sha256 for jobs in (1, 3))
-    assert one == three
-
-
+@small_training()
 def test_bare_points_that_lie_off_are_aligned_and_sized_and_a_photo_from_before_the_raid_is_left_out(
     home, truth, skill
 ):
@@ -77,6 +73,7 @@ def test_bare_points_that_lie_off_are_aligned_and_sized_and_a_photo_from_before_
     assert skill(training) > 0.85
 
 
+@small_training()
 def test_craters_beyond_a_labelled_corner_are_not_learnt_as_background(home, skill):
     truth = photograph(GROUND, Shot((0, 0, 800, 800), 1.0), home / "large.tif")
     training = geoboost.train(home / "large.tif", truth.cx[:500_350, :5_400_350])
@@ -93,25 +90,43 @@ def test_a_model_from_small_craters_finds_large_ones(sample_model, tmp_path):
     assert min(scores.precision, scores.recall) > 0.8
 
 
+@small_training()
 def test_a_dozen_clicks_in_one_place_make_a_model_without_an_area(home, truth, skill):
     dozen = truth.loc[truth.distance(truth.geometry.iloc[40]).nsmallest(14).index]
     assert skill(geoboost.train(home / "photo.tif", dozen)) > 0.7
 
 
-def test_verdicts_are_samples_wherever_they_lie_and_are_never_shaved(home, truth):
+@pytest.fixture(scope="module")
+def strip_and_verdicts(home, truth):
+    """The arguments of a training on a labelled strip, and on verdicts elsewhere of which one is wrong."""
     area = gpd.GeoDataFrame(geometry=[shapely.box(500_000, 5_400_000, 500_200, 5_400_450)], crs=truth.crs)
     confirmed = photograph(GROUND, Shot((3000, 0, 3300, 300), 1.0), home / "reviewed.tif").iloc[:12]
     confirmed.loc[confirmed.index[0], "geometry"] = shapely.Point(503_010, 5_400_010)
     verdicts = confirmed.assign(verdict="crater", photo="reviewed.tif", path=str(home / "reviewed.tif"))
     labels = truth[truth.within(area.union_all())]
-    training = geoboost.train(home / "photo.tif", labels, area=area, reviewed=verdicts, diameters=(6, 15))
-    assert training.model.record.labels == len(labels)
-    assert training.model.record.verdicts == 12
-    assert training.model.record.labelled_ha == pytest.approx(9, abs=0.1)
-    assert set(training.audit[training.audit["photo"] == "reviewed.tif"]["finding"]) <= {"moved"}
+    return {"photos": home / "photo.tif", "labels": labels, "area": area, "reviewed": verdicts, "diameters": (6, 15)}
+
+
+@pytest.fixture(scope="module")
+@small_training()
+def reviewed_training(strip_and_verdicts):
+    return geoboost.train(**strip_and_verdicts, jobs=1)
+
+
+@small_training()
+def test_the_same_seed_gives_the_same_model_at_any_number_of_jobs(strip_and_verdicts, reviewed_training):
+    assert geoboost.train(**strip_and_verdicts, jobs=3).model.sha256 == reviewed_training.model.sha256
+
+
+def test_verdicts_are_samples_wherever_they_lie_and_are_never_shaved(strip_and_verdicts, reviewed_training):
+    assert reviewed_training.model.record.labels == len(strip_and_verdicts["labels"])
+    assert reviewed_training.model.record.verdicts == 12
+    assert reviewed_training.model.record.labelled_ha == pytest.approx(9, abs=0.1)
+    assert set(reviewed_training.audit.query("photo == 'reviewed.tif'")["finding"]) <= {"moved"}
 
 
 @pytest.mark.parametrize("learner", ["discrete-adaboost", "logitboost"])
+@small_training()
 def test_other_learners_train_without_shaving(home, truth, skill, learner):
     training = geoboost.train(home / "photo.tif", truth, learner=learner)
     assert training.audit.empty
@@ -143,6 +158,7 @@ def test_other_learners_train_without_shaving(home, truth, skill, learner):
         ),
     ],
 )
+@small_training()
 def test_what_cannot_be_learnt_from_is_refused(home, truth, change, options, message):
     with pytest.raises(InputError, match=message):
         geoboost.train(home / "photo.tif", change(truth), **options)

@@ -17,6 +17,7 @@ from geoboost.review.verdicts import store_verdicts
 from geoboost.simulator import Landscape, Shot, photograph
 from geoboost.training.make_starter import make_starter
 from geoboost.training.starter import STARTER_PATH
+from tests.shortcuts import brief_report, report_without_maps, small_training
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +32,7 @@ def carpet(home):
 
 
 @pytest.fixture(scope="module")
+@report_without_maps()
 def first_run(home, carpet):
     photograph(Landscape(9), Shot((2000, 0, 2900, 900), 0.8, after_raid=False), home / "quiet.tif")
     (home / "broken.tif").write_bytes((home / "carpet.tif").read_bytes()[:20_000])
@@ -57,16 +59,33 @@ def test_large_craters_are_found_too(first_run, home, tmp_path):
     assert geoboost.evaluate(geoboost.detect(tmp_path / "large.tif", home / "result/learnt.model"), truth).f1 > 0.8
 
 
-def test_order_and_jobs_do_not_change_what_is_learnt(first_run, home):
-    survey = geoboost.detect([home / f"{name}.tif" for name in ("quiet", "broken", "carpet")], jobs=1)
-    assert survey.metadata["model"]["sha256"] == geoboost.load_model(home / "result/learnt.model").sha256
-    pd.testing.assert_frame_equal(survey.craters, first_run.survey.craters)
+@pytest.fixture(scope="module")
+@small_training()
+@brief_report()
+def small_run(tmp_path_factory):
+    """Its photos lie beside its result folder."""
+    folder = tmp_path_factory.mktemp("small")
+    photograph(Landscape(8, craters_per_ha=10), Shot((0, 0, 250, 250), 1.0), folder / "bombed.tif")
+    photograph(Landscape(9), Shot((2000, 0, 2250, 250), 1.0, after_raid=False), folder / "quiet.tif")
+    (folder / "broken.tif").write_bytes((folder / "bombed.tif").read_bytes()[:20_000])
+    return geoboost.run(folder / "*.tif", output=folder / "result", jobs=2)
 
 
-def test_a_run_keeps_its_model_until_it_is_told_to_learn_anew(first_run, home, tmp_path, caplog):
+@small_training()
+def test_order_and_jobs_do_not_change_what_is_learnt(small_run):
+    photos = [small_run.output.with_name(f"{name}.tif") for name in ("quiet", "broken", "bombed")]
+    survey = geoboost.detect(photos, jobs=1)
+    assert survey.metadata["model"]["sha256"] == geoboost.load_model(small_run.output / "learnt.model").sha256
+    pd.testing.assert_frame_equal(survey.craters, small_run.survey.craters)
+
+
+@small_training()
+@brief_report()
+def test_a_run_keeps_its_model_until_it_is_told_to_learn_anew(small_run, tmp_path, caplog):
+    home = small_run.output.parent
     result = shutil.copytree(home / "result", tmp_path / "result")
     photograph(Landscape(10), Shot((5000, 0, 5200, 200), 0.8), tmp_path / "later.tif")
-    photos = [home / "carpet.tif", home / "quiet.tif", tmp_path / "later.tif"]
+    photos = [home / "bombed.tif", home / "quiet.tif", tmp_path / "later.tif"]
     with caplog.at_level(logging.WARNING):
         assert geoboost.run(photos, None, result).survey.reused == 2
     assert "learnt before later.tif came" in caplog.text
@@ -74,7 +93,7 @@ def test_a_run_keeps_its_model_until_it_is_told_to_learn_anew(first_run, home, t
     with pytest.raises(OutputError, match="another --model"):
         geoboost.run(photos, STARTER_PATH, result)
 
-    store_verdicts(result, first_run.survey.sightings.iloc[:1].assign(verdict="crater", path="elsewhere"))
+    store_verdicts(result, small_run.survey.sightings.iloc[:1].assign(verdict="crater", path="elsewhere"))
     geoboost.run(photos, None, result, overwrite=True)
     record = geoboost.load_model(result / "learnt.model").record
     assert (len(record.trained_on), record.verdicts) == (3, 1)
@@ -87,6 +106,7 @@ def test_a_model_of_the_users_in_the_folder_is_not_replaced_unasked(home, carpet
     assert (tmp_path / "learnt.model").read_text() == "mine"
 
 
+@small_training()
 def test_one_label_and_the_verdicts_of_two_folders_are_all_used(home, carpet, tmp_path):
     on_photo = carpet.assign(photo="carpet.tif", path=str(home / "carpet.tif"))
     for name, rows, verdict in (("first", [1, 2], "crater"), ("second", [2, 3], "not_crater")):
@@ -113,6 +133,7 @@ def test_the_starter_says_that_it_is_simulated_and_finds_craters(home, carpet):
     assert geoboost.evaluate(found, carpet).average_precision > 0.85
 
 
+@small_training()
 def test_the_starter_follows_from_its_seed():
-    first, second = (model_to_bytes(make_starter(photos=3, craters=300)) for _ in range(2))
+    first, second = (model_to_bytes(make_starter(photos=2, craters=150)) for _ in range(2))
     assert first == second

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 
 import geoboost
 from geoboost.geo import read_labels
+from tests.shortcuts import small_training
 from tests.workbench.driving import (
     before_the_answer,
     click,
@@ -74,6 +75,7 @@ def test_a_click_lands_on_the_ground_under_it_and_survives_a_killed_server(page,
     assert np.isnan(label.diameter_m)
 
 
+@small_training()
 def test_circles_and_a_square_train_a_model(page, label, sample_tiles, tmp_path):
     photo = sample_tiles / "train" / "train-1.tif"
     output = label(photo)

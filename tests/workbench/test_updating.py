@@ -13,6 +13,7 @@ from geoboost.geo import open_photo, read_metadata
 from geoboost.progress import silent
 from geoboost.simulator import Landscape, Shot, photograph
 from geoboost.workflow.review import reviewing_job
+from tests.shortcuts import brief_report, report_without_maps, short_search, small_training
 from tests.workbench.driving import open_page, picture, press, wait_for_crater, wait_until_saved
 from tests.workbench.ground import CRS, SPOT, at, layer_of, write_photo
 
@@ -57,6 +58,8 @@ def test_three_pairs_of_clicks_place_a_scan_and_a_wrong_pair_is_refused(page, la
 
 
 @pytest.mark.parametrize(("points", "is_placed"), [(3, False), (5, True)])
+@brief_report()
+@short_search()
 def test_a_scan_that_matches_nothing_needs_five_exact_points(points, is_placed, frame, sample_model, tmp_path):
     photograph(Landscape(seed=8), Shot((0, 0, 300, 300), 0.75, 150), tmp_path / "other.tif")
     cv2.imwrite(str(tmp_path / "raw.png"), cv2.imread(str(tmp_path / "other.tif"), 0))
@@ -71,6 +74,8 @@ def test_a_scan_that_matches_nothing_needs_five_exact_points(points, is_placed, 
     assert [len(scan["pixels"]) for scan in job.describe()["unplaced"]] == ([] if is_placed else [3])
 
 
+@small_training()
+@report_without_maps()
 def test_the_update_learns_with_the_results_own_options_and_leaves_the_users_model(
     page, review, frame, sample_model, tmp_path, monkeypatch
 ):
@@ -106,6 +111,7 @@ def test_the_update_learns_with_the_results_own_options_and_leaves_the_users_mod
     assert "Well" in page.request.get(page.url.split("#")[0] + "report.html").text()
 
 
+@brief_report()
 def test_a_model_of_the_users_under_the_name_of_the_learnt_one_is_not_replaced(frame, sample_model, tmp_path):
     (tmp_path / "result").mkdir()
     model = shutil.copy(sample_model, tmp_path / "result" / "learnt.model")
