@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/geoboost demo -o geoboost-demo --overwrite
 
 test: .venv/installed
-	$(BIN)/pytest -n 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 test-windows:
 	PYTHON=$(PYTHON) tests/under_wine.sh

@@ -10,6 +10,23 @@ import geoboost
 # Started in the background, a shell's children ignore Ctrl-C, and so would the servers that tests stop with it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+LONGEST_FILES = (
+    "grass/test_job.py",
+    "grass/test_toolset.py",
+    "survey/test_demo.py",
+    "training/test_unlabelled.py",
+    "training/test_trainer.py",
+    "registration/test_place.py",
+    "workbench/test_reviewing.py",
+    "workbench/test_labelling.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the test processes end together."""
+    places = {Path(__file__).parent / name: place for place, name in enumerate(LONGEST_FILES)}
+    items.sort(key=lambda item: places.get(item.path, len(places)))
+
 
 @pytest.fixture(scope="session")
 def sample_tiles():
