@@ -9,6 +9,7 @@ from geoboost.cli import main
 from geoboost.errors import InputError, OutputError
 from geoboost.geo import read_craters, read_labels
 from tests.findings.survey import CRS, GROUND, queue_of
+from tests.shortcuts import report_without_maps
 
 PLOT = gpd.GeoDataFrame({"name": ["plot"]}, geometry=[shapely.box(500_000, 5_400_000, 500_040, 5_400_040)], crs=CRS)
 FAR_CRATERS = GROUND.craters((600, 600, 1000, 1000))
@@ -55,6 +56,7 @@ def test_known_craters_count_once_and_disagreements_come_first_in_review(shift_m
     assert "catalogue" not in set(after["source"])
 
 
+@report_without_maps()
 def test_run_takes_several_catalogues_and_reports_their_findings(home, sample_model):
     (home / "duds.csv").write_text(
         "x;y;Typ;Datum;Bemerkung\n500020;5400020;Blindgängerverdachtspunkt;1945-03-19;<b>deep</b>\n", "utf-8"
@@ -121,6 +123,7 @@ def test_a_catalogue_far_from_everything_is_refused(home):
         geoboost.risk_map(home / "result/craters.gpkg", known=findings(("suspected_dud", 90_000, 0)))
 
 
+@report_without_maps()
 def test_a_map_in_another_folder_gets_the_joined_craters_but_replaces_no_file_of_the_users(home):
     options = {"known": findings(("suspected_dud", 20, 20)), "report": False, "overwrite": True}
     for _ in range(2):

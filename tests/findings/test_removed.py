@@ -11,6 +11,7 @@ import geoboost
 from geoboost.findings.removed import without_cut_ground
 from geoboost.geo import CraterSet, read_craters
 from tests.findings.survey import CRS, queue_of
+from tests.shortcuts import report_without_maps
 
 MIDDLE_X = 500_220
 
@@ -85,6 +86,7 @@ def keep_only(path, rows):
     return craters[~rows(craters)]
 
 
+@report_without_maps()
 def test_a_cut_file_stays_cut_when_it_is_rewritten_and_the_report_says_so(home, caplog):
     path = home / "result/craters.gpkg"
     deleted = keep_only(path, lambda craters: craters.geometry.x < MIDDLE_X)

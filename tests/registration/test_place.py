@@ -39,6 +39,7 @@ def frame(tmp_path_factory):
 @pytest.mark.parametrize(
     ("turn_deg", "mirrored", "negative"), [(0, False, False), (137, True, False), (270, False, True)]
 )
+@short_search()
 def test_a_scan_is_placed_at_any_turn_and_keeps_its_pixels(turn_deg, mirrored, negative, frame, reference, tmp_path):
     truth = write_scan(tmp_path / "a.png", *frame, turn_deg, mirrored, negative)
     (row,) = geoboost.place(tmp_path / "a.png", reference, tmp_path / "placed").placed

@@ -8,11 +8,13 @@ import geoboost
 from geoboost.errors import PhotoError
 from geoboost.geo import find_photos, open_photo
 from tests.registration.scenes import CRS, take, write_scan
+from tests.shortcuts import short_search
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
 
 @pytest.mark.parametrize("crs", ["EPSG:25832", "EPSG:4326"])
+@short_search()
 def test_a_rectified_scan_shows_the_true_ground_and_keeps_its_position_errors(crs, tmp_path):
     take(tmp_path / "utm.tif", side_m=700, sun=230)
     with rasterio.open(tmp_path / "utm.tif") as photo, WarpedVRT(photo, crs=crs) as warped:

@@ -28,10 +28,12 @@ def write_grey(path, grey, west=EAST):
 
 def write_photo(path, spots, west=EAST):
     """Grey ground, 600 m square, with a white spot at each (x, y)."""
-    rows, cols = np.mgrid[:600, :600]
+    centres = np.arange(600) + 0.5
     grey = np.random.default_rng(0).integers(60, 100, (600, 600), np.uint8)
     for x, y in spots:
-        grey[np.hypot(west + 0.5 + cols - x, NORTH + 599.5 - rows - y) <= 4] = 255
+        east_m = west + centres - x
+        north_m = NORTH + 600 - centres - y
+        grey[east_m**2 <= 4**2 - north_m[:, None] ** 2] = 255
     return write_grey(path, grey, west)
 
 
