@@ -19,10 +19,11 @@ from geoboost.registration.edges import edge_pyramid, halved
 
 _PIXEL_M = 1.25  # finer detail does not last from one sortie to the next
 _SIDES_PX = (400, 2400)  # the pixel is made finer or coarser for photos that would have fewer or more
-_NARROWEST_PX = 16
-_BORDER_SHARE = 0.1
-_STRUCTURE_PX = 10
+_NARROWEST_PX = 16  # less leaves no inner pixels for the edge filters and the first halving
+_BORDER_SHARE = 0.1  # of each side: a border's marks and lettering lie within it, and 64 % of the frame is left
+_STRUCTURE_PX = 10  # over such a square, edges that point all ways cancel and a field's outline does not
 _COHERENT = 0.08  # the mean edge over such a square; grain and haze stay below it
+_LEAST_STRUCTURE_SHARE = 0.2  # lower, a few fields among cloud could contradict a photo; higher, fewer are checked
 _LEAST_STRUCTURE_PX = 6000  # less would not give enough ties, even if it matched
 
 
@@ -93,7 +94,7 @@ class Frame:
         rows, cols = (np.indices(cells.shape[:2]) + 0.5) * side
         cells = cells[shapely.contains_xy(outline, cols, rows) & (cells[..., 2] > 0.9)]
         structured_px = side**2 * np.count_nonzero(np.hypot(cells[:, 0], cells[:, 1]) > _COHERENT)
-        return bool(structured_px >= max(0.2 * outline.area, _LEAST_STRUCTURE_PX))
+        return bool(structured_px >= max(_LEAST_STRUCTURE_SHARE * outline.area, _LEAST_STRUCTURE_PX))
 
     def _level_for(self, step_px: float) -> int:
         return int(np.clip(math.log2(1.4 * step_px), 0, len(self.levels) - 1))
@@ -104,7 +105,7 @@ def is_large(photo: Photo) -> bool:
     return max(photo.shape) * photo.pixel_m > 2 * _SIDES_PX[1] * max(_PIXEL_M, photo.pixel_m)
 
 
-def read_frame(photo: Photo, near: shapely.Geometry | None = None, jobs: int | None = 1) -> Frame:
+def read_frame(photo: Photo, near: shapely.Geometry | None = None) -> Frame:
     """The photo, or only its part around `near`, which is in the photo's CRS and must reach it."""
     cutout = Cutout.whole(photo.path, photo.shape)
     if near is not None:
@@ -113,7 +114,7 @@ def read_frame(photo: Photo, near: shapely.Geometry | None = None, jobs: int | N
         cutout = Cutout.within(wanted, cutout.tiles)
     longest_m = max(cutout.shape) * photo.pixel_m
     finest_m = math.ceil(max(cutout.shape) / _SIDES_PX[1]) * photo.pixel_m
-    view = photo.view(max(min(_PIXEL_M, longest_m / _SIDES_PX[0]), finest_m), jobs, cutout)
+    view = photo.view(max(min(_PIXEL_M, longest_m / _SIDES_PX[0]), finest_m), cutout=cutout)
     grey, valid = view.read(0, 0, *view.shape)
     levels = edge_pyramid(grey, valid) if min(view.shape) >= _NARROWEST_PX else []
     if not levels or not levels[0][..., 2].any():

@@ -19,16 +19,18 @@ from geoboost.geo.photos.georeferencing import Placement, fit_affine, lattice
 from geoboost.geo.photos.photo import open_scan
 from geoboost.progress import Progress
 from geoboost.registration.alignment import body_trust, is_well_checked
-from geoboost.registration.links import SEARCH_SIDES_PX, Link, Matcher, carried
+from geoboost.registration.links import SEARCH_SIDES_PX, Link, Matcher, moved_photo
 from geoboost.registration.network import Network
 from geoboost.registration.positions import Position, find_positions
 
 _AROUND_M = (2000, 600, 6000)  # a site; with the range of scales, this finds frames of 300 m to 50 km
-_MOST_WINDOWS = 8
-_MOST_PARTNERS = 16  # that a scan is tried on, besides the references and the frames next to it by name
-_NEXT_BY_NAME = 2
-_RAW_TRUST = 0.001
-_POINTS_A_SIDE = 7
+_MOST_WINDOWS = 8  # of a site in many parts; each is a whole search
+# That a scan is tried on, besides the references and the frames next to it by name. Without a limit, the searches for
+# scans that match nothing would grow with the square of their number.
+_MOST_PARTNERS = 16
+_NEXT_BY_NAME = 2  # frames overlap by more than half, so the next but one still shares ground
+_RAW_TRUST = 0.001  # next to nothing: its rough place must not pull on any other photo
+_POINTS_A_SIDE = 7  # control points away from the ties, so that a spline through them holds the whole frame
 _POINTS_BY_HAND = 5  # three always fit, and a fourth may fit by luck
 
 
@@ -129,13 +131,14 @@ def _search(
             continue
         progress("Placing scans", total - len(loose), total)
         tries[index] += apart > _NEXT_BY_NAME
-        scan, partner = network.photos[index], network.photos[known]
+        scan = network.photos[index]
+        partner = network.photos[known]
         hint = site if scans[index].is_raw else network.footprints[index]
         parts = _parts(partner, hint if network.references[known] else None, network.crs)
         if link := next(
             filter(None, (network.matcher.anywhere(scan, partner, part, side_px, jobs) for part in parts)), None
         ):
-            network.move(index, carried(scan, fit_affine(*link.on_ground(scan, partner, network.crs)), network.crs))
+            network.move(index, moved_photo(scan, fit_affine(*link.on_ground(scan, partner, network.crs)), network.crs))
             network.links[index, known] = found[index, known] = link
             loose.remove(index)
             offer(index)
@@ -173,8 +176,7 @@ def _at_position(photo: Photo, position: Position, best: Link, crs: Any) -> Phot
     """Most control points lie at the best link's ties, so a GIS that fits only a polynomial is most exact there."""
 
     def to_ground(pixels: np.ndarray) -> np.ndarray:
-        points = photo.placement.points_on_ground(pixels, crs)
-        return position.correct(points) if position.correct else points
+        return position.corrected(photo.placement.points_on_ground(pixels, crs))
 
     everywhere = lattice((0, 0, *photo.shape[::-1]), _POINTS_A_SIDE)
     gaps_px = KDTree(best.pixels[0]).query(everywhere)[0]

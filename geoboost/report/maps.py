@@ -15,7 +15,8 @@ from scipy.ndimage import minimum_filter
 from shapely.plotting import patch_from_polygon
 
 from geoboost.geo import atomic
-from geoboost.geo.photos.result_photos import Bounds, ResultPhotos
+from geoboost.geo.photos.picture import Bounds
+from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.report import map_elements
 from geoboost.report.site_labels import draw_numbers
 from geoboost.report.views import overview
@@ -26,16 +27,21 @@ from geoboost.risk.sites import riskiest_first
 from geoboost.risk.surface import multipolygon_of
 from geoboost.risk.zones import by_observation
 
-DPI = 220
-PAGE_WIDTH_IN = 7.2
-_MARGIN_IN = 0.16
-_MOST_CRATERS_DRAWN = 5000
-_MOST_SITES_NUMBERED = 400
-LISTED_HOTSPOTS = 20
+DPI = 220  # sharp in print; the report's size grows with its square
+PAGE_WIDTH_IN = 7.2  # A4 less its margins
+_MARGIN_IN = 0.16  # for the coordinates
+_MOST_CRATERS_DRAWN = 5000  # more rings would hide the levels
+_MOST_SITES_NUMBERED = 400  # more numbers find no room, and each costs time
+LISTED_HOTSPOTS = 20  # each gets a picture; the layer has all
 
 
 def save_picture(risk: RiskMap, path: str | Path) -> None:
-    """Write the map of craters and risk over the photos, with its legend, as a PNG."""
+    """Write the map of craters and risk over the photos, with its legend.
+
+    Args:
+        risk: The result of `risk_map`.
+        path: The PNG file to write. An earlier one is replaced.
+    """
     with atomic(path) as staged:
         draw_map(risk, ResultPhotos(risk.craterset), overview(risk)).savefig(staged, format="png")
 
@@ -75,7 +81,8 @@ def draw_map(risk: RiskMap, result_photos: ResultPhotos, bounds: Bounds) -> Figu
 def blank_map(bounds: Bounds, legend_in: float) -> tuple[Figure, Axes, tuple[int, int]]:
     """The figure, its axes and their size in pixels."""
     west, south, east, north = bounds
-    width_in, below_in = PAGE_WIDTH_IN, _MARGIN_IN + legend_in
+    width_in = PAGE_WIDTH_IN
+    below_in = _MARGIN_IN + legend_in
     inner_in = (width_in - 1.2 * _MARGIN_IN) * np.array([1, (north - south) / (east - west)])
     size_in = width_in, inner_in[1] + below_in + 0.02
     figure = Figure(size_in, DPI)
@@ -128,7 +135,8 @@ def _draw_craters(axes: Axes, risk: RiskMap, view: shapely.Polygon, points_per_m
     shown = shapely.intersects_xy(view, *xy.T)
     if not 0 < shown.sum() <= _MOST_CRATERS_DRAWN:
         return False
-    sizes_pt = 1.6 * points_per_m * np.nan_to_num(risk.evidence.craters["diameter_m"].to_numpy(float)[shown], nan=8)
+    diameters_m = risk.evidence.craters["diameter_m"].to_numpy(float)[shown]
+    sizes_pt = 1.6 * points_per_m * np.nan_to_num(diameters_m, nan=map_elements.UNKNOWN_DIAMETER_M)
     width_pt = float(np.clip(np.median(sizes_pt) / 9, 0.3, 0.7))
     style: dict[str, Any] = {
         "facecolors": "none",

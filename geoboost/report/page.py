@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from geoboost.geo import CraterSet
 from geoboost.geo.cover_classes import is_too_coarse
+from geoboost.geo.photo_dates import days_as_text
 from geoboost.geo.photos.result_photos import ResultPhotos
 from geoboost.geo.vectors.craters import ADDED, position_errors_m, sources_of
 from geoboost.geo.vectors.kinds import KINDS
@@ -28,8 +29,8 @@ from geoboost.risk.mapping import RiskMap, records
 from geoboost.risk.marks import titles_of
 from geoboost.risk.sites import CONFIDENCE, riskiest_first
 
-MOST_ROWS = 300
-_LARGE_CHANCE = 0.3
+MOST_ROWS = 300  # of a table, which is some pages; the layers have all rows
+_LARGE_CHANCE = 0.3  # from here on, a figure is a warning even if little of the site was seen
 
 
 def write_report(risk: RiskMap, assessment: Assessment, path: Path) -> None:
@@ -95,7 +96,7 @@ def _photo_rows(craterset: CraterSet) -> list[dict[str, Any]]:
     photos = photos[photos["photo"] != ""].sort_values("status", key=lambda status: status == "searched", kind="stable")
     reasons = {row["photo"]: row["reason"] for row in (*survey.get("broken", []), *survey.get("misplaced", []))}
     table = photos[["photo", "status", "smallest_m"]].assign(
-        date=photos["date"].astype("string").str[:10],
+        date=days_as_text(photos["date"]),
         area_ha=photos.area / 10_000,
         is_too_coarse=[is_too_coarse(own, smallest_sought_m(craterset)) for own in photos["smallest_m"].astype(float)],
         reason=[
@@ -118,10 +119,9 @@ def _reason(name: str, path: str, reasons: dict[str, str]) -> str | None:
 def _finding_rows(risk: RiskMap) -> list[dict[str, Any]]:
     """Suspected duds first."""
     findings = risk.evidence.findings
-    table = findings[["kind", "source", "date", "comment"]].join(findings.get_coordinates())
+    table = findings[["label", "kind", "source", "date", "comment"]].join(findings.get_coordinates())
     table["radius_m"] = risk.finding_buffers["radius_m"]
     table["title"] = titles_of(table["kind"])
-    table["label"] = risk.marks["label"].to_numpy()[len(risk.marks) - len(table) :]
     return records(table.sort_values("kind", key=lambda kinds: kinds.map(list(KINDS).index), kind="stable"))
 
 
@@ -131,7 +131,7 @@ def _site_rows(risk: RiskMap, assessment: Assessment) -> list[dict[str, Any]]:
     well_seen = risk.sites["observed_share"] - risk.sites["partly_observed_share"]
     # A small figure in bold would be read as a finding.
     is_unsure = (well_seen < 0.5) & (risk.sites["dud_chance"] < _LARGE_CHANCE)
-    return riskiest_first(risk.sites.assign(is_unsure=is_unsure, standing=assessment.standings)).to_dict("records")
+    return riskiest_first(risk.sites.assign(is_unsure=is_unsure, judgement=assessment.judgements)).to_dict("records")
 
 
 def _figure_url(figure: Figure) -> str:

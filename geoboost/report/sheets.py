@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from shapely.affinity import rotate
 
 from geoboost.geo.photos.result_photos import ResultPhotos
-from geoboost.geo.vectors.kinds import CRATER, SUSPECTED_DUD
+from geoboost.geo.vectors.kinds import CRATER, SUSPECTED_DUD, VERDICTS
 from geoboost.report import views
-from geoboost.report.close_ups import Close, Crop, best_first, crop, crops_by_sortie, draw_close_up
+from geoboost.report.close_ups import CloseUp, Crop, best_first, crop, crops_by_sortie, draw_close_up
+from geoboost.report.map_elements import UNKNOWN_DIAMETER_M
 from geoboost.report.maps import LISTED_HOTSPOTS
 from geoboost.risk import outlines
 from geoboost.risk.hotspots import RADIUS_M
@@ -20,11 +21,12 @@ from geoboost.risk.mapping import RiskMap, records
 from geoboost.risk.marks import marks_near, titles_of
 from geoboost.risk.sections import lines_of
 
+# Each sheet and each strip draws photos, so these bound the report's time and size. The riskiest come first.
 MOST_SHEETS = 12
 MOST_STRIPS = 8
-_STRIP_M = 700.0
-_TICK_M = 100.0
-_CROP_OF_ROUTE_M = 300.0
+_STRIP_M = 700.0  # across the page, a crater of 10 m is then still about 2 mm wide
+_TICK_M = 100.0  # the usual step of chainage
+_CROP_OF_ROUTE_M = 300.0  # as wide as the smallest map of a plot
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ def sheet_of(risk: RiskMap, photos: ResultPhotos, site: dict[str, Any]) -> Sheet
         around = _points_at(lines, np.array([chainage_m]))[0].buffer(_CROP_OF_ROUTE_M / 2)
     else:
         around = ground.envelope.buffer(reach_m)
-        figure = draw_close_up(risk, photos, Close(views.framed(around.bounds, 0.5, 0.62)), risk.sites.iloc[row], marks)
+        figure = draw_close_up(
+            risk, photos, CloseUp(views.framed(around.bounds, 0.5, 0.62)), risk.sites.iloc[row], marks
+        )
     square = views.framed(around.bounds, least_m=0)
     crops, more_crops = crops_by_sortie(risk, photos, square, ground)
     table = marks.drop(columns=["geometry", "shape"]).assign(
@@ -109,7 +113,7 @@ def hotspot_rows(risk: RiskMap, photos: ResultPhotos) -> list[dict[str, Any]]:
     rows = records(hotspots)
     for index, row in enumerate(rows):
         marks = near[(near["ground"] == index) & (near["distance_m"] == 0)]
-        rings = marks.buffer(0.8 * marks["diameter_m"].astype(float).fillna(8)).to_numpy()
+        rings = marks.buffer(0.8 * marks["diameter_m"].astype(float).fillna(UNKNOWN_DIAMETER_M)).to_numpy()
         bounds = views.framed(row["geometry"].bounds, least_m=2 * RADIUS_M)
         row["picture"] = crop(photos, best_first(risk, marks), bounds, shapely.union_all(rings))
     return rows
@@ -127,7 +131,7 @@ def _sweeps(risk: RiskMap, site: shapely.Geometry) -> list[dict[str, Any]]:
 def _counts(near: gpd.GeoDataFrame) -> dict[str, int]:
     craters = near[(near["kind"] == CRATER) & near["counts"]]
     reviewable = near[near["can_be_reviewed"]]
-    verdicts = {name: int((reviewable["verdict"] == name).sum()) for name in ("crater", "not_crater", "unsure")}
+    verdicts = {name: int((reviewable["verdict"] == name).sum()) for name in VERDICTS}
     return verdicts | {"reviewable": len(reviewable), "reaching": len(craters)}
 
 
@@ -176,6 +180,6 @@ def _strips(
         half_x, half_y = (east - west) / 2, (north - south) / 2
         ticks_m = np.arange(np.ceil(from_m / _TICK_M) * _TICK_M, to_m + 1, _TICK_M)
         ticks = gpd.GeoSeries(_points_at(lines, ticks_m), ticks_m)
-        close = Close((x - half_x, y - half_y, x + half_x, y + half_y), heading_deg)
-        strips.append(Strip(from_m, to_m, draw_close_up(risk, photos, close, risk.sites.iloc[row], marks, ticks)))
+        close_up = CloseUp((x - half_x, y - half_y, x + half_x, y + half_y), heading_deg)
+        strips.append(Strip(from_m, to_m, draw_close_up(risk, photos, close_up, risk.sites.iloc[row], marks, ticks)))
     return strips, len(weight) - len(strips)

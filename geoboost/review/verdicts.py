@@ -18,6 +18,7 @@ from geoboost.geo import CraterSet, open_photo, read_metadata
 from geoboost.geo.outputs.files import CRATERS_FILE, VERDICTS_FILE
 from geoboost.geo.vectors.anchors import following_their_scans, missing_anchors, on_their_scans, with_anchors
 from geoboost.geo.vectors.craters import ADDED, MISSED, NEAR_RESULT_M, Result, next_ids, sources_of
+from geoboost.geo.vectors.kinds import VERDICTS
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan, OpenedScan, RecordedScan, scans_of
 from geoboost.review.claims import claimed_rows, judged_rows
@@ -25,10 +26,9 @@ from geoboost.review.corrected import CORRECTION, with_corrections
 from geoboost.review.editable import Edit, EditableFile, column_edits
 from geoboost.review.shifts import PhotoShifts
 
-VERDICTS = ("crater", "not_crater", "unsure")
 VERDICT_LAYER = "verdicts"
 _NEEDED = {"verdict": "string", "diameter_m": "float64", "photo": "string", "path": "string"}
-_SAME_SPOT_M = 1.0
+_SAME_SPOT_M = 1.0  # far less than the smallest crater, so a neighbour's verdict is never replaced
 _WORDS = ["verdict", "reviewed_at", "comment"]
 _OPTIONAL = ["reviewed_at", "comment", *ANCHOR]
 
@@ -177,7 +177,8 @@ def checked_verdicts(verdicts: gpd.GeoDataFrame, origin: str) -> gpd.GeoDataFram
 
 def _judged_again(placed: gpd.GeoDataFrame) -> np.ndarray:
     """Verdicts that a later one on the same spot of the same photo replaces. Its name may have changed."""
-    points, photos = placed.geometry.to_numpy(), placed["photo"].to_numpy()
+    points = placed.geometry.to_numpy()
+    photos = placed["photo"].to_numpy()
     earlier, later = shapely.STRtree(points).query(points, "dwithin", _SAME_SPOT_M)
     return np.isin(np.arange(len(placed)), earlier[(earlier < later) & (photos[earlier] == photos[later])])
 

@@ -9,9 +9,9 @@ from geoboost.risk.evidence import Evidence
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.surface import Surface
 
-RADIUS_M = 100.0
-MOST = 50
-_MOST_TRIED = 20_000
+RADIUS_M = 100.0  # a judgement: wide enough for a stick of bombs, and small enough to check on one picture
+MOST = 50  # a list to start from, not a second map
+_MOST_TRIED = 20_000  # of the densest places; it bounds the time for a province
 _SAMPLES = 400  # in a circle; they lie as far apart as the map's cells
 
 
@@ -29,7 +29,8 @@ def find_hotspots(surface: Surface, evidence: Evidence, settings: RiskSettings) 
         density = np.where(shapely.intersects_xy(surface.ground, *xy.T), surface.at(xy), 0)
         return density.reshape(len(centres), len(offsets)).mean(axis=1) * np.pi * RADIUS_M**2 / 10_000
 
-    places = places[np.argsort(-craters_in(places, spiral[::11]), kind="stable")]
+    rough_counts = craters_in(places, spiral[::11])  # fewer samples are enough to rank so many places
+    places = places[np.argsort(-rough_counts, kind="stable")]
     chosen: list[np.ndarray] = []
     while len(places) and len(chosen) < MOST:
         chosen.append(places[0])

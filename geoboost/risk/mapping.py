@@ -13,10 +13,10 @@ import shapely
 from geoboost import __version__
 from geoboost.geo import CraterSet
 from geoboost.geo.vectors.kinds import KINDS
-from geoboost.progress import Progress, silent
+from geoboost.progress import Progress
 from geoboost.risk.density import INFLUENCE_M, Density, estimate_density
 from geoboost.risk.evidence import Evidence
-from geoboost.risk.findings import finding_buffers, led_by_findings, with_finding_buffers
+from geoboost.risk.findings import finding_buffers, with_finding_buffers, with_findings
 from geoboost.risk.hotspots import find_hotspots
 from geoboost.risk.marks import awaits_review, marks_near, marks_of
 from geoboost.risk.precision import FoundPrecision, found_precision
@@ -55,19 +55,28 @@ class RiskMap:
 
     @cached_property
     def hotspots(self) -> gpd.GeoDataFrame | None:
-        """Only a map without sites has them."""
+        """The circles with the most expected duds. None for a map with sites."""
         return find_hotspots(self.density.surface, self.evidence, self.settings) if self.sites is None else None
 
     @property
     def crs(self) -> Any:
+        """The CRS of the frames, which measures true metres."""
         return self.craterset.crs
 
     @cached_property
     def found_precision(self) -> FoundPrecision | None:
+        """The share of the detections that are craters, by the analyst's verdicts. None without such verdicts."""
         return found_precision(self.craterset.craters, self.craterset.metadata.get("model") or {})
 
     def density_at(self, xy: np.ndarray) -> np.ndarray:
-        """Craters per hectare at (n, 2) coordinates in `crs`; NaN off the mapped ground."""
+        """The density of craters at any places, interpolated between the cells.
+
+        Args:
+            xy: Rows of x and y, in `crs`.
+
+        Returns:
+            Craters per hectare for each row. NaN off the mapped ground.
+        """
         xy = np.asarray(xy, float).reshape(-1, 2)
         surface = self.density.surface
         return np.where(shapely.intersects_xy(surface.ground, *xy.T), surface.at(xy), np.nan)
@@ -108,7 +117,7 @@ class RiskMap:
         }
 
     def summary(self) -> dict[str, Any]:
-        """The main figures as plain JSON values."""
+        """The figures as a dictionary, which `geoboost risk --json` prints."""
         grounds = self.evidence.grounds
         duds = float(self.levels["expected_duds"].sum()) or None  # no crater or no ground is not "no duds"
         figures = {
@@ -129,7 +138,7 @@ class RiskMap:
         return figures | self.metadata
 
     def text(self) -> str:
-        """The main figures for a terminal."""
+        """The figures in words, as `geoboost risk` prints them."""
         figures = self.summary()
         ground = "ground of unknown coverage" if (ha := figures["observed_ha"]) is None else f"{ha:,.1f} ha observed"
         duds = _duds_text(figures["expected_duds"], self.settings.dud_rate)
@@ -171,10 +180,10 @@ class RiskMap:
 def map_risk(
     craterset: CraterSet,
     settings: RiskSettings,
-    sites: gpd.GeoDataFrame | None = None,
-    like: Layout | None = None,
-    jobs: int | None = None,
-    progress: Progress = silent,
+    sites: gpd.GeoDataFrame | None,
+    like: Layout | None,
+    jobs: int | None,
+    progress: Progress,
 ) -> RiskMap:
     """Map all observed ground or, with `like`, that raster's ground and the sites'."""
     evidence = Evidence.of(craterset)
@@ -188,13 +197,16 @@ def map_risk(
     xy = evidence.xy
     bombs, weights = evidence.bombs
     near = scope.near(bombs, INFLUENCE_M)
-    options: dict[str, Any] = {
-        "bandwidth_m": settings.bandwidth_m,
-        "mapped": scope.mapped(evidence),
-        "grounds": evidence.grounds,
-    }
     density = estimate_density(
-        bombs[near], weights[near], scope.observed, scope.grid, jobs=jobs, progress=progress, **options
+        bombs[near],
+        weights[near],
+        scope.observed,
+        scope.grid,
+        bandwidth_m=settings.bandwidth_m,
+        mapped=scope.mapped(evidence),
+        grounds=evidence.grounds,
+        jobs=jobs,
+        progress=progress,
     )
     if density.surface.ground.is_empty:
         logging.getLogger("geoboost").warning("None of the map's ground was observed, so it shows no risk figures.")
@@ -229,7 +241,7 @@ def _with_sites(risk: RiskMap, drawn: gpd.GeoDataFrame, sites: gpd.GeoDataFrame)
         {"site_number": np.arange(len(sites)) + 1, "site_name": "" if column is None else names_in(drawn[column])}
     )
     table = names.join(assess_sites(sites, risk.density.surface, risk.evidence, risk.settings))
-    table = led_by_findings(table, grounds, risk.evidence.findings, risk.finding_buffers)
+    table = with_findings(table, grounds, risk.evidence.findings, risk.finding_buffers)
     # Where nothing could be seen, an area of 0 would read as a finding.
     suspect_m2 = pd.Series(suspect_areas_m2(grounds, risk.buffer_zone))
     table["suspect_area_m2"] = suspect_m2.mask((suspect_m2 == 0) & (table["observed_share"] == 0))

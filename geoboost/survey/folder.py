@@ -11,11 +11,12 @@ from filelock import FileLock, Timeout
 from geoboost.errors import OutputError
 from geoboost.geo import check_output
 from geoboost.geo.outputs.replacing import finish_replacing, replacing
-from geoboost.survey.plan import some
+from geoboost.wording import some
 
 _STATE = ".survey"
 RECORD = f"{_STATE}/request.json"
 """The request that a folder's results answer. Without it, `run` does not replace them unasked."""
+_NOT_GIVEN = ("None", "False")
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,11 @@ class ResultFolder:
 
     def _check_same(self, earlier: Request, request: Request) -> None:
         remedy = "Add --overwrite to replace it, or choose another folder."
-        if changed := [name for name, value in request.settings.items() if earlier.settings.get(name, "None") != value]:
+        # An option that the earlier release did not have was not given then.
+        was_as_now = {
+            name: (earlier.settings[name],) if name in earlier.settings else _NOT_GIVEN for name in request.settings
+        }
+        if changed := [name for name, value in request.settings.items() if value not in was_as_now[name]]:
             raise OutputError(f"{self.path} holds a result made with another {', '.join(changed)}. {remedy}")
         if dropped := sorted(set(earlier.photos) - set(request.photos)):
             raise OutputError(f"{self.path} holds a result that also has the photos {some(dropped)}. {remedy}")
@@ -98,6 +103,6 @@ def claim(path: Path, results: tuple[str, ...]) -> Iterator[ResultFolder]:
         lock.release()
 
 
-def borrow(path: Path) -> AbstractContextManager:
+def claim_if_survey(path: Path) -> AbstractContextManager:
     """For drawing a map anew. In a survey's folder, no run may write meanwhile."""
     return claim(path, ()) if (path / _STATE).is_dir() else nullcontext()

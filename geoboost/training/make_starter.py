@@ -19,12 +19,14 @@ from geoboost.training.simulated import simulated_scenes
 from geoboost.training.starter import STARTER_PATH
 from geoboost.training.trainer import Material, fit_model
 
+# It must know all kinds of ground and crater, and it is made only once, so it gets five times a survey's examples.
 _PHOTOS = 100
 _PLANTED = 30_000
 
 
 @one_opencv_thread
-def make_starter(photos: int = _PHOTOS, craters: int = _PLANTED, seed: int = 0) -> Model:
+def make_starter(photos: int = _PHOTOS, craters: int = _PLANTED) -> Model:
+    seed = 0
     effort = Effort(seed, None, silent)
     scale = Scale(*BOMB_CRATERS_M, pixel_m=0.5)
     quiet = simulated_scenes(photos, scale, effort)

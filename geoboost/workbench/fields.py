@@ -10,6 +10,7 @@ from flask import abort
 from geoboost.cover.drawn import cover_named
 from geoboost.geo.photos.picture import Bounds, Tone
 
+# These only refuse nonsense, and lie far beyond any real coordinate, crater or comment.
 _FARTHEST_M = 1e8
 _WIDEST_MARK_M = 1000
 _LONGEST_COMMENT = 10_000
@@ -27,7 +28,8 @@ def number(fields: Any, name: str, least: float = -_FARTHEST_M, most: float = _F
 
 def bounds(fields: Any) -> Bounds:
     x, y = number(fields, "x"), number(fields, "y")
-    width_m, height_m = number(fields, "width_m", 0.01), number(fields, "height_m", 0.01)
+    width_m = number(fields, "width_m", 0.01)
+    height_m = number(fields, "height_m", 0.01)
     return x - width_m / 2, y - height_m / 2, x + width_m / 2, y + height_m / 2
 
 

@@ -8,12 +8,12 @@ import geopandas as gpd
 import numpy as np
 
 from geoboost.geo import check_output, read_craters
+from geoboost.geo.outputs.files import LEARNT_MODEL
 from geoboost.progress import Progress, silent
 from geoboost.report.maps import save_picture
 from geoboost.simulator.samples import SAMPLE_FILES, write_sample_tiles
 from geoboost.workflow.detect import detect
 from geoboost.workflow.evaluate import Evaluation, evaluate
-from geoboost.workflow.learning import LEARNT_MODEL
 from geoboost.workflow.run import RESULT_FILES, RunResult, run
 from geoboost.workflow.train import train
 
@@ -33,9 +33,11 @@ class Demo:
 
     @property
     def picture(self) -> Path:
+        """The PNG file with the craters and the risk over the photos."""
         return self.run.output / _PICTURE
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost demo --json` prints."""
         labelled = {"labels": self.labels, "with_labels": _figures(self.scores_with_labels)}
         return {
             "simulated": True,
@@ -46,6 +48,7 @@ class Demo:
         }
 
     def text(self) -> str:
+        """The figures in words, as `geoboost demo` prints them."""
         scores = "precision {precision:.2f}, recall {recall:.2f}, F1 {f1:.2f}".format
         audit = (
             "{all} hurried labels, of which {wrong} mark no crater.\nTraining dropped {dropped}, and {rightly_dropped}"

@@ -30,14 +30,15 @@ from geoboost.geo.vectors.reading import as_sources, file_of
 from geoboost.handover.assessment import read_text, write_template
 from geoboost.handover.project import project_photos
 from geoboost.progress import Progress, silent
+from geoboost.risk.files import ZONES_FILE
 from geoboost.risk.mapping import RiskMap, map_risk
 from geoboost.risk.rasters import Layout
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.site_names import name_column
 from geoboost.risk.styles import crater_styles
-from geoboost.survey.folder import RECORD, borrow
+from geoboost.survey.folder import RECORD, claim_if_survey
+from geoboost.workflow.last_command import LAST_COMMAND_FILE, write_last_command
 from geoboost.workflow.map_files import RISK_FILES, write_figures
-from geoboost.workflow.recipe import RECIPE_FILE, write_recipe
 
 _COPY = "copied_craters"
 """In the metadata of a file that `risk` wrote as a copy: how many craters it had then."""
@@ -81,7 +82,7 @@ def risk_map(
     """
     chosen = RiskSettings(**settings)
     folder = None if output is None else Path(output)
-    with nullcontext() if folder is None else borrow(folder):
+    with nullcontext() if folder is None else claim_if_survey(folder):
         if folder is not None:
             for name in RISK_FILES:
                 check_output(folder / name, overwrite, [craters, site, cover, like, *as_sources(known)])
@@ -101,8 +102,8 @@ def risk_map(
         risk = map_risk(without_cut_ground(craterset), chosen, sites, layout, jobs, progress)
         if folder is None:
             return risk
-        earlier = [*RISK_FILES, RECORD, *project_photos(folder), *([RECIPE_FILE] if report else [])]
-        with replacing(folder / "zones.gpkg", earlier) as staging:
+        earlier = [*RISK_FILES, RECORD, *project_photos(folder), *([LAST_COMMAND_FILE] if report else [])]
+        with replacing(folder / ZONES_FILE, earlier) as staging:
             shown = path if _is_file(path, folder / CRATERS_FILE) else None
             if target is not None:
                 if target == path:
@@ -114,7 +115,7 @@ def risk_map(
             write_figures(risk, staging, folder, shown, report, progress)
             if report:
                 options = {"craters": craters, "site": site, "known": known, "cover": cover, "like": like, "crs": crs}
-                write_recipe(staging, "risk", options | settings)
+                write_last_command(staging, "risk", options | settings)
         if report:
             write_template(risk, folder)
     return risk

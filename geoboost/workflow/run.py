@@ -22,7 +22,6 @@ from geoboost.handover.assessment import read_text, write_template
 from geoboost.handover.project import project_photos
 from geoboost.progress import Progress, silent
 from geoboost.registration.links import Matcher
-from geoboost.risk.evidence import recall_at
 from geoboost.risk.mapping import RiskMap
 from geoboost.risk.settings import RiskSettings
 from geoboost.risk.styles import crater_styles
@@ -33,9 +32,9 @@ from geoboost.survey.plan import Plan, plan_survey
 from geoboost.survey.result import Survey
 from geoboost.survey.store import LinkStore, Store
 from geoboost.survey.workers import Workers
-from geoboost.workflow.learning import kept_or_learnt
+from geoboost.workflow.last_command import LAST_COMMAND_FILE, write_last_command
+from geoboost.workflow.learning import model_for_run
 from geoboost.workflow.map_files import REPORT_FILE, RISK_FILES, write_figures
-from geoboost.workflow.recipe import RECIPE_FILE, write_recipe
 from geoboost.workflow.risk import checked_sites, risk_map
 
 RESULT_FILES = (CRATERS_FILE, *RISK_FILES)
@@ -51,12 +50,15 @@ class RunResult:
 
     @property
     def complete(self) -> bool:
+        """Whether every photo was searched, and none is misplaced. If not, `survey` names them."""
         return self.survey.complete
 
     def summary(self) -> dict[str, Any]:
+        """The figures as a dictionary, which `geoboost run --json` prints."""
         return {"output": str(self.output), **self.survey.summary(), "risk": self.risk.summary()}
 
     def text(self) -> str:
+        """The figures in words, as `geoboost run` prints them."""
         return f"{self.survey.text()}\n{self.risk.text()}\nThe report is {self.output / REPORT_FILE}."
 
 
@@ -85,18 +87,29 @@ def run(
 ) -> RunResult:
     """Find craters, map the risk and write the report: `detect` and `risk_map` in one.
 
-    A second run into the same folder searches only the photos that are new or changed. Arguments that are not
-    listed here are those of `detect`.
+    A second run into the same folder searches only the photos that are new or changed.
 
     Args:
         photos: Files, folders or patterns.
         model: A model or its file. Without one, a model is learnt from the photos and the folder's verdicts, and kept
             there as `learnt.model`.
         output: The result's folder.
+        min_probability: Leave out craters below this probability. By default the model's cut.
+        probability_map: A GeoTIFF to write the probabilities to. With several photos, each gets its own file.
+        reference: Photos that are in the right place. Raw scans are placed on them, and other photos are aligned to
+            them.
+        crs: The CRS of input files that state none.
+        mask: Polygons of ground to leave out.
+        cover: Polygons with a column `cover`. They correct the cover, and teach geoboost this film.
+        output_crs: The CRS of the craters' file. The map is in it only if it measures true metres.
+        dates: A table or a mapping with the date of each photo.
+        after: The day of the last raid. Ground that only earlier photos show is not observed.
         site: Plots, routes or points to assess. On a large reference, raw scans are sought near them.
         known: One or more catalogues of findings from elsewhere.
         scheduler: The address of a Dask scheduler. Its workers then search the photos.
         overwrite: Needed for another model or other options. Without a `model`, it also learns again.
+        jobs: The number of threads; all cores by default. It never changes the result.
+        progress: Is called with the stage's name, the steps done and the steps in all.
         risk_settings: Options of the map: `bandwidth_m`, `cell_m`, `dud_rate`, `buffer_m`, `max_chance`, `corridor_m`
             and `site_name`.
 
@@ -147,9 +160,7 @@ def run(
             jobs=jobs,
             progress=progress,
         )
-        loaded = given or kept_or_learnt(folder, job, overwrite, jobs, progress)
-        if loaded.record.recall_curve:
-            recall_at(loaded.record.recall_curve, job.cut(loaded))  # refuses now what the map would refuse at the end
+        loaded = model_for_run(given, folder, job, overwrite, jobs, progress)
         survey = run_survey(
             job, loaded, Workers(jobs, scheduler), matcher, Store(folder.store, loaded.sha256), progress
         )
@@ -158,13 +169,13 @@ def run(
         options = {"photos": photos, "model": model, "reference": reference, "known": known, **tables, **risk_settings}
         options |= {"min_probability": min_probability, "probability_map": probability_map, "after": after}
         options |= {"crs": crs, "output_crs": output_crs}
-        stale = [RECIPE_FILE, *project_photos(output)]
+        stale = [LAST_COMMAND_FILE, *project_photos(output)]
         with folder.publishing(replace(request, photos=_searched(job.plan, survey)), stale) as staging:
             write_craters(survey, staging / CRATERS_FILE, crater_styles())
             if given is None:
                 (staging / LEARNT_MODEL).write_bytes(model_to_bytes(loaded))
             write_figures(risk, staging, output, staging / CRATERS_FILE, True, progress)
-            write_recipe(staging, "run", options)
+            write_last_command(staging, "run", options)
         write_template(risk, output)
     return RunResult(output, survey, risk)
 

@@ -13,9 +13,9 @@ from geoboost.geo.photos.georeferencing import Placement, PointMap, moved
 Model = Callable[[np.ndarray, np.ndarray], PointMap | None]
 """Fits sources to targets. None if the points do not fix it."""
 
-_FOLDS = 12
+_FOLDS = 12  # up to so many points are each left out alone; more points cost no more fits
 _CLEARLY_BETTER = 0.8  # of a simpler model's error; a smaller gain is luck
-_EXACT_PX = 0.05
+_EXACT_PX = 0.05  # nobody clicks more exactly, so a model that misses by less needs no rival
 _MOST_SPLINE_POINTS = 600  # the time of a fit grows with the cube
 
 
@@ -67,7 +67,8 @@ def _fit_points(sources: np.ndarray, targets: np.ndarray) -> tuple[PointMap, np.
             break
         trial = _left_out_misses(model, sources, targets)
         if _size(trial) < _CLEARLY_BETTER * _size(misses):
-            best, misses = model, trial
+            best = model
+            misses = trial
     to_targets = _fitted(best, sources, targets)
     assert to_targets is not None
     return to_targets, misses
@@ -95,8 +96,10 @@ def _fitted(model: Model, sources: np.ndarray, targets: np.ndarray) -> PointMap 
     """Models see coordinates of about 1, whatever the units."""
     if len(sources) < 3:
         return None
-    source_middle, source_spread = sources.mean(axis=0), _spread(sources)
-    target_middle, target_spread = targets.mean(axis=0), _spread(targets)
+    source_middle = sources.mean(axis=0)
+    source_spread = _spread(sources)
+    target_middle = targets.mean(axis=0)
+    target_spread = _spread(targets)
     predict = model((sources - source_middle) / source_spread, (targets - target_middle) / target_spread)
     if predict is None:
         return None
