@@ -7,20 +7,19 @@ import pytest
 
 from geoboost.registration.links import SEARCH_SIDES_PX
 from geoboost.simulator.quiet import QUIET_SIDE_M
-from geoboost.training import cascade, examples, pasting, shaving, stages, trainer
+from geoboost.training import cascade, examples, pasting, stages, trainer
 
 
 @contextmanager
 def small_training():
-    """Every step of a training, with about a tenth of the samples and the trees."""
+    """Every step of a training, with far fewer samples and trees. Labels are shaved as by default."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trainer, "PLANTED", 400)
         patch.setattr(trainer, "_LEAST_GROUND_M2", 2 * QUIET_SIDE_M**2)
         patch.setattr(pasting, "PASTED", 400)
         patch.setattr(examples, "_COPIES", 400)
         patch.setattr(cascade, "_BACKGROUND_PIXELS", 20_000)
-        patch.setattr(cascade, "SETTINGS", replace(cascade.SETTINGS, trees=48, split_rows=1500))
-        patch.setattr(shaving, "GENTLE", replace(shaving.GENTLE, trees=30))
+        patch.setattr(cascade, "SETTINGS", replace(cascade.SETTINGS, trees=80, split_rows=1500))
         for name, trees in {"PREFILTER": 50, "CLASSIFIER": 60, "SIZER": 20}.items():
             patch.setattr(stages, name, replace(getattr(stages, name), trees=trees, shrinkage=0.3, split_rows=1500))
         yield

@@ -2,6 +2,7 @@
 
 import html
 import re
+import shutil
 import signal
 
 import numpy as np
@@ -32,7 +33,7 @@ SESSION_REGION = "g.region -a raster=placed_3001,placed_3002 res=10"
 @pytest.fixture(scope="module")
 @small_training()
 @short_search()
-def job(toolset, tmp_path_factory, sample_tiles):
+def job(toolset, tmp_path_factory, sample_tiles, sample_model):
     """The session up to the report. The scans are turned, as real ones are."""
     assert {tool: len(own) for tool, own in EXAMPLES.items()} == {
         "i.geoboost.place": 2,
@@ -50,6 +51,9 @@ def job(toolset, tmp_path_factory, sample_tiles):
             grey, transform = scan.read(1), scan.transform
         write_scan(mapset.cwd / name, grey, transform, turn_deg)
     for example in (place, *EXAMPLES["i.geoboost.train"], *EXAMPLES["i.geoboost.detect"], *EXAMPLES["r.geoboost.risk"]):
+        if example in EXAMPLES["i.geoboost.detect"]:  # figures are compared, so they come from a default training
+            (mapset.cwd / "craters.model").rename(mapset.cwd / "small.model")
+            shutil.copy(sample_model, mapset.cwd / "craters.model")
         done = mapset.run(example)
         said += done.stdout + done.stderr
     assert "/.tmp/" not in said.replace("\n", "")
@@ -106,8 +110,8 @@ def test_the_outputs_are_the_command_s_with_colours_units_and_history(job):
     assert 0.5 * duds < vector(job, "hotspots")["expected_duds"].sum() < duds
     audit = vector(job, "audit")
     assert "dropped" in set(audit["finding"])
-    assert ".tmp" not in audit.to_csv() + str(load_model(job.cwd / "craters.model").describe())
-    assert load_model(job.cwd / "craters.model").record.simulated
+    assert ".tmp" not in audit.to_csv() + str(load_model(job.cwd / "small.model").describe())
+    assert load_model(job.cwd / "small.model").record.simulated
     assert pd.read_csv(job.cwd / "stakeout.csv")["kind"].iloc[0] == "suspected_dud"
     assert (job.cwd / "fits/placed_3002.jpg").stat().st_size > 10_000
     report = (job.cwd / "report.html").read_text()
@@ -127,18 +131,21 @@ def test_the_outputs_are_the_command_s_with_colours_units_and_history(job):
 @small_training()
 def test_a_review_comes_back_to_the_table_reaches_the_risk_tool_and_outlives_a_new_search(job):
     review, learn = EXAMPLES["v.geoboost.review"]
-    job.run("""
-        v.db.addcolumn map=craters columns='mine text'; v.db.update map=craters column=mine value=seen where=cat=8
-        v.db.update map=craters column=verdict value=unsure where=cat=5
-    """)
     before = vector(job, "craters").set_index("crater_id")
-    moved_to = before.centroid.translate(2, 0)[4]
+    # Sure craters, far from the rim that the new search leaves out.
+    confirmed, rejected, moved, unsure, typed, noted = before.cx[503_150:, 5_400_120:].index[:6].tolist()
+    job.run(f"""
+        v.db.addcolumn map=craters columns='mine text'
+        v.db.update map=craters column=mine value=seen where=crater_id={noted}
+        v.db.update map=craters column=verdict value=unsure where=crater_id={unsure}
+    """)
+    moved_to = before.centroid.translate(2, 0)[moved]
     with leaving_only(job, "findings"), reviewing(job, review, signal.SIGINT) as page:
         assert len(page.ask("job")["sites"]) == 1
         assert page.picture("placed_3002", 503_600, 5_400_300).std() > 10
-        page.change(before.loc[2], verdict="crater", comment="Größe? 'groß'")
-        page.change(before.loc[3], verdict="not_crater")
-        page.change(before.loc[4], x=moved_to.x, y=moved_to.y, diameter_m=14)
+        page.change(before.loc[confirmed], verdict="crater", comment="Größe? 'groß'")
+        page.change(before.loc[rejected], verdict="not_crater")
+        page.change(before.loc[moved], x=moved_to.x, y=moved_to.y, diameter_m=14)
         page.add("placed_3001", kind="crater", x=503_100, y=5_400_100, diameter_m=9)
         page.add("placed_3001", kind="recovered_dud", x=503_300, y=5_400_050)
         page.add("placed_3002", kind="swept", ring=square(503_600, 5_400_300))
@@ -146,13 +153,20 @@ def test_a_review_comes_back_to_the_table_reaches_the_risk_tool_and_outlives_a_n
         assert "being reviewed" in job.run(f"{review.strip()} --overwrite", check=False).stderr
     assert not list(job.path.glob("geoboost_reviews/*"))
     assert vector(job, "findings")["kind"].tolist() == ["recovered_dud"]
-    verdicts = {2: "crater", 3: "not_crater", 4: "crater", 5: "unsure", len(before) + 1: "crater"}
+    verdicts = {
+        confirmed: "crater",
+        rejected: "not_crater",
+        moved: "crater",
+        unsure: "unsure",
+        len(before) + 1: "crater",
+    }
 
     def assert_all_is_there(name):
         craters = vector(job, name).set_index("crater_id")
         assert verdicts_of(job, name) == verdicts
-        assert (craters.at[8, "mine"], craters.at[2, "comment"]) == ("seen", "Größe? 'groß'")
-        assert (craters.at[4, "diameter_m"], craters.centroid[4].distance(moved_to)) == pytest.approx((14, 0), abs=1)
+        assert (craters.at[noted, "mine"], craters.at[confirmed, "comment"]) == ("seen", "Größe? 'groß'")
+        off_m = craters.centroid[moved].distance(moved_to)
+        assert (craters.at[moved, "diameter_m"], off_m) == pytest.approx((14, 0), abs=1)
         summary = figures(job, f"{SESSION_REGION}; {RISK}{name} cover_output=classes")
         assert summary["removed_craters"] is None
         assert summary["findings"] == {"recovered_dud": 1}
@@ -164,13 +178,13 @@ def test_a_review_comes_back_to_the_table_reaches_the_risk_tool_and_outlives_a_n
     assert load_model(job.cwd / "reviewed.model").record.verdicts == 4
 
     # Another region gives the photos other pixels.
-    job.run("""
-        v.db.update map=craters column=verdict value=not_crater where=crater_id=7
+    job.run(f"""
+        v.db.update map=craters column=verdict value=not_crater where=crater_id={typed}
         g.region raster=placed_3001,placed_3002; g.region w=w+40 s=s+20
         i.geoboost.detect input=placed_3001,placed_3002 reference=test_1 load_model=craters.model output=craters --o
         g.copy vector=craters,copied
     """)
-    verdicts[7] = "not_crater"
+    verdicts[typed] = "not_crater"
     assert_all_is_there("copied")
 
 

@@ -36,9 +36,9 @@ def test_two_shifted_sorties_count_each_crater_once(sample_model, tmp_path):
     one = geoboost.detect(tmp_path / "seamless.tif", sample_model)
     dates = {f"frame-{index}": "1945-03-20" if index < 4 else "1945-04-11" for index in range(8)}
     merged = geoboost.detect(tmp_path / "frame-*.tif", sample_model, dates=dates)
-    # One photo misses about a seventh of the craters, and another sun shows some of those. So its count is no
-    # ceiling. A crater that is counted twice is a false detection, and shows in the precision.
+    # One photo misses about one crater in eight, and another sun shows some of those. So its count is no ceiling.
     assert 0.97 * len(one.craters) <= len(merged.craters) <= len(truth)
+    assert merged.craters.sjoin_nearest(truth, max_distance=6)["index_right"].is_unique
     assert geoboost.evaluate(merged, truth).precision > 0.95
     assert geoboost.evaluate(merged, truth).f1 > geoboost.evaluate(one, truth).f1 - 0.01
     assert merged.craters["seen_in"].max() == merged.overlap["photos"].max() == 8

@@ -9,6 +9,7 @@ import shapely
 import geoboost
 from geoboost.errors import InputError, OutputError
 from geoboost.simulator import Landscape, Shot, photograph
+from geoboost.training.starter import STARTER_PATH
 from tests.shortcuts import small_training
 
 GROUND = Landscape(21, craters_per_ha=5, diameters_m=(7, 14))
@@ -36,8 +37,12 @@ def skill(home):
     )
 
 
+@small_training()
 def test_the_audit_names_wrong_clicks_missed_craters_and_moved_labels(home, truth, skill):
-    missed, labels = truth.iloc[::5], truth.drop(truth.index[::5])
+    # Some craters of this photo are too faint for a detector, and no audit can name those.
+    clear = geoboost.detect(home / "photo.tif", STARTER_PATH, min_probability=0.9).craters
+    missed = truth[truth.dwithin(clear.union_all(), 2)].iloc[::3]
+    labels = truth.drop(missed.index)
     off = labels.index[::8]
     labels.loc[off, "geometry"] = labels.loc[off].translate(2.6)
     strays = gpd.GeoSeries([truth.union_all().envelope], crs=truth.crs).sample_points(15, rng=0).explode()
@@ -50,7 +55,7 @@ def test_the_audit_names_wrong_clicks_missed_craters_and_moved_labels(home, trut
 
     assert share_found(strays, "dropped") > 0.8
     assert share_found(truth, "dropped") < 0.1
-    assert share_found(missed, "unlabelled") > 0.6
+    assert share_found(missed, "unlabelled") > 0.8
     assert share_found(truth.loc[off], "moved") > 0.5
     assert "dropped" in gpd.read_file(home / "sloppy.audit.gpkg", layer="layer_styles")["styleQML"].item()
     assert audit["hardness"].is_monotonic_decreasing

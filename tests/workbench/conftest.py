@@ -19,7 +19,7 @@ expect.set_options(timeout=60_000)
 def browser_page():
     if CHROMIUM is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    with chromium_page() as page:
+    with chromium_page("--disable-gpu") as page:  # imitating a graphics card costs more than drawing without one
         yield page
 
 

@@ -28,9 +28,9 @@ PICTURE = """() => {
 
 
 @contextmanager
-def chromium_page():
+def chromium_page(*flags):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
         page = browser.new_page(viewport={"width": 1400, "height": 860})
         page.set_default_timeout(120_000)
         yield page
