@@ -18,7 +18,7 @@ from tests.grass.maps import figures, leaving_only, raster, refusal, vector, ver
 from tests.grass.project import TOOLSET, Mapset
 from tests.grass.reviewing import reviewing
 from tests.registration.scenes import write_scan
-from tests.shortcuts import brief_report, report_without_maps, short_search, small_training
+from tests.shortcuts import brief_report, report_without_maps, small_training
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -32,7 +32,6 @@ SESSION_REGION = "g.region -a raster=placed_3001,placed_3002 res=10"
 
 @pytest.fixture(scope="module")
 @small_training()
-@short_search()
 def job(toolset, tmp_path_factory, sample_tiles, sample_model):
     """The session up to the report. The scans are turned, as real ones are."""
     assert {tool: len(own) for tool, own in EXAMPLES.items()} == {
@@ -73,7 +72,6 @@ def square(west, south):
     return shapely.box(west, south, west + 100, south + 100).exterior.coords[:-1]
 
 
-@short_search()
 @brief_report()
 def test_from_raw_scans_to_a_site_s_figures_as_with_the_command(job, sample_tiles):
     scans, reference = [job.cwd / "3001.png", job.cwd / "3002.png"], sample_tiles / "test/test-1.tif"
