@@ -12,8 +12,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 LONGEST_FILES = (
     "grass/test_job.py",
-    "grass/test_toolset.py",
     "survey/test_demo.py",
+    "grass/test_toolset.py",
     "training/test_unlabelled.py",
     "training/test_trainer.py",
     "registration/test_place.py",
