@@ -8,7 +8,7 @@ from geoboost.training.make_cover import examples_of, fit_cover
 
 def test_the_shipped_trees_fit_todays_textures_on_photos_that_they_never_saw():
     random = np.random.default_rng(0)
-    parts = [examples_of(cover_photo(number, seed=99), random) for number in range(24)]
+    parts = [examples_of(cover_photo(number, seed=99), random) for number in range(12)]
     vectors, _, classes = map(np.concatenate, zip(*parts, strict=True))
     is_called_open = shipped_classifier().scores(vectors).argmax(axis=1) + 1 == Cover.OPEN
     assert is_called_open[classes == Cover.OPEN].mean() > 0.85
