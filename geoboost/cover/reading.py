@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -21,6 +22,13 @@ _VOTE_SPREAD_A_KM2 = 0.03
 # In standard deviations. Most scans are positives, so it is a negative that must show itself.
 _DOUBT = 1.5
 _SURE_NEGATIVE = 4.0
+# How much the count of look-alikes differs between a photo and its negative. Turned, an orchard is a field of craters.
+_LOOK_ALIKES_A_KM2 = 7.0
+
+
+class CraterCount(NamedTuple):
+    craters: float
+    searched_km2: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +57,7 @@ def read_photo(
     photo: Photo,
     pixel_m: float,
     classifier: CoverClassifier,
-    count_craters: Callable[[View], float] | None = None,
+    count_craters: Callable[[View], CraterCount] | None = None,
     jobs: int | None = 1,
     cutout: Cutout | None = None,
 ) -> Reading:
@@ -63,9 +71,14 @@ def read_photo(
     # A film's border is found best on the positive, and spoils the vote where it is taken for ground.
     evidence = given.evidence if given.on_ground.sum() <= turned.on_ground.sum() else -turned.evidence
     if count_craters is not None and evidence > -_SURE_NEGATIVE:
-        as_given, as_turned = count_craters(given.view), count_craters(turned.view)
-        evidence += (as_given - as_turned) / np.sqrt(as_given + as_turned + 1)
+        evidence += _evidence_of_craters(count_craters(given.view), count_craters(turned.view))
     return turned if evidence < -_DOUBT else given
+
+
+def _evidence_of_craters(given: CraterCount, turned: CraterCount) -> float:
+    """In standard deviations, which allow for chance and for look-alikes."""
+    variance = given.craters + turned.craters + 1 + (_LOOK_ALIKES_A_KM2 * given.searched_km2) ** 2
+    return (given.craters - turned.craters) / float(np.sqrt(variance))
 
 
 def _read(photo: Photo, view: View, classifier: CoverClassifier, jobs: int | None) -> Reading:

@@ -9,7 +9,7 @@ import shapely
 
 from geoboost import __version__
 from geoboost.cover.guide import CoverGuide
-from geoboost.cover.reading import Reading, read_photo
+from geoboost.cover.reading import CraterCount, Reading, read_photo
 from geoboost.detection.candidates import Candidates
 from geoboost.detection.model import Model, Scale
 from geoboost.detection.probability_map import write_probability_map
@@ -73,10 +73,12 @@ def read_with(
     """The photo at the pixel size of `scale`. The model helps to tell whether it is a negative."""
     levels_m = model.scale.levels_on(max(photo.pixel_m, scale.pixel_m))
 
-    def count_craters(view: View) -> float:
+    def count_craters(view: View) -> CraterCount:
         boxes = list(windows(view))
         spread = boxes[:: math.ceil(len(boxes) / _MOST_TRIAL_WINDOWS)]
-        return float(np.sum(_craters_in(spread, model, view, levels_m, jobs, silent)[:, 3] ** 2))
+        probabilities = _craters_in(spread, model, view, levels_m, jobs, silent)[:, 3]
+        searched_m2 = sum((box.right - box.left) * (box.bottom - box.top) for box in spread)
+        return CraterCount(float(np.sum(probabilities**2)), searched_m2 / 1e6)
 
     return read_photo(photo, scale.pixel_m, guide.classifier, count_craters if len(levels_m) else None, jobs, cutout)
 
