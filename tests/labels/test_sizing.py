@@ -18,7 +18,7 @@ from geoboost.labels.sizing import choose_scale
     ids=["no labels", "outliers", "labels beyond", "coarse"],
 )
 def test_the_default_range_holds_bomb_craters_and_the_labels(labels_m, photo_pixel_m, scale):
-    assert astuple(choose_scale(np.array(labels_m), None, photo_pixel_m)) == pytest.approx(scale, rel=0.02)
+    assert astuple(choose_scale(np.array(labels_m), None, photo_pixel_m))[:3] == pytest.approx(scale, rel=0.02)
 
 
 def test_photos_too_coarse_for_any_bomb_crater_are_refused():
