@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from pathlib import Path
@@ -26,6 +27,11 @@ def pytest_collection_modifyitems(items):
     """The longest files go first, so that the test processes end together."""
     places = {Path(__file__).parent / name: place for place, name in enumerate(LONGEST_FILES)}
     items.sort(key=lambda item: places.get(item.path, len(places)))
+
+
+def pytest_collection_finish():
+    """The libraries and the tests are loaded now, and need not be searched for garbage again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
