@@ -46,7 +46,7 @@ FEATURE_NAMES = (
     "diameter_m",
 )
 _KEPT = np.array([[statistic in kept for statistic in _STATISTICS] for _, _, kept in _PROFILES])
-_SORTED = _KEPT[:, _FIRST_QUARTILE:_MAX].any(axis=1)
+_SORTED = np.asarray(_KEPT[:, _FIRST_QUARTILE:_MAX].any(axis=1))
 _CONTRAST = FEATURE_NAMES.index("contrast")
 _WAVES = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
 _PER_RADIUS = np.array([1 / np.diff(RADII), _SPOKES / (8 * np.pi * _BETWEEN)], np.float32)

@@ -1,8 +1,10 @@
 """Writing vector layers in the format that the extension names."""
 
 import json
+import sqlite3
 import warnings
 from collections.abc import Mapping
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,10 @@ from geoboost.geo.vectors.shapefiles import is_whole, shapefile_parts
 from geoboost.geo.vectors.tables import write_table
 
 _POLYGON_LAYERS = ("coverage", "cover", "overlap", "area", "zones", "hotspots")
+_INDEXED_LAYERS = """
+    SELECT table_name FROM gpkg_extensions JOIN sqlite_master ON name = 'rtree_' || table_name || '_' || column_name
+    WHERE extension_name = 'gpkg_rtree_index'
+"""
 
 
 def write_layers(
@@ -86,11 +92,22 @@ def _write_package(
     styled = {name: qml for name, qml in styles.items() if name in layers}
     if styled or not layers:
         pyogrio.write_dataframe(_style_table(styled), path, layer="layer_styles", **options)
-    for name, frame in layers.items():  # GDAL adds the index and the metadata on closing, and reports no failure then
-        written = pyogrio.read_info(path, layer=name)
-        is_indexed = written["capabilities"]["fast_spatial_filter"]
-        if not (is_indexed and written["features"] == len(frame) and written["dataset_metadata"]):
-            raise OSError("it came out incomplete")
+    if layers and not _is_whole_package(path, layers):
+        raise OSError("it came out incomplete")
+
+
+def _is_whole_package(path: Path, layers: Mapping[str, gpd.GeoDataFrame]) -> bool:
+    """GDAL adds the index and the metadata on closing, and reports no failure then. SQLite opens it fastest."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as database:
+
+        def count(table: str) -> int:
+            return int(database.execute(f'SELECT count(*) FROM "{table}"').fetchone()[0])
+
+        indexed = {name for (name,) in database.execute(_INDEXED_LAYERS)}
+        return count("gpkg_metadata_reference") > 0 and all(
+            name in indexed and count(name) == len(frame) for name, frame in layers.items()
+        )
+    return False
 
 
 def _with_distinct_columns(frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
