@@ -15,6 +15,7 @@ import shapely
 
 import geoboost
 from geoboost.geo import CraterSet
+from geoboost.geo.cover_classes import Cover
 from geoboost.risk.settings import RiskSettings
 
 CRS = "EPSG:25832"
@@ -104,16 +105,23 @@ def hidden_craters(shared: Path) -> None:
 
 def film_count(shared: Path) -> None:
     train, test = shared / "data/film/train", shared / "data/film/test"
-    print(f"film/test holds {len(gpd.read_file(test / 'craters.gpkg'))} craters. The density integrates to:")
+    truth = gpd.read_file(test / "craters.gpkg")
+    print(f"film/test holds {len(truth)} craters. The density integrates to:")
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         geoboost.train(train, train / "craters.gpkg", folder / "film.model")
         for cut in (None, 0.05, 0.5, 0.9):
             geoboost.detect(test, folder / "film.model", folder / "found.gpkg", min_probability=cut, overwrite=True)
             geoboost.risk_map(folder / "found.gpkg", folder, report=False, overwrite=True)
-            with rasterio.open(folder / "density.tif") as raster:
-                total = raster.read(1, masked=True).sum() * np.prod(raster.res) / 10_000
-            print(f"  {total:.0f} at a least probability of {cut or 'the default'}")
+            with rasterio.open(folder / "density.tif") as raster, rasterio.open(folder / "cover.tif") as cover:
+                mapped = raster.read(1, masked=True) * np.prod(raster.res) / 10_000
+                on_open = mapped[cover.read(1) == Cover.OPEN].sum()
+                places = truth.to_crs(cover.crs).get_coordinates().to_numpy()
+                true_on_open = sum(value == Cover.OPEN for (value,) in cover.sample(places))
+            print(
+                f"  {mapped.sum():.0f} at a least probability of {cut or 'the default'}; "
+                f"{on_open:.0f} on open ground, which holds {true_on_open}"
+            )
 
 
 if __name__ == "__main__":

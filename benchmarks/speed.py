@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import geopandas as gpd
 import numpy as np
 import rasterio
 
@@ -28,31 +29,38 @@ def resampled_median(values) -> np.ndarray:
     return np.median(np.random.default_rng(len(values)).choice(values, (2000, len(values))), axis=1)
 
 
+def our_rates(photos: Path, model: Path, threads: int) -> np.ndarray:
+    outputs = [model.with_name(f"{model.name}-{number}.gpkg") for number in range(1 + _SEARCHES["geoboost"])]
+    options = {"min_probability": LOWEST_PROBABILITY, "jobs": threads, "overwrite": True}
+    times_s = [seconds(geoboost.detect, photos, model, output, **options) for output in outputs]
+    return megapixels(photos) / np.array(times_s[1:])
+
+
 def measure_beside_peers(arguments, folder: Path, scratch: Path) -> None:
     """Files in, a new GeoPackage out, in a warm process: each detector's first search is not counted."""
     labels = folder / "train/craters.gpkg"
     test = folder / "test"
-    model = scratch / "model"
     threads = arguments.threads
-    training_s = seconds(geoboost.train, labels.parent, labels, model, jobs=threads, overwrite=True)
-
-    def our_rates(outputs: list[Path]) -> np.ndarray:
-        options = {"min_probability": LOWEST_PROBABILITY, "jobs": threads, "overwrite": True}
-        return megapixels(test) / np.array([seconds(geoboost.detect, test, model, own, **options) for own in outputs])
-
-    outputs = [scratch / f"found-{number}.gpkg" for number in range(1 + _SEARCHES["geoboost"])]
-    figures = {"geoboost": (training_s, our_rates(outputs)[1:])}
-    print(f"Over an earlier result, whose ids it keeps, geoboost reaches {np.median(our_rates(outputs)):.2f} Mpx/s.\n")
+    figures = {}
     for peer in arguments.peers if arguments.shared else ():
         searches = [(test, scratch / f"{peer}-{number}.gpkg") for number in range(1 + _SEARCHES[peer])]
         training_s, rates = peers.run_peer(arguments, peer, labels, searches, threads)
         figures[peer] = training_s, rates[1:]
-    print(f"| On {folder.name}, {threads} thread(s) | Training | Detection | geoboost's rate over it |")
+    peer_rates = {peer: resampled_median(rates)[::-1] for peer, (_, rates) in figures.items()}
+    # The peers learn only the sizes of the labels. By default geoboost seeks more.
+    sizes_m = tuple(gpd.read_file(labels)["diameter_m"].agg(["min", "max"]).round())
+    ours = {"geoboost": ("model", None), "geoboost, {:g} to {:g} m".format(*sizes_m): ("narrow", sizes_m)}
+    for name, (file, diameters) in ours.items():
+        training_s = seconds(geoboost.train, labels.parent, labels, scratch / file, diameters=diameters, jobs=threads)
+        figures[name] = training_s, our_rates(test, scratch / file, threads)
+    print(f"| On {folder.name}, {threads} thread(s) | Training | Detection | Times the rate of |")
     print("| --- | --- | --- | --- |")
     for name, (training_s, rates) in figures.items():
-        ratios = resampled_median(figures["geoboost"][1]) / resampled_median(rates)[::-1]
-        lead = "" if name == "geoboost" else f"{np.median(ratios):.1f} ({interval(ratios, '.1f')})"
-        print(f"| {name} | {training_s:.1f} s | {np.median(rates):.2f} Mpx/s | {lead} |", flush=True)
+        ratios = {peer: resampled_median(rates) / theirs for peer, theirs in peer_rates.items() if name in ours}
+        leads = "; ".join(f"{peer}: {np.median(own):.1f} ({interval(own, '.1f')})" for peer, own in ratios.items())
+        print(f"| {name} | {training_s:.1f} s | {np.median(rates):.2f} Mpx/s | {leads} |")
+    again = np.median(our_rates(test, scratch / "model", threads))
+    print(f"\nOver an earlier result, whose ids it keeps, geoboost reaches {again:.2f} Mpx/s.", flush=True)
 
 
 def search_scan(scan: Path, model: Path, repeats: int) -> tuple[float, float, float, float]:
