@@ -16,7 +16,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
+	npx --yes @biomejs/biome@2.6.13 check --error-on-warnings
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,34 +1,35 @@
 """Find bomb craters on wartime air photos and map the risk of unexploded bombs."""
 
-from importlib import import_module
-from typing import Any
+from geoboost.version import __version__
 
-__version__ = "0.2.0"
+# Lazy, so that `geoboost --help` and `import geoboost` cost nothing.
+lazy from geoboost.boosting import RegularizedAdaBoost
+lazy from geoboost.detection.model_file import load_model
+lazy from geoboost.errors import GeoboostError
+lazy from geoboost.workflow.compare import compare
+lazy from geoboost.workflow.demo import demo
+lazy from geoboost.workflow.detect import detect
+lazy from geoboost.workflow.evaluate import evaluate
+lazy from geoboost.workflow.extract import extract_features
+lazy from geoboost.workflow.info import info
+lazy from geoboost.workflow.place import place
+lazy from geoboost.workflow.risk import risk_map
+lazy from geoboost.workflow.run import run
+lazy from geoboost.workflow.train import train
 
-# Imported on first use, so that `geoboost --help` and `import geoboost` cost nothing.
-_HOMES = {
-    "place": "workflow.place",
-    "train": "workflow.train",
-    "detect": "workflow.detect",
-    "risk_map": "workflow.risk",
-    "run": "workflow.run",
-    "evaluate": "workflow.evaluate",
-    "compare": "workflow.compare",
-    "extract_features": "workflow.extract",
-    "info": "workflow.info",
-    "demo": "workflow.demo",
-    "load_model": "detection.model_file",
-    "RegularizedAdaBoost": "boosting",
-    "GeoboostError": "errors",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'geoboost' has no attribute {name!r}")
-    return getattr(import_module(f"geoboost.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+__all__ = [
+    "GeoboostError",
+    "RegularizedAdaBoost",
+    "__version__",
+    "compare",
+    "demo",
+    "detect",
+    "evaluate",
+    "extract_features",
+    "info",
+    "load_model",
+    "place",
+    "risk_map",
+    "run",
+    "train",
+]

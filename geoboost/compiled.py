@@ -5,18 +5,16 @@ import pickle
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, event, serialize
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ONCE = "Compiling for this machine. This happens once after installing."
 _EVERY_TIME = "Compiling, as on every run, for want of a writable cache. Set NUMBA_CACHE_DIR to a folder of your own."
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use. Kernels that call each other must share a file, or the cache misses edits."""
     # No fastmath: reordered sums would make results depend on where a window starts.
     compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
@@ -27,7 +25,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A step of a kernel's inner loop, folded into it so that the loop can use vector instructions."""
     options: Any = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
     return cast(Function, numba.njit(error_model="numpy", **options)(function))

@@ -4,12 +4,8 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
 from geoboost.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def thread_count(jobs: int | None) -> int:
@@ -21,7 +17,9 @@ def thread_count(jobs: int | None) -> int:
     return jobs
 
 
-def ordered_map(work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None) -> Iterator[Result]:
+def ordered_map[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], jobs: int | None
+) -> Iterator[Result]:
     """`map` on threads. Results keep their order, and only a few wait in memory at a time."""
     threads = thread_count(jobs)
     if threads == 1:

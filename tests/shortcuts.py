@@ -8,6 +8,7 @@ import pytest
 from geoboost.registration.links import SEARCH_SIDES_PX
 from geoboost.simulator.quiet import QUIET_SIDE_M
 from geoboost.training import cascade, examples, pasting, stages, trainer
+from geoboost.workflow import map_files
 
 
 @contextmanager
@@ -29,7 +30,7 @@ def small_training():
 def brief_report():
     """The summary stands in for the report, which takes most of a small run."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("geoboost.report.page.write_report", lambda risk, _, path: path.write_bytes(risk.text().encode()))
+        patch.setattr(map_files, "write_report", lambda risk, _, path: path.write_bytes(risk.text().encode()))
         yield
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import geoboost
 
 PACKAGE = Path(geoboost.__file__).parent
-BASE = {"errors", "progress", "threads", "compiled", "learners", "wording", "__version__"}
+BASE = {"errors", "progress", "threads", "compiled", "learners", "wording", "version"}
 MAY_IMPORT = {
     "boosting": set(),
     "features": set(),
@@ -50,7 +50,7 @@ def module_name(path):
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    """Imports inside functions and those only for type checkers count too."""
+    """Lazy imports count too."""
     paths = {module_name(path): path for path in PACKAGE.rglob("*.py")}
     imports = {}
     for module, path in paths.items():

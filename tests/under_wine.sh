@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 home=${WINE_HOME:-$PWD/.wine}
-version=3.11
+version=3.15
 export WINEPREFIX="$home/prefix" WINEDEBUG=-all
 
 if ! cmp -s pyproject.toml "$home/installed"; then

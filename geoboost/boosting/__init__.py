@@ -1,38 +1,35 @@
 """Boosted trees that stand up to wrong labels. Arrays only: nothing here knows about photos."""
 
-from importlib import import_module
-from typing import Any
+# Lazy, so that scoring a forest never loads scikit-learn.
+lazy from geoboost.boosting.binning import Binned, bin_features
+lazy from geoboost.boosting.estimators import AdaBoost, BoostedRegressor, GradientBoosting
+lazy from geoboost.boosting.forest import Forest
+lazy from geoboost.boosting.hardness import measure_hardness
+lazy from geoboost.boosting.regularized import RegularizedAdaBoost
+lazy from geoboost.boosting.run import Run, boost
+lazy from geoboost.boosting.samples import Samples, assign_folds
+lazy from geoboost.boosting.settings import Settings
+lazy from geoboost.boosting.shaving import Shaved, Shaving, shave, shaving_order
+lazy from geoboost.boosting.validation import Validation, cross_validate
 
-# Imported on first use, so that scoring a forest never loads scikit-learn.
-_HOMES = {
-    "Binned": "binning",
-    "bin_features": "binning",
-    "Forest": "forest",
-    "Settings": "settings",
-    "Run": "run",
-    "boost": "run",
-    "Samples": "samples",
-    "assign_folds": "samples",
-    "Validation": "validation",
-    "cross_validate": "validation",
-    "measure_hardness": "hardness",
-    "Shaving": "shaving",
-    "Shaved": "shaving",
-    "shave": "shaving",
-    "shaving_order": "shaving",
-    "AdaBoost": "estimators",
-    "GradientBoosting": "estimators",
-    "BoostedRegressor": "estimators",
-    "RegularizedAdaBoost": "regularized",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__ = [
+    "AdaBoost",
+    "Binned",
+    "BoostedRegressor",
+    "Forest",
+    "GradientBoosting",
+    "RegularizedAdaBoost",
+    "Run",
+    "Samples",
+    "Settings",
+    "Shaved",
+    "Shaving",
+    "Validation",
+    "assign_folds",
+    "bin_features",
+    "boost",
+    "cross_validate",
+    "measure_hardness",
+    "shave",
+    "shaving_order",
+]

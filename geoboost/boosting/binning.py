@@ -28,7 +28,7 @@ class Binned:
     def n_features(self) -> int:
         return self.codes.shape[0]
 
-    def take(self, rows: np.ndarray) -> "Binned":
+    def take(self, rows: np.ndarray) -> Binned:
         """The rows with these indices, in the same bins."""
         return Binned(self.codes.take(rows, axis=1), self.edges)
 

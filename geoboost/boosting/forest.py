@@ -29,7 +29,7 @@ class Forest:
     def __len__(self) -> int:
         return len(self.value)
 
-    def __getitem__(self, trees: slice) -> "Forest":
+    def __getitem__(self, trees: slice) -> Forest:
         """Some of the trees. The base goes with the first tree, so the scores of consecutive slices add up."""
         base = self.base if trees.indices(len(self))[0] == 0 else 0.0
         return Forest(self.feature[trees], self.threshold[trees], self.value[trees], base)
@@ -56,7 +56,7 @@ class Forest:
         return {"feature": self.feature, "threshold": self.threshold, "value": self.value, "base": np.array(self.base)}
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_features: int) -> "Forest":
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_features: int) -> Forest:
         """The inverse of `to_arrays`. Raises ValueError for anything that could not be scored safely."""
         for name, kinds in {"feature": "iu", "threshold": "f", "value": "f", "base": "f"}.items():
             if name not in arrays or arrays[name].dtype.kind not in kinds:

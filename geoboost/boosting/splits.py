@@ -14,7 +14,7 @@ _SHARE_BY_RANK = 1 / 3  # of random cuts; the others are drawn by value, which a
 _LANES = 4  # features whose histograms are filled in one pass over the rows
 _ALL_LEFT = 255  # no code is higher, so this cut splits nothing
 
-Arrays = tuple[np.ndarray, ...]
+type Arrays = tuple[np.ndarray, ...]
 
 
 @kernel

@@ -13,7 +13,7 @@ from geoboost.boosting.samples import Samples
 from geoboost.boosting.settings import Settings
 from geoboost.threads import ordered_map
 
-Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
+type Loss = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """From one fold's held-out scores (outputs, rows) and the numbers of their rows, the loss of each row."""
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from geoboost import __version__
+from geoboost.version import __version__
 
 COMMANDS = ("demo", "place", "label", "train", "detect", "risk", "run", "review", "evaluate", "compare", "info")
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import click
+lazy from tqdm import tqdm
 
 from geoboost.errors import GeoboostError
 
@@ -56,8 +57,6 @@ class Console(logging.Handler):
             self._bar = None
 
     def _draw_bar(self, stage: str, done: int, total: int) -> None:
-        from tqdm import tqdm
-
         if self._bar is None or (self._bar.desc, self._bar.total) != (stage, total):
             self.end_bar()
             self._bar = tqdm(desc=stage, total=total, leave=False, bar_format="{l_bar}{bar}| {remaining} left")

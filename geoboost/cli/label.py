@@ -8,6 +8,7 @@ import click
 from geoboost.cli import options
 from geoboost.cli.console import Console, with_console
 from geoboost.cli.review import with_serving
+lazy from geoboost.workflow import review as workflow
 
 
 @click.command()
@@ -23,8 +24,6 @@ def label(console: Console, photos: tuple[str, ...], output: Path, serving: Any,
     Mark every crater in a few squares of each photo. If FILE.gpkg holds earlier labels or a catalogue, you carry
     on with it.
     """
-    from geoboost.workflow import review as workflow
-
     stored = workflow.label(photos, output, serving, **chosen)
     text = "{craters} craters and {squares} fully labelled squares.".format(**stored.counts)
     if stored.counts["craters"]:

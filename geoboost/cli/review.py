@@ -11,6 +11,7 @@ import click
 
 from geoboost.cli import options
 from geoboost.cli.console import Console, with_console
+lazy from geoboost.workflow import review as workflow
 
 
 def with_serving(command: Callable[..., None]) -> Callable[..., None]:
@@ -21,15 +22,13 @@ def with_serving(command: Callable[..., None]) -> Callable[..., None]:
     @options.jobs
     @functools.wraps(command)
     def run(console: Console, port: int, no_browser: bool, jobs: int | None, **arguments: Any) -> None:
-        from geoboost.workflow.review import Serving
-
         def announce(url: str) -> None:
             click.echo(f"The page is at {url}\nEvery click is saved at once. Press Ctrl-C to finish.", err=True)
             if not no_browser:
                 # Some browsers return only when they are closed.
                 Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-        command(console, serving=Serving(announce, port, jobs), **arguments)
+        command(console, serving=workflow.Serving(announce, port, jobs), **arguments)
 
     return run
 
@@ -46,8 +45,6 @@ def review(console: Console, result: Path, serving: Any, **chosen: Any) -> None:
     DIR is the folder of `geoboost run`. It may also be a file of `geoboost detect`, or a model, whose label audit is
     then shown. Verdicts go to verdicts.gpkg in that folder.
     """
-    from geoboost.workflow import review as workflow
-
     stored = workflow.review(result, serving, **chosen)
     text = "{crater} confirmed, {not_crater} rejected, {unsure} unsure, {left} not yet reviewed.".format(
         **stored.counts

@@ -35,7 +35,7 @@ class CoverGuide:
     @classmethod
     def taught_by(
         cls, drawn: gpd.GeoDataFrame | None, photos: Sequence[Photo], jobs: int | None, progress: Progress = silent
-    ) -> "CoverGuide":
+    ) -> CoverGuide:
         """It learns from the photos that the polygons cover most."""
         marked = [(photo, own) for photo in photos if (own := drawn_on(drawn, photo))]
         marked.sort(key=lambda pair: -sum(ground.area for ground in pair[1].values()))

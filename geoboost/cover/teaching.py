@@ -14,6 +14,7 @@ from geoboost.cover.texture import blocks_of, strides_of, textures_of
 from geoboost.geo import View
 from geoboost.geo.cover_classes import Cover, Covered
 from geoboost.geo.gdal import RASTERIZING
+lazy from geoboost.boosting import Settings, bin_features, boost
 
 _ROWS_A_BLOCK = 2500  # of each kind, so that a large polygon costs no more time than a few small ones
 _SURE = 0.9  # lower, the classifier would be taught its own mistakes
@@ -61,8 +62,6 @@ def lesson_from(examples: Sequence[Examples], classifier: CoverClassifier) -> tu
     """A further stage of trees, which corrects the classifier's mistakes on the examples."""
     if not any(len(own.classes) for own in examples):
         return ()
-    from geoboost.boosting import Settings, bin_features, boost
-
     vectors, classes, weights = map(np.concatenate, zip(*examples, strict=True))
     weights = weights * ~_contradicted(vectors, classes, weights == 1, classifier.scores(vectors).argmax(axis=1) + 1)
     # One weightless row of each class, so that every class gets its forest.

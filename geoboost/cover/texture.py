@@ -204,7 +204,7 @@ class _Edges:
     """That squared again, so that edges at right angles agree too."""
 
     @classmethod
-    def of(cls, across: np.ndarray, along: np.ndarray, mixed: np.ndarray) -> "_Edges":
+    def of(cls, across: np.ndarray, along: np.ndarray, mixed: np.ndarray) -> _Edges:
         energy = across + along + _FAINTEST
         real = across - along
         imaginary = 2 * mixed

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from geoboost.boosting import Forest
@@ -11,6 +12,14 @@ from geoboost.features.pyramid import Pyramid
 from geoboost.features.texture import ANGLES, RADII, own_light, texture_vectors
 
 _BATCH = 512  # patches and their vectors then stay in the processor's cache
+_DEPTHS = {np.float16: cv2.CV_16F, np.float32: cv2.CV_32F}
+
+
+def _converted(patches: np.ndarray, dtype: type[np.floating]) -> np.ndarray:
+    """As `astype`, which is twelve times slower with half precision."""
+    if not len(patches):
+        return patches.astype(dtype)
+    return cv2.multiply(patches.reshape(len(patches), -1), np.ones(1), dtype=_DEPTHS[dtype]).reshape(patches.shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +37,19 @@ class Candidates:
         return len(self.scores)
 
     def patches(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return self.packed[rows].astype(np.float32)
+        return _converted(self.packed[rows], np.float32)
 
     @classmethod
-    def of(cls, circles: np.ndarray, patches: np.ndarray, scores: np.ndarray) -> "Candidates":
+    def of(cls, circles: np.ndarray, patches: np.ndarray, scores: np.ndarray) -> Candidates:
         # Texture ignores the level of grey, and what is left without it keeps its digits.
-        return cls(circles, (patches - patches[:, :1, :1]).astype(np.float16), own_light(patches), scores)
+        return cls(circles, _converted(patches - patches[:, :1, :1], np.float16), own_light(patches), scores)
 
     @classmethod
-    def none(cls) -> "Candidates":
+    def none(cls) -> Candidates:
         return cls.of(np.empty((0, 3)), np.empty((0, len(RADII), len(ANGLES)), np.float32), np.empty(0))
 
     @classmethod
-    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+    def joined(cls, parts: Sequence[Candidates]) -> Candidates:
         return cls(
             *(
                 np.concatenate([getattr(part, name) for part in parts])

@@ -92,7 +92,7 @@ class RaidContext:
         return np.where(others == np.arange(len(circles))[:, None], 0, 1e6 * self.companions * per_m2 * alike)
 
 
-Context = FittedContext | RaidContext
+type Context = FittedContext | RaidContext
 
 
 def craters_of(spots: Spots, context: Context, jobs: int | None = 1) -> np.ndarray:

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from geoboost import __version__
 from geoboost.cover.guide import CoverGuide
 from geoboost.cover.reading import CraterCount, Reading, read_photo
 from geoboost.detection.candidates import Candidates
@@ -24,6 +23,7 @@ from geoboost.geo.photos.content import scan_id
 from geoboost.geo.photos.cutout import Cutout
 from geoboost.progress import Progress, silent
 from geoboost.threads import ordered_map
+from geoboost.version import __version__
 
 _MOST_TRIAL_WINDOWS = 9  # so that telling a negative takes no longer on a mosaic than on a frame
 

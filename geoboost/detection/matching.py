@@ -38,7 +38,7 @@ class Ranking:
     craters: int
 
     @classmethod
-    def of(cls, scores: np.ndarray, hits: np.ndarray, craters: int) -> "Ranking":
+    def of(cls, scores: np.ndarray, hits: np.ndarray, craters: int) -> Ranking:
         """From detections in any order."""
         order = np.argsort(-scores, kind="stable")
         return cls(scores[order], hits[order], craters)

@@ -29,7 +29,7 @@ class Searched:
     """Whether the photo had to be turned back."""
     scan_id: str = ""
 
-    def to_crs(self, crs: CRS) -> "Searched":
+    def to_crs(self, crs: CRS) -> Searched:
         if crs == self.crs:
             return self
         move = partial(reproject, source=self.crs, target=crs)

@@ -30,7 +30,7 @@ _FLAT = np.float32(1e-3)  # of the photo's range of grey: below this, contrast i
 _STEPS_PER_UNIT = np.float32(2048)  # 16 bits then hold up to 16 times the local contrast
 
 f32 = np.float32
-Ring = tuple[f32, f32, f32, f32, f32, f32, f32, f32]
+type Ring = tuple[f32, f32, f32, f32, f32, f32, f32, f32]
 
 
 class ChannelBlock:

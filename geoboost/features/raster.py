@@ -21,10 +21,10 @@ class Box:
     right: float
     bottom: float
 
-    def grown(self, margin_m: float) -> "Box":
+    def grown(self, margin_m: float) -> Box:
         return Box(self.left - margin_m, self.top - margin_m, self.right + margin_m, self.bottom + margin_m)
 
-    def within(self, other: "Box") -> "Box":
+    def within(self, other: Box) -> Box:
         left = max(self.left, other.left)
         top = max(self.top, other.top)
         return Box(left, top, max(left, min(self.right, other.right)), max(top, min(self.bottom, other.bottom)))
@@ -53,7 +53,7 @@ class Raster:
         height, width = self.values.shape
         return Box(*(self.pixel_m * edge for edge in (self.col, self.row, self.col + width, self.row + height)))
 
-    def resampled(self, pixel_m: float, box: Box) -> "Raster":
+    def resampled(self, pixel_m: float, box: Box) -> Raster:
         """The pixels of another grid that `box` touches. Beyond the values, their edge is repeated."""
         row, col, height, width = box.pixels(pixel_m)
         ratio = pixel_m / self.pixel_m
@@ -63,7 +63,7 @@ class Raster:
         _resample(self.values, rows, row_weights, cols, col_weights, values)
         return Raster(values, pixel_m, row, col)
 
-    def cropped(self, box: Box) -> "Raster":
+    def cropped(self, box: Box) -> Raster:
         """The values that `box` touches."""
         row, col, height, width = box.pixels(self.pixel_m)
         top = max(row - self.row, 0)

@@ -19,7 +19,6 @@ from geoboost.geo.vectors.craters import (
     CATALOGUE,
     DETECTED,
     NEAR_RESULT_M,
-    Result,
     next_ids,
     position_errors_m,
     sources_of,
@@ -28,7 +27,7 @@ from geoboost.geo.vectors.findings import notes_of
 from geoboost.geo.vectors.reading import as_sources, name_of
 from geoboost.review.claims import claimed_rows
 
-Known = Source | Sequence[Source] | None
+type Known = Source | Sequence[Source] | None
 """Any number of catalogues."""
 
 _LARGEST_SHIFT_M = 120.0  # a catalogue was drawn on other photos, or on the same ones placed differently
@@ -65,7 +64,7 @@ def read_catalogues(sources: Known, ground: shapely.Geometry | None, crs: Any, a
     return catalogues
 
 
-def with_catalogue(result: Result, catalogue: Catalogue) -> Result:
+def with_catalogue[Result: CraterSet](result: Result, catalogue: Catalogue) -> Result:
     """The result's `source` then says whether only it, only the catalogue or both have a crater."""
     ours = result.craters.reset_index(drop=True)
     theirs = catalogue.content.craters
@@ -95,7 +94,7 @@ def with_catalogue(result: Result, catalogue: Catalogue) -> Result:
     return with_findings(replace(result, craters=craters), findings)
 
 
-def with_findings(result: Result, findings: gpd.GeoDataFrame | None) -> Result:
+def with_findings[Result: CraterSet](result: Result, findings: gpd.GeoDataFrame | None) -> Result:
     """One that the result already has, of that kind and at that place, is not added again."""
     if findings is None or findings.empty:
         return result

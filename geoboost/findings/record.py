@@ -18,7 +18,7 @@ from geoboost.geo import CraterSet, read_craters, read_metadata
 from geoboost.geo.file_state import file_state
 from geoboost.geo.outputs.files import VERDICTS_FILE
 from geoboost.geo.outputs.replacing import with_sidecars
-from geoboost.geo.vectors.craters import Result, sources_of
+from geoboost.geo.vectors.craters import sources_of
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.review.claims import claimed_rows
 from geoboost.review.corrected import CORRECTION, uncorrected
@@ -85,7 +85,9 @@ class Predecessor:
         return [file_state(file) for file in with_sidecars(self.path)]
 
 
-def recorded(found: Result, predecessor: Predecessor | None, catalogues: Sequence[Catalogue]) -> Result:
+def recorded[Result: CraterSet](
+    found: Result, predecessor: Predecessor | None, catalogues: Sequence[Catalogue]
+) -> Result:
     """New detections with the catalogues, and with the ids of their predecessor and the verdicts beside it."""
     path = earlier = None
     if predecessor is not None:
@@ -138,7 +140,9 @@ def _edits(result: CraterSet, path: Path) -> GisEdits:
     return gis_edits(result, str(path), everything=is_lost)
 
 
-def _joined(result: Result, path: Path | None, catalogues: Sequence[Catalogue], edits: GisEdits | None) -> Result:
+def _joined[Result: CraterSet](
+    result: Result, path: Path | None, catalogues: Sequence[Catalogue], edits: GisEdits | None
+) -> Result:
     for catalogue in catalogues:
         result = with_catalogue(result, catalogue)
     verdicts = findings = None
@@ -162,7 +166,7 @@ def _joined(result: Result, path: Path | None, catalogues: Sequence[Catalogue], 
     return with_findings(result, edits.findings if edits else None)
 
 
-def _numbered(result: Result, earlier: CraterSet | None) -> Result:
+def _numbered[Result: CraterSet](result: Result, earlier: CraterSet | None) -> Result:
     """With the ids that `earlier` gave, and with the columns that a user added there."""
     craters = result.craters.reset_index(drop=True).drop(columns="added", errors="ignore")
     craters = craters.assign(**craters.reindex(columns=["verdict"]).astype(object), source=sources_of(craters))

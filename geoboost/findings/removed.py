@@ -14,7 +14,6 @@ from scipy.spatial import KDTree
 
 from geoboost.geo import CraterSet
 from geoboost.geo.vectors.areas import repaired
-from geoboost.geo.vectors.craters import Result
 from geoboost.geo.vectors.reading import has_shape
 from geoboost.review.claims import claimed_rows
 from geoboost.review.shifts import PhotoShifts
@@ -33,12 +32,14 @@ _REMEDY = "To remove a false alarm, keep its row and set its verdict to not_crat
 _log = logging.getLogger("geoboost")
 
 
-def without_removed(result: Result) -> Result:
+def without_removed[Result: CraterSet](result: Result) -> Result:
     """Without the sightings of deleted craters, whose ids a new row may take for a moment."""
     return replace(result, sightings=_sightings(result)[~_is_orphan(result)])
 
 
-def remembering_removed(joined: Result, stored: CraterSet, verdicts: gpd.GeoDataFrame | None) -> Result:
+def remembering_removed[Result: CraterSet](
+    joined: Result, stored: CraterSet, verdicts: gpd.GeoDataFrame | None
+) -> Result:
     """`joined`, with the sightings of the craters that were deleted from `stored` without having been rejected."""
     orphans = _sightings(stored)[_is_orphan(stored)]
     if orphans.empty:
@@ -53,7 +54,7 @@ def remembering_removed(joined: Result, stored: CraterSet, verdicts: gpd.GeoData
     return replace(joined, sightings=pd.concat([joined.sightings, open_cases], ignore_index=True))
 
 
-def without_cut_ground(result: Result) -> Result:
+def without_cut_ground[Result: CraterSet](result: Result) -> Result:
     """The result as it is to be mapped. Its metadata then has `removed_craters`, if there are any."""
     if result.sightings is None or result.coverage is None or not _is_orphan(result).any():
         return result

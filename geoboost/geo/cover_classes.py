@@ -22,7 +22,7 @@ class Cover(IntEnum):
         return self.name.lower()
 
 
-Covered = dict[Cover, shapely.Geometry]
+type Covered = dict[Cover, shapely.Geometry]
 """One photo's ground of each class but the open one. It may reach a little beyond the photo's coverage."""
 
 OBSCURING = (Cover.WOODS, Cover.BUILT_UP, Cover.HIDDEN)

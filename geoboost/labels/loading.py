@@ -30,7 +30,7 @@ _SMALLEST_WINDOW_PX = 256  # or the halo outweighs the window
 _LARGEST_WINDOW_DIAMETERS = 110  # so that the sample is many pieces of ground, and not a few
 _log = logging.getLogger("geoboost")
 
-Look = Callable[[Photo], tuple[View, shapely.Geometry]]
+type Look = Callable[[Photo], tuple[View, shapely.Geometry]]
 """Gives a photo's view, and its ground that is not open in the photo's CRS."""
 
 

@@ -34,27 +34,27 @@ class PhotoLabels:
     def __len__(self) -> int:
         return len(self.role)
 
-    def __getitem__(self, rows: np.ndarray) -> "PhotoLabels":
+    def __getitem__(self, rows: np.ndarray) -> PhotoLabels:
         return PhotoLabels(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def __add__(self, other: "PhotoLabels") -> "PhotoLabels":
+    def __add__(self, other: PhotoLabels) -> PhotoLabels:
         return PhotoLabels(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
 
     @classmethod
-    def added(cls, circles: np.ndarray, role: np.ndarray | Role) -> "PhotoLabels":
+    def added(cls, circles: np.ndarray, role: np.ndarray | Role) -> PhotoLabels:
         """Labels that come from training, not from the user."""
         no = np.zeros(len(circles), bool)
         return cls(circles[:, :3], np.full(len(circles), role), np.full(len(circles), -1), no, no, no)
 
     @property
-    def craters(self) -> "PhotoLabels":
+    def craters(self) -> PhotoLabels:
         return self[self.role == Role.CRATER]
 
-    def keeping(self, rows: np.ndarray) -> "PhotoLabels":
+    def keeping(self, rows: np.ndarray) -> PhotoLabels:
         """With all other labels made neutral."""
         return replace(self, role=np.where(rows, self.role, Role.NEUTRAL))
 
-    def shifted(self, shifts_m: np.ndarray) -> "PhotoLabels":
+    def shifted(self, shifts_m: np.ndarray) -> PhotoLabels:
         return replace(self, circles=np.column_stack([self.circles[:, :2] + shifts_m, self.circles[:, 2]]))
 
 

@@ -28,7 +28,7 @@ class PhotoMetres:
     crs: Any
 
     @classmethod
-    def of(cls, view: View, crs: Any) -> "PhotoMetres":
+    def of(cls, view: View, crs: Any) -> PhotoMetres:
         return cls(view.placement, view.pixel_m, crs)
 
     def to_ground(self, points: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class LabelTable:
     @classmethod
     def of(
         cls, labels: gpd.GeoDataFrame, areas: gpd.GeoDataFrame | None, verdicts: gpd.GeoDataFrame | None
-    ) -> "LabelTable":
+    ) -> LabelTable:
         """`verdicts` name their photo by its `path`."""
         roles = np.where(labels.get("sure", True), Role.CRATER, Role.NEUTRAL)
         parts = [_with_photo(labels).assign(role=np.broadcast_to(roles, len(labels)), reviewed=False)]
@@ -65,7 +65,7 @@ class LabelTable:
         """A few labels say little about the other craters, so the usual size counts as some more."""
         return float(np.median(np.append(self.crater_diameters_m, np.full(_USUAL_VOTES, TYPICAL_M))))
 
-    def with_diameters(self, diameters_m: np.ndarray) -> "LabelTable":
+    def with_diameters(self, diameters_m: np.ndarray) -> LabelTable:
         return replace(self, points=self.points.assign(diameter_m=diameters_m))
 
     def speaks_of(self, photo: Photo) -> bool:

@@ -40,7 +40,7 @@ class GroundTies:
     """(2, ties, 2): where each of the two puts the tie."""
     resolution_m: np.ndarray
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "GroundTies":
+    def __getitem__(self, rows: np.ndarray | slice) -> GroundTies:
         return GroundTies(self.bodies[:, rows], self.points[:, rows], self.resolution_m[rows])
 
     @property
@@ -58,7 +58,7 @@ class Corrections:
     """(columns of the design, 2)"""
 
     @classmethod
-    def none(cls, bounds: np.ndarray) -> "Corrections":
+    def none(cls, bounds: np.ndarray) -> Corrections:
         return cls(bounds, np.zeros((_TERMS * len(bounds) + _knot_counts(bounds).prod(axis=1).sum(), 2)))
 
     def corrected(self, body: np.ndarray | int, points: np.ndarray) -> np.ndarray:

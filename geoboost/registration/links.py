@@ -37,7 +37,7 @@ class Link:
     resolution_px: np.ndarray
     """At which they were matched, in the pixels of each file."""
 
-    def reversed(self) -> "Link":
+    def reversed(self) -> Link:
         return Link(self.pixels[::-1], self.resolution_px[::-1])
 
     def on_ground(self, first: Photo, second: Photo, crs: Any) -> np.ndarray:
@@ -47,9 +47,9 @@ class Link:
         )
 
 
-Pair = tuple[int, int]
-Links = dict[Pair, Link]
-Memory = Callable[[tuple[Photo, Photo], str, Callable[[], Link | None]], Link | None]
+type Pair = tuple[int, int]
+type Links = dict[Pair, Link]
+type Memory = Callable[[tuple[Photo, Photo], str, Callable[[], Link | None]], Link | None]
 """Given two photos and a kind of match, it returns the stored outcome, or computes and stores it."""
 
 

@@ -24,7 +24,7 @@ _GROWTH = 0.03
 
 It was chosen on the real frames of docs/benchmarks/placing.md.
 """
-Errors = Callable[[np.ndarray], np.ndarray]
+type Errors = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Guess:
     """The resolution at which it was found, in pixels of the first."""
     score: float
 
-    def reversed(self) -> "Guess":
+    def reversed(self) -> Guess:
         return Guess(~self.transform, self.step_px * scale_of(self.transform), self.score)
 
 

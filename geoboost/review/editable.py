@@ -142,7 +142,8 @@ class EditableFile:
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
         try:
-            with closing(sqlite3.connect(_address(self.path), _PATIENCE_S, isolation_level=None, uri=True)) as database:
+            connection = sqlite3.connect(_address(self.path), timeout=_PATIENCE_S, isolation_level=None, uri=True)
+            with closing(connection) as database:
                 yield database
         except sqlite3.OperationalError as error:
             if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):

@@ -17,7 +17,7 @@ from geoboost.errors import GeoboostError, InputError
 from geoboost.geo import CraterSet, open_photo, read_metadata
 from geoboost.geo.outputs.files import CRATERS_FILE, VERDICTS_FILE
 from geoboost.geo.vectors.anchors import following_their_scans, missing_anchors, on_their_scans, with_anchors
-from geoboost.geo.vectors.craters import ADDED, MISSED, NEAR_RESULT_M, Result, next_ids, sources_of
+from geoboost.geo.vectors.craters import ADDED, MISSED, NEAR_RESULT_M, next_ids, sources_of
 from geoboost.geo.vectors.kinds import VERDICTS
 from geoboost.geo.vectors.labels import ANCHOR
 from geoboost.geo.vectors.scans import KnownScan, OpenedScan, RecordedScan, scans_of
@@ -116,7 +116,7 @@ def anchor_verdicts(folder: Path, craterset: CraterSet, earlier: CraterSet | Non
             verdict_file(folder).apply(column_edits(VERDICT_LAYER, missing_anchors(placed, verdicts, scans)))
 
 
-def apply_verdicts(craterset: Result, verdicts: gpd.GeoDataFrame) -> Result:
+def apply_verdicts[Result: CraterSet](craterset: Result, verdicts: gpd.GeoDataFrame) -> Result:
     """`craterset` with a column `verdict`, and with the analyst's craters that it lacks, which have `added` set."""
     return replace(craterset, craters=judged_craters(craterset, verdicts).drop(columns="verdict_id"))
 

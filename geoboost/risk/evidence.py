@@ -47,7 +47,7 @@ class Evidence:
     sweeps: Sweeps | None = None
 
     @classmethod
-    def of(cls, craterset: CraterSet) -> "Evidence":
+    def of(cls, craterset: CraterSet) -> Evidence:
         craters = craterset.craters
         model = craterset.metadata.get("model") or {}
         _check_are_craters(craters)

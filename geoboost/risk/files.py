@@ -12,7 +12,7 @@ from geoboost.risk.rasters import write_raster
 from geoboost.risk.styles import cover_style, raster_style, zone_styles
 
 ZONES_FILE = "zones.gpkg"
-FILES = ("density.tif", "density.qml", "duds.tif", "duds.qml", "cover.tif", "cover.qml", ZONES_FILE)
+FILES: tuple[str, ...] = ("density.tif", "density.qml", "duds.tif", "duds.qml", "cover.tif", "cover.qml", ZONES_FILE)
 """The cover is written only where it is known."""
 _ZONE_UNITS = {"area_ha": "hectares", "expected_duds": "bombs", "dud_chance": "0 to 1", "nearest_crater_m": "metres"}
 

@@ -26,7 +26,7 @@ class Window:
     right: int
 
     @classmethod
-    def around(cls, cells: np.ndarray) -> "Window":
+    def around(cls, cells: np.ndarray) -> Window:
         """The smallest window whose outer cell centres enclose these (col, row) points."""
         left, top = np.floor(cells.min(0)).astype(int)
         right, bottom = np.floor(cells.max(0)).astype(int) + 2
@@ -40,13 +40,13 @@ class Window:
     def corner(self) -> np.ndarray:
         return np.array([self.left, self.top])
 
-    def grown(self, cells: int, multiple: int = 1) -> "Window":
+    def grown(self, cells: int, multiple: int = 1) -> Window:
         """Wider by at least `cells` on each side, with edges on multiples of `multiple`."""
         top, left = ((edge - cells) // multiple * multiple for edge in (self.top, self.left))
         bottom, right = (math.ceil((edge + cells) / multiple) * multiple for edge in (self.bottom, self.right))
         return Window(top, left, bottom, right)
 
-    def __and__(self, other: "Window") -> "Window":
+    def __and__(self, other: Window) -> Window:
         return Window(
             max(self.top, other.top),
             max(self.left, other.left),
@@ -54,7 +54,7 @@ class Window:
             min(self.right, other.right),
         )
 
-    def within(self, outer: "Window") -> tuple[slice, slice]:
+    def within(self, outer: Window) -> tuple[slice, slice]:
         """The index of this window in an array that holds `outer`."""
         return np.s_[self.top - outer.top : self.bottom - outer.top, self.left - outer.left : self.right - outer.left]
 

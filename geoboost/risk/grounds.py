@@ -42,7 +42,7 @@ class Grounds:
     """Shown, but not observed."""
 
     @classmethod
-    def of(cls, craterset: CraterSet) -> "Grounds | None":
+    def of(cls, craterset: CraterSet) -> Grounds | None:
         """None if the coverage is unknown. Without a layer of cover, all that a photo shows counts as open."""
         if craterset.coverage is None:
             return None

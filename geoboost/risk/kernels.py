@@ -49,7 +49,7 @@ class Gaussian:
         axes = np.array([[cos, sin], [sin, -cos]])
         return axes.T @ np.diag(1 / variances) @ axes
 
-    def stamp(self, cell_m: float) -> "Stamp":
+    def stamp(self, cell_m: float) -> Stamp:
         precision = self._precision(cell_m)
         # Half a node's shift must not carry the cut-off ellipse past the table's edge.
         radius = CUT_OFF_SIGMAS + math.sqrt(np.abs(precision).sum()) / 2

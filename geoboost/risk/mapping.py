@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geoboost import __version__
 from geoboost.geo import CraterSet
 from geoboost.geo.vectors.kinds import KINDS
 from geoboost.progress import Progress
@@ -27,6 +26,7 @@ from geoboost.risk.settings import LEVELS, NOT_OBSERVED, RiskSettings
 from geoboost.risk.site_names import name_column, names_in
 from geoboost.risk.sites import assess_sites, suspect_areas_m2, widened, with_columns
 from geoboost.risk.zones import buffer_zone, chance_zone, level_zones
+from geoboost.version import __version__
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,12 +46,12 @@ class Layout:
             )
 
     @classmethod
-    def of_raster(cls, path: Path, assumed_crs: Any = None) -> "Layout":
+    def of_raster(cls, path: Path, assumed_crs: Any = None) -> Layout:
         with open_raster(path) as raster:
             return cls(stated_or_assumed(raster.crs, assumed_crs, path), raster.transform, raster.shape)
 
     @classmethod
-    def over(cls, extent: shapely.Geometry, grid: Grid, crs: CRS) -> "Layout":
+    def over(cls, extent: shapely.Geometry, grid: Grid, crs: CRS) -> Layout:
         window = grid.window_over(extent)
         return cls(crs, grid.transform(window), window.shape)
 

@@ -32,7 +32,7 @@ class Scope:
     """The ground that the zones fill. Its observed part is mapped, and what can be judged of the obscured."""
 
     @classmethod
-    def whole(cls, craterset: CraterSet, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
+    def whole(cls, craterset: CraterSet, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> Scope:
         """A rectangle around all photos, usable or not. Sites beyond it do not enlarge it."""
         grid = Grid(settings.grid_cell_m)
         observed = _observed(evidence, settings)
@@ -45,7 +45,7 @@ class Scope:
         return cls(grid, Layout.over(extent if shown.is_empty else shown, grid, craterset.crs), observed, extent)
 
     @classmethod
-    def like(cls, layout: Layout, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> "Scope":
+    def like(cls, layout: Layout, evidence: Evidence, settings: RiskSettings, sites: np.ndarray) -> Scope:
         """The ground of a given raster, and of the sites."""
         crs = evidence.craters.crs
         observed = _observed(evidence, settings)

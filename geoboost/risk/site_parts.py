@@ -30,7 +30,7 @@ class SiteParts:
     """The obscured ground that has a figure."""
 
     @classmethod
-    def of(cls, site: shapely.Geometry, mapped: shapely.Geometry, grounds: Grounds | None) -> "SiteParts":
+    def of(cls, site: shapely.Geometry, mapped: shapely.Geometry, grounds: Grounds | None) -> SiteParts:
         if grounds is None:
             return cls(site, None, site, *[shapely.Polygon()] * 5)
         kinds = grounds.observed, grounds.partly_observed, grounds.late, grounds.churned, grounds.obscured

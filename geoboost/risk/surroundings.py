@@ -44,7 +44,7 @@ class Surroundings:
     observed: shapely.Geometry
 
     @classmethod
-    def of(cls, xy: np.ndarray, weights: np.ndarray, observed: shapely.Geometry) -> "Surroundings":
+    def of(cls, xy: np.ndarray, weights: np.ndarray, observed: shapely.Geometry) -> Surroundings:
         return cls(BlockIndex(_GRID.to_cells(xy), _BLOCK_CELLS), weights, observed)
 
     def density_at(self, xy: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ class Sweeps:
     """Of the craters on swept open ground, how many the detector had found, and how many not."""
 
     @classmethod
-    def of(cls, craterset: CraterSet, grounds: Grounds | None, certainty: pd.Series) -> "Sweeps | None":
+    def of(cls, craterset: CraterSet, grounds: Grounds | None, certainty: pd.Series) -> Sweeps | None:
         """`certainty` is each crater's chance of being one. None if nothing was swept."""
         if craterset.swept is None or craterset.swept.empty or grounds is None:
             return None

@@ -56,7 +56,7 @@ class Canvas:
 
     def lit(self, azimuth_deg: float, elevation_deg: float) -> np.ndarray:
         """The brightness under a sun at this compass bearing and height, with shading and cast shadows."""
-        highest_m = self.standing_m.max(initial=4.0)
+        highest_m = float(self.standing_m.max(initial=4.0))
         direct = sunlight(self.relief_m + self.standing_m, self.pixel_m, azimuth_deg, elevation_deg, highest_m)
         return self.tone * (_SKYLIGHT + (1 - _SKYLIGHT) * direct)
 

@@ -54,8 +54,8 @@ class CraterKind:
     """The share of the light that reaches shadows. Haze and snow raise it."""
 
     @classmethod
-    def drawn(cls, random: Random) -> "CraterKind":
-        age = random.choice(["fresh", "weathered", "overgrown"], p=[0.5, 0.27, 0.23])
+    def drawn(cls, random: Random) -> CraterKind:
+        age = str(random.choice(["fresh", "weathered", "overgrown"], p=[0.5, 0.27, 0.23]))
         is_fresh = age == "fresh"
         is_dark = random.random() < 0.1
         is_wet = random.random() < 0.17

@@ -113,7 +113,7 @@ def _draw_block_edges(canvas: Canvas, place: tuple[int, int]) -> None:
                 centre = start + share * (end - start) + aside * random.choice([-1, 1]) * random.uniform(11, 17)
                 draw_house(canvas, centre, along if random.random() < 0.6 else aside, random)
         else:
-            canvas.stroke(line, 2, random.choice([0.24, 0.6]))
+            canvas.stroke(line, 2, float(random.choice([0.24, 0.6])))
         for share in random.random(random.choice([0, 3, 16])):
             draw_tree(canvas, start + share * (end - start) + 6 * aside, random.uniform(2, 5), random)
 

@@ -7,7 +7,7 @@ import geopandas as gpd
 import numpy as np
 from scipy.spatial import KDTree
 
-Bounds = tuple[float, float, float, float]
+type Bounds = tuple[float, float, float, float]
 """West, south, east and north, in metres from the ground's origin."""
 
 BLOCK_M = 200.0

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 Random = np.random.Generator
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 def log_uniform(random: Random, low: float, high: float) -> float:
@@ -75,7 +75,7 @@ class Parcels:
     along: np.ndarray
 
     @classmethod
-    def drawn(cls, shape: Shape, size: float, random: Random) -> "Parcels":
+    def drawn(cls, shape: Shape, size: float, random: Random) -> Parcels:
         seeds = np.zeros(shape, bool)
         seeds.flat[random.integers(seeds.size, size=2 + int(seeds.size / size**2))] = True
         number = nearest_seed(seeds)[1]

@@ -27,7 +27,7 @@ class Film:
     brightest: float
 
     @classmethod
-    def of(cls, grey: np.ndarray) -> "Film":
+    def of(cls, grey: np.ndarray) -> Film:
         fine = grey - cv2.GaussianBlur(grey, (0, 0), 1.0)
         energy = cv2.blur(fine * fine, (9, 9))[::4, ::4]
         # Blurring by a known amount flattens the steepest edges the more, the sharper they were.
@@ -93,7 +93,7 @@ class _Stamp:
         margin: int,
         azimuth_deg: float,
         random: np.random.Generator,
-    ) -> "_Stamp":
+    ) -> _Stamp:
         layers = draw_crater(kind, azimuth_deg, random)
         zoom = 2 * RADIUS_PX / circle[2]
         half = int(REACH_RADII * circle[2] / 2) + 1

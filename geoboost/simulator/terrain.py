@@ -56,7 +56,8 @@ def draw_plots(canvas: Canvas, random: Random) -> None:
         corners = centre + np.column_stack([corners.real, corners.imag]) + random.normal(0, 0.08 * size_m, (4, 2))
         canvas.fill(corners, 0.38 * random.lognormal(0, spread))
         if random.random() < 0.5:
-            canvas.stroke(corners[None, [0, 1, 2, 3, 0]], random.uniform(0.7, 2.5), random.choice([0.14, 0.2, 0.7]))
+            outline = corners[None, [0, 1, 2, 3, 0]]
+            canvas.stroke(outline, random.uniform(0.7, 2.5), float(random.choice([0.14, 0.2, 0.7])))
     canvas.tone *= 1 + 0.08 * canvas.noise("damp", 17) + random.uniform(0, 0.1) * canvas.noise("crops", 2.3)
     _draw_tracks(canvas, random)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from geoboost.simulator.patterns import Random, fractal, log_uniform, noise
 
-Veiled = tuple[np.ndarray, np.ndarray]
+type Veiled = tuple[np.ndarray, np.ndarray]
 
 
 def cloud(grey: np.ndarray, depth: np.ndarray, pixel_m: float, random: Random) -> Veiled:

@@ -9,10 +9,12 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, Self
 
-from geoboost import __version__
+lazy from distributed import KilledWorker, as_completed
+
 from geoboost.detection.model import Model
 from geoboost.errors import InputError, PhotoError
 from geoboost.survey.search import Outcome, PhotoTask, search
+from geoboost.version import __version__
 
 _LOOK_EVERY_S = 1.0  # each look is a request to the scheduler
 _PATIENCE_S = 600.0  # for lost workers to come back
@@ -73,8 +75,6 @@ class _Watch(threading.Thread):
 
 def _searched(tasks: Mapping[int, PhotoTask], model: Model, watch: _Watch) -> Iterator[tuple[int, Outcome | None]]:
     """None for a task with which worker after worker died."""
-    from distributed import KilledWorker, as_completed
-
     # As a task's result the model is sent once and can be made again; scattered data dies with its worker.
     shared = watch.client.submit(_received, model, pure=False)
     watch.futures = watch.client.map(_search, list(tasks.values()), model=shared, version=__version__, pure=False)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -15,7 +14,7 @@ from geoboost.geo import find_column, names_photo, read_table
 from geoboost.geo.photos.finding import folded
 from geoboost.survey.days import as_date, order_shown
 
-Dates: TypeAlias = str | os.PathLike | pd.DataFrame | Mapping[str, str | date]
+type Dates = str | os.PathLike | pd.DataFrame | Mapping[str, str | date]
 """A CSV file, a workbook or a table with the columns `photo` and `date`, or a mapping from one to the other."""
 
 _PHOTO_COLUMNS = (

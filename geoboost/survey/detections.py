@@ -31,7 +31,7 @@ class Detections:
     """How far each photo still disagrees with its neighbours; 0 if that is unknown."""
 
     @classmethod
-    def gather(cls, photos: Sequence[Searched], positions: Sequence[Position], crs: CRS) -> "Detections":
+    def gather(cls, photos: Sequence[Searched], positions: Sequence[Position], crs: CRS) -> Detections:
         tables = []
         coverages = []
         covers = []

@@ -70,7 +70,7 @@ class ResultFolder:
     def _earlier(self) -> Request | None:
         try:
             return Request(**json.loads((self.path / RECORD).read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return None
 
     def _check_same(self, earlier: Request, request: Request) -> None:

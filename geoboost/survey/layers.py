@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from geoboost import __version__
 from geoboost.cover.drawn import cover_layer
 from geoboost.detection.searched import DIAMETER, PROBABILITY, Searched, X, Y
 from geoboost.errors import PhotoError
@@ -22,6 +21,7 @@ from geoboost.survey.merge import ERROR, Merged, merge
 from geoboost.survey.overlap import overlap
 from geoboost.survey.plan import Entry, Plan
 from geoboost.survey.result import Survey
+from geoboost.version import __version__
 
 _CORRECTIONS_A_SIDE = 7  # a correction is smooth, so few points give it back
 
@@ -87,7 +87,7 @@ def _craters(merged: Merged, detections: Detections, entries: list[Entry], cut: 
     # A faint detection on an early photo is not enough to say that the crater was there by then.
     clear = probability >= np.minimum(cut, probability[best])[merged.crater]
     days = np.array([entry.day for entry in entries], "datetime64[D]")[photo]
-    first_seen = np.fmin.reduceat(np.where(clear, days, np.datetime64("NaT")), best)
+    first_seen = np.fmin.reduceat(np.where(clear, days, np.datetime64("NaT", "D")), best)
     return _points(
         merged.craters,
         crater_id=np.arange(len(best)) + 1,

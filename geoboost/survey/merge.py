@@ -27,7 +27,7 @@ class Merged:
     sightings: np.ndarray
     crater: np.ndarray
 
-    def at_least(self, probability: float) -> "Merged":
+    def at_least(self, probability: float) -> Merged:
         """The craters of this probability or more, the most probable first."""
         kept = np.flatnonzero(self.craters[:, PROBABILITY] >= probability)
         kept = kept[np.argsort(-self.craters[kept, PROBABILITY], kind="stable")]

@@ -15,7 +15,7 @@ from geoboost.progress import Progress, silent
 LOWEST_PROBABILITY = 0.001
 """Every photo is searched down to this. Faint detections count in the merging, and the cut can change for free."""
 
-Outcome = Searched | PhotoError
+type Outcome = Searched | PhotoError
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 import shapely
 
-from geoboost import __version__
 from geoboost.detection.searched import Searched
 from geoboost.geo import Photo, atomic
 from geoboost.geo.cover_classes import Cover
 from geoboost.geo.file_state import file_state
 from geoboost.registration.links import Link
 from geoboost.survey.search import LOWEST_PROBABILITY, PhotoTask
+from geoboost.version import __version__
 
 _DAMAGE = (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile)
 

@@ -24,7 +24,7 @@ from geoboost.training.stages import CLASSIFIER
 _FOLDS = 5  # more than in training, for a spread between them
 _MOST_LABELS = 1000  # scikit-learn's trees are slow
 NAMES = (*LEARNERS, "bagging", "random-forest")
-Scorer = Callable[[np.ndarray], np.ndarray]
+type Scorer = Callable[[np.ndarray], np.ndarray]
 """From texture vectors to scores that are above 0 for a crater."""
 
 
@@ -50,8 +50,8 @@ def compare_learners(prepared: Prepared, seed: int, jobs: int | None) -> Iterato
             seen = allowed(samples.rows.excluded, fold)
             scores[held] = _fit(name, samples[seen], seed, jobs)(samples.rows.vectors[held])
             if crater[held].any():
-                by_fold.append(Ranking.of(scores[held], crater[held], crater[held].sum()).average_precision)
-        precision, recall = Ranking.of(scores, crater, crater.sum()).at(0)
+                by_fold.append(Ranking.of(scores[held], crater[held], int(crater[held].sum())).average_precision)
+        precision, recall = Ranking.of(scores, crater, int(crater.sum())).at(0)
         yield {
             "learner": name,
             "average_precision": float(np.mean(by_fold)),

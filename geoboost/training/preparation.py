@@ -108,7 +108,7 @@ def _with_labels_checked(prepared: Prepared, effort: Effort) -> Prepared:
     by_scene = {index: craters_of(own, context) for index, own in zip(spoken_of, spots, strict=True)}
     found = [by_scene.get(index, np.empty((0, 4))) for index in range(len(scenes))]
 
-    scenes = list(map(aligned_to, scenes, found))
+    scenes = list(map(aligned_to, scenes, found, strict=True))
     shown = _showing_their_labels(scenes, found)
     hidden = [scene.photo.name for scene, shows in zip(scenes, shown, strict=True) if not shows]
     left_out = prepared.left_out | dict.fromkeys(hidden, "its craters are not where the labels are")
@@ -131,7 +131,7 @@ def _cautious(scenes: Sequence[Scene], label_count: int) -> list[Scene]:
 
 def _showing_their_labels(scenes: Sequence[Scene], found: Sequence[np.ndarray]) -> list[bool]:
     """False for a photo on which far fewer labels show than on the others, as when it is from before the raid."""
-    counts = list(map(shown_labels, scenes, found))
+    counts = list(map(shown_labels, scenes, found, strict=True))
     usual = max((shown / label_count for shown, label_count in counts if label_count >= LEAST_LABELS), default=0)
     return [
         any(scene.labels.reviewed) or shown >= 0.25 * usual * label_count or usual * label_count < 2

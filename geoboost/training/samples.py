@@ -9,7 +9,7 @@ from geoboost.boosting import Forest, Settings, bin_features, boost
 from geoboost.threads import ordered_map
 from geoboost.training.folds import allowed
 
-Held = int | None
+type Held = int | None
 """The fold that a model has not seen; None for the final model."""
 CASCADE_ERROR = (0.05, 0.15)
 """How far off a peak typically is: in diameters, and in octaves of size."""
@@ -25,11 +25,11 @@ class Rows:
     @classmethod
     def of(
         cls, vectors: np.ndarray, targets: np.ndarray | float, weights: np.ndarray | float, excluded: np.ndarray
-    ) -> "Rows":
+    ) -> Rows:
         return cls(vectors, np.full(len(vectors), targets, float), np.full(len(vectors), weights, float), excluded)
 
     @classmethod
-    def joined(cls, parts: Sequence["Rows"]) -> "Rows":
+    def joined(cls, parts: Sequence[Rows]) -> Rows:
         names = ("vectors", "targets", "weights", "excluded")
         return cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
 
@@ -41,7 +41,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.targets)
 
-    def __getitem__(self, rows: np.ndarray) -> "Rows":
+    def __getitem__(self, rows: np.ndarray) -> Rows:
         return Rows(self.vectors[rows], self.targets[rows], self.weights[rows], self.excluded[rows])
 
 

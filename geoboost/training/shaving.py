@@ -38,7 +38,7 @@ class LabelSamples:
     PLAIN = -1
     LOOK_ALIKE = -2
 
-    def __getitem__(self, rows: np.ndarray) -> "LabelSamples":
+    def __getitem__(self, rows: np.ndarray) -> LabelSamples:
         return LabelSamples(self.rows[rows], self.folds[rows], self.label[rows], self.protected[rows])
 
     def loss(self, scores: np.ndarray, rows: np.ndarray) -> np.ndarray:
@@ -119,7 +119,7 @@ def correct_labels(
     scenes: Sequence[Scene], found: Sequence[np.ndarray], labelled_share: float, seed: int, jobs: int | None
 ) -> list[Correction]:
     """Move labels onto a first detector's craters, spare the craters that have none, and shave the rest."""
-    moved = list(map(moved_onto, scenes, found))
+    moved = list(map(moved_onto, scenes, found, strict=True))
     spared = [
         PhotoLabels.added(unlabelled_craters(*pair, labelled_share), Role.NEUTRAL)
         for pair in zip(moved, found, strict=True)
@@ -127,4 +127,14 @@ def correct_labels(
     wary = [replace(scene, labels=scene.labels + own) for scene, own in zip(moved, spared, strict=True)]
     shaved = shave_labels(label_samples(wary, found, make_folds(wary, FOLDS, seed), seed), seed, jobs)
     ends = np.cumsum([len(scene.labels.craters) for scene in moved])[:-1]
-    return list(map(Correction, scenes, moved, np.split(shaved.hardness, ends), np.split(shaved.dropped, ends), spared))
+    return list(
+        map(
+            Correction,
+            scenes,
+            moved,
+            np.split(shaved.hardness, ends),
+            np.split(shaved.dropped, ends),
+            spared,
+            strict=True,
+        )
+    )

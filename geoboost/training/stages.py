@@ -160,7 +160,9 @@ class Fitting:
         appearance_weights = fit_appearance(scores, (trust + unlit)[gauge], crater[gauge])
         terms = appearance_terms(candidates.scores, sunlit_scores, sunless_scores, trust)
         ends = np.cumsum(counts)[:-1]
-        spots = map(merge_candidates, np.split(circles, ends), np.split(weighted(terms, appearance_weights), ends))
+        spots = map(
+            merge_candidates, np.split(circles, ends), np.split(weighted(terms, appearance_weights), ends), strict=True
+        )
         last = self.models[-1]
         return Classifier(sunlit[last], sunless[last], sizers[last], vote_weights, appearance_weights), list(spots)
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import geopandas as gpd
 import numpy as np
 
-from geoboost import __version__
 from geoboost.detection.context import Context, craters_of
 from geoboost.detection.matching import Ranking
 from geoboost.detection.model import Model, Record
@@ -29,6 +28,7 @@ from geoboost.training.simulated import simulated_scenes
 from geoboost.training.stages import STEPS, Fitting
 from geoboost.training.starter import load_starter
 from geoboost.training.unlabelled import shave_negatives, starter_craters, with_craters_marked, with_likely_craters
+from geoboost.version import __version__
 
 PLANTED = 6000
 """Enough for a hundred of each size and kind. The time of a training grows with it."""
@@ -53,9 +53,9 @@ def train_model(prepared: Prepared, learner: str, effort: Effort) -> tuple[Model
     step_done = effort.counter("Looking at the unlabelled ground", 3)
     starter = load_starter()
     suspects = list(ordered_map(lambda scene: starter_craters(starter, scene), scenes, effort.jobs))
-    marked = list(map(with_craters_marked, scenes, suspects))
+    marked = list(map(with_craters_marked, scenes, suspects, strict=True))
     if prepared.found is not None:
-        marked = list(map(_sparing, marked, truth, prepared.found))
+        marked = list(map(_sparing, marked, truth, prepared.found, strict=True))
     step_done()
     filler = simulated_scenes(_photos_to_add(scenes, prepared.found is None), prepared.scale, effort)
     filler = [replace(scene, filler=True) for scene in filler]
@@ -65,7 +65,7 @@ def train_model(prepared: Prepared, learner: str, effort: Effort) -> tuple[Model
         marked = shave_negatives(marked, suspects, planted, effort.seed, effort.jobs)
     step_done()
 
-    likely = list(map(with_likely_craters, scenes, suspects))
+    likely = list(map(with_likely_craters, scenes, suspects, strict=True))
     model, found, labelled_share = fit_model(prepared, Material(marked, likely, planted, filler), learner, effort)
     audit = audit_layer(corrections, found, labelled_share) if corrections else empty_audit(truth[0].metres.crs)
     return model, audit

@@ -19,7 +19,7 @@ _LONGEST_COMMENT = 10_000
 def number(fields: Any, name: str, least: float = -_FARTHEST_M, most: float = _FARTHEST_M) -> float:
     try:
         value = float(fields.get(name))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         value = math.nan
     if not least <= value <= most:
         abort(400, f"{name} must be a number from {least:g} to {most:g}.")
@@ -42,7 +42,7 @@ def points(value: Any) -> np.ndarray:
     """(n, 2)"""
     try:
         xy = np.array(value, float).reshape(len(value), 2)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         xy = np.full((1, 2), np.nan)
     if not (np.abs(xy) <= _FARTHEST_M).all():
         abort(400, "Points must be pairs of numbers.")

@@ -34,7 +34,7 @@ class LabelLayer:
     geometry_type: str
 
     @classmethod
-    def of(cls, file: EditableFile, crs: Any, assumed_crs: Any) -> "LabelLayer":
+    def of(cls, file: EditableFile, crs: Any, assumed_crs: Any) -> LabelLayer:
         name = _layer_of_craters(file)
         rows = file.read(name)
         if rows is None:

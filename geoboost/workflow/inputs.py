@@ -29,7 +29,7 @@ from geoboost.labels.photo_labels import closest
 from geoboost.labels.table import LabelTable, no_labels
 from geoboost.review.verdicts import checked_verdicts, read_verdicts
 
-Reviewed = Source | Sequence[Source]
+type Reviewed = Source | Sequence[Source]
 """One or more result folders, or tables of verdicts."""
 
 

@@ -47,7 +47,7 @@ def write_last_command(staging: Path, command: str, options: Mapping[str, Any]) 
 def read_last_command(folder: Path) -> LastCommand | None:
     try:
         return LastCommand(**json.loads((folder / LAST_COMMAND_FILE).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return None
 
 

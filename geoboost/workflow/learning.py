@@ -20,10 +20,10 @@ from geoboost.risk.evidence import recall_at
 from geoboost.survey.folder import ResultFolder
 from geoboost.survey.job import Job
 from geoboost.survey.plan import Plan
-from geoboost.training.effort import Effort
-from geoboost.training.preparation import prepare
-from geoboost.training.trainer import train_model
 from geoboost.wording import some
+lazy from geoboost.training.effort import Effort
+lazy from geoboost.training.preparation import prepare
+lazy from geoboost.training.trainer import train_model
 
 _LEARNT_FROM = "learnt-from.json"
 _log = logging.getLogger("geoboost")

@@ -9,9 +9,10 @@ from geoboost.handover.stakeout import STAKEOUT_FILE, write_stakeout
 from geoboost.progress import Progress
 from geoboost.risk.files import FILES, write_map
 from geoboost.risk.mapping import RiskMap
+lazy from geoboost.report.page import write_report
 
 REPORT_FILE = "report.html"
-RISK_FILES = (*FILES, REPORT_FILE, STAKEOUT_FILE, PROJECT_FILE)
+RISK_FILES: tuple[str, ...] = (*FILES, REPORT_FILE, STAKEOUT_FILE, PROJECT_FILE)
 
 
 def write_figures(
@@ -27,8 +28,6 @@ def write_figures(
     write_stakeout(risk, staging / STAKEOUT_FILE)
     progress("Writing the map", 1, 2)
     if report:
-        from geoboost.report.page import write_report
-
         write_report(risk, assessment, staging / REPORT_FILE)
         write_project(risk, staging, home, craters)
     progress("Writing the map", 2, 2)

@@ -6,7 +6,6 @@ from typing import Any
 
 import geopandas as gpd
 
-from geoboost import __version__
 from geoboost.detection.model import Model
 from geoboost.detection.model_file import model_from_bytes, model_to_bytes
 from geoboost.errors import InputError
@@ -21,6 +20,7 @@ from geoboost.risk.styles import audit_styles
 from geoboost.training.effort import Effort
 from geoboost.training.preparation import prepare, warn_of_left_out
 from geoboost.training.trainer import train_model
+from geoboost.version import __version__
 from geoboost.workflow.inputs import Reviewed, open_training_data
 
 _FINDINGS = ("dropped", "moved", "unlabelled")

@@ -10,6 +10,8 @@ from geoboost.progress import Progress
 from geoboost.survey.folder import ResultFolder
 from geoboost.workbench.updating import Updater
 from geoboost.workflow.last_command import LastCommand
+lazy from geoboost.workflow.risk import risk_map
+lazy from geoboost.workflow.run import run
 
 
 def updater_of(reviewed: Path, last: LastCommand | None, jobs: int | None) -> Updater:
@@ -47,8 +49,6 @@ def _holds_users_model(folder: Path, given: str | None) -> bool:
 
 
 def _run_again(folder: Path, last: LastCommand, jobs: int | None, learn: bool, progress: Progress) -> str:
-    from geoboost.workflow.run import run
-
     model = last.options["model"]
     if _holds_users_model(folder, model):
         learn = False
@@ -58,6 +58,4 @@ def _run_again(folder: Path, last: LastCommand, jobs: int | None, learn: bool, p
 
 
 def _map_again(folder: Path, last: LastCommand, jobs: int | None, learn: bool, progress: Progress) -> str:
-    from geoboost.workflow.risk import risk_map
-
     return risk_map(output=folder, overwrite=True, jobs=jobs, progress=progress, **last.options).text()

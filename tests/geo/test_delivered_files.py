@@ -41,7 +41,7 @@ TABLES = {
     "units and a total": table("x,y,diameter\nm,m,m", "{},{},{}") + "Total,,30.75\n",
     "excel's separator line": "sep=;\n" + table("x;y;diameter", "{};{};{}"),
     "minutes and seconds": table("lon;lat;diameter", "{}E;{}N;{}", (map(sexagesimal, LON), map(sexagesimal, LAT), D)),
-    "curves": table("WKT,id", '"{}",1', [map(circle, X, Y, D)]),
+    "curves": table("WKT,id", '"{}",1', [map(circle, X, Y, D, strict=True)]),
     "postgis": table("the_geom,diameter", "SRID=25832;{},{}", (POINTS, D)),
     "wkb": table("shape,diameter", "{},{}", (shapely.to_wkb(POINTS, hex=True), D)),
 }

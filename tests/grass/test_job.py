@@ -220,7 +220,7 @@ def test_a_report_can_be_signed_once_known_craters_are_reviewed_and_until_its_fi
     assert "Draft" not in report
     said = copy.run(f"v.db.update map=both column=verdict value=unsure; {risk}").stderr
     assert "have changed since the conclusion" in (copy.cwd / "report.html").read_text()
-    assert "Write your conclusions in own.toml" in " ".join(said.split())
+    assert "Read your text in own.toml again" in " ".join(said.split())
     assert (copy.cwd / "own.toml").read_text() == text
 
 

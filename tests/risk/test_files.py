@@ -109,7 +109,7 @@ def test_a_failure_while_writing_leaves_the_earlier_result_whole(scene, folder, 
         raise OSError(28, "No space left on device")
 
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
-    monkeypatch.setattr("geoboost.report.page.write_report", fill_disk)
+    monkeypatch.setattr("geoboost.workflow.map_files.write_report", fill_disk)
     with pytest.raises(OutputError, match="No space"):
         geoboost.risk_map(scene.craters([]), folder, overwrite=True)
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before

@@ -34,7 +34,7 @@ class Bands:
     """The value that means black, in a file where zero is white."""
 
     @classmethod
-    def of(cls, dataset: DatasetReader) -> "Bands":
+    def of(cls, dataset: DatasetReader) -> Bands:
         kinds = dataset.colorinterp
         alpha = kinds.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in kinds[1:] else None
         if all(colour in kinds for colour in _COLOURS):

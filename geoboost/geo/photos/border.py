@@ -83,7 +83,7 @@ def _specks(blank: np.ndarray) -> np.ndarray:
         return np.zeros_like(blank)
     _, labels, stats, _ = cv2.connectedComponentsWithStats((~blank).view(np.uint8))
     areas = stats[:, cv2.CC_STAT_AREA]
-    return (areas < _SPECK * areas[1:].max()).take(labels) & ~blank
+    return (areas < _SPECK * areas[1:].max()).take(np.asarray(labels, np.int32)) & ~blank
 
 
 def _film_border(sums: np.ndarray, blank: np.ndarray) -> np.ndarray:
@@ -229,7 +229,7 @@ def _cover_corner(
     if roughness > interior.roughness or tone > min(max(film_tones) + 0.1, interior.middle):
         return
     plate = cv2.morphologyEx((square <= tone + 0.08).view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    _, labels = cv2.connectedComponents(plate, connectivity=4)
+    labels = np.asarray(cv2.connectedComponents(plate, connectivity=4)[1], np.int32)
     at_tip = labels[: len(tip), : len(tip)]
     if at_tip.any():
         points = np.argwhere(labels == np.bincount(at_tip[at_tip > 0]).argmax())[:, ::-1]

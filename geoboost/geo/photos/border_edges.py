@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from skimage.transform import hough_line
+lazy from skimage.transform import hough_line
 
 DEPTH_SHARE = 0.2
 """How far into the photo a border may reach."""

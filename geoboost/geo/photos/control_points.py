@@ -7,10 +7,12 @@ from functools import partial
 import cv2
 import numpy as np
 from pyproj import CRS
+lazy from scipy.interpolate import RBFInterpolator
+lazy from skimage.transform import ProjectiveTransform
 
 from geoboost.geo.photos.georeferencing import Placement, PointMap, moved
 
-Model = Callable[[np.ndarray, np.ndarray], PointMap | None]
+type Model = Callable[[np.ndarray, np.ndarray], PointMap | None]
 """Fits sources to targets. None if the points do not fix it."""
 
 _FOLDS = 12  # up to so many points are each left out alone; more points cost no more fits
@@ -117,8 +119,6 @@ def _polynomial(order: int, sources: np.ndarray, targets: np.ndarray) -> PointMa
 
 def _projective(sources: np.ndarray, targets: np.ndarray) -> PointMap | None:
     """A tilted camera over level ground."""
-    from skimage.transform import ProjectiveTransform
-
     matrix = cv2.findHomography(sources, targets)[0] if len(sources) > 4 else None
     if matrix is None or np.hypot(*matrix[2, :2]) > 0.25:  # the horizon would come near the photo
         return None
@@ -127,8 +127,6 @@ def _projective(sources: np.ndarray, targets: np.ndarray) -> PointMap | None:
 
 def _spline(smoothing: float, sources: np.ndarray, targets: np.ndarray) -> PointMap | None:
     """A thin plate, as `gdalwarp -tps` bends."""
-    from scipy.interpolate import RBFInterpolator
-
     distinct = np.unique(sources, axis=0, return_index=True)[1]
     used = np.random.default_rng(0).permutation(distinct)[:_MOST_SPLINE_POINTS]
     if len(used) < 7 or _polynomial(1, sources[used], targets[used]) is None:

@@ -13,7 +13,7 @@ from rasterio.windows import Window
 from geoboost.geo.photos.bands import Bands, Pixels
 from geoboost.geo.photos.opening import open_raster
 
-Reader = Callable[[Window], Pixels]
+type Reader = Callable[[Window], Pixels]
 
 
 @dataclass(frozen=True)
@@ -33,12 +33,12 @@ class Cutout:
     """The column and row of the whole mosaic's corner, if the tiles are part of one."""
 
     @classmethod
-    def whole(cls, path: Path, shape: tuple[int, int]) -> "Cutout":
+    def whole(cls, path: Path, shape: tuple[int, int]) -> Cutout:
         window = Window(0, 0, shape[1], shape[0])
         return cls(window, (Tile(path, window),))
 
     @classmethod
-    def within(cls, wanted: Window, tiles: Sequence[Tile]) -> "Cutout":
+    def within(cls, wanted: Window, tiles: Sequence[Tile]) -> Cutout:
         """As much of `wanted` as the tiles reach."""
         near = tuple(tile for tile in tiles if windows.intersect(tile.window, wanted))
         return cls(windows.union(*(tile.window.intersection(wanted) for tile in near)), near)
@@ -55,7 +55,7 @@ class Cutout:
     def to_file(self) -> Affine:
         return Affine.translation(self.window.col_off, self.window.row_off)
 
-    def on_mosaic_grid(self, factor: int) -> tuple["Cutout", tuple[int, int]]:
+    def on_mosaic_grid(self, factor: int) -> tuple[Cutout, tuple[int, int]]:
         """Trimmed to start on the mosaic's pixels when reduced by `factor`; and the row and column of that start."""
         if self.origin is None:
             return self, (0, 0)

@@ -10,11 +10,12 @@ import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
 from pyproj import CRS
+lazy from scipy.ndimage import map_coordinates
 
 from geoboost.geo.crs import reproject
 
-Coordinates = tuple[np.ndarray, np.ndarray]
-PointMap = Callable[[np.ndarray], np.ndarray]
+type Coordinates = tuple[np.ndarray, np.ndarray]
+type PointMap = Callable[[np.ndarray], np.ndarray]
 """From points (n, 2) to points (n, 2)."""
 
 _IDENTITY = Affine.identity()
@@ -35,7 +36,7 @@ class Placement:
     """From the pixels that callers count in to those of the file."""
 
     @classmethod
-    def following(cls, to_ground: PointMap, crs: CRS, shape: tuple[int, int]) -> "Placement":
+    def following(cls, to_ground: PointMap, crs: CRS, shape: tuple[int, int]) -> Placement:
         """The placement that any smooth map of the file's pixels gives."""
         knots = lattice((0, 0, shape[1], shape[0]), _BEND_CELLS + 1)
         ground = to_ground(knots)
@@ -45,7 +46,7 @@ class Placement:
             return cls(crs, transform, shape)
         return cls(crs, transform, shape, bend.T.reshape(2, _BEND_CELLS + 1, -1))
 
-    def on_grid(self, to_own: Affine) -> "Placement":
+    def on_grid(self, to_own: Affine) -> Placement:
         """The same place for another pixel grid."""
         return replace(self, to_file=self.to_file @ to_own)
 
@@ -84,8 +85,6 @@ class Placement:
 
     def _bend_at(self, col: np.ndarray, row: np.ndarray) -> np.ndarray:
         """Held constant beyond the photo, where a curve would fold distant ground back onto it."""
-        from scipy.ndimage import map_coordinates
-
         assert self.bend is not None
         height, width = self.file_shape
         shares = np.nan_to_num(np.broadcast_arrays(row / height, col / width)).clip(0, 1)

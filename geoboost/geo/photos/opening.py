@@ -54,8 +54,22 @@ for _module in (rasterio._env, rasterio._err):
 
 
 class _Reader(DatasetReader):
+    """Looks up the CRS only when it is asked for. That takes ten times as long as opening the file."""
+
+    _is_opened = False
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._is_opened = True
+
+    @property
+    def crs(self) -> CRS | None:
+        return self.read_crs()
+
     def read_crs(self) -> CRS | None:
         """Older programs name a CRS in Windows-1252. rasterio hands its bytes over only with an error."""
+        if not self._is_opened:
+            return None
         try:
             return super().read_crs()
         except UnicodeDecodeError as error:

@@ -12,6 +12,7 @@ import shapely
 from affine import Affine
 from pyproj import CRS
 from rasterio.io import DatasetReader
+lazy from scipy.interpolate import griddata
 
 from geoboost.errors import LimitError, PhotoError
 from geoboost.geo.crs import WGS84, as_crs, metric_crs
@@ -77,11 +78,11 @@ class Photo:
         """The outline of the whole file, with any collar and border."""
         return self.placement.shape_on_ground(shapely.box(0, 0, self.shape[1], self.shape[0]), crs)
 
-    def placed(self, placement: Placement) -> "Photo":
+    def placed(self, placement: Placement) -> Photo:
         """The same pixels at another place."""
         return replace(self, **_on_the_ground(self.path, placement), control=None)
 
-    def as_in_gis(self) -> "Photo":
+    def as_in_gis(self) -> Photo:
         return self if self.in_gis is self.placement else self.placed(self.in_gis)
 
     def to_gis(self, points: np.ndarray, crs: Any) -> np.ndarray:
@@ -95,8 +96,6 @@ class Photo:
         """How far off its control points say that the photo may be at these points of the ground. NaN without any."""
         if self.control is None or self.control.errors_m is None:
             return np.full(len(points), np.nan)
-        from scipy.interpolate import griddata
-
         pixels = self.placement.points_in_pixels(points, crs)
         between, nearest = (
             griddata(self.control.pixels, self.control.errors_m, pixels, way) for way in ("linear", "nearest")

@@ -19,7 +19,7 @@ from geoboost.geo.photos.georeferencing import Placement
 from geoboost.geo.photos.opening import open_raster
 from geoboost.geo.photos.view import robust_range
 
-Bounds = tuple[float, float, float, float]
+type Bounds = tuple[float, float, float, float]
 _KNOT_PX = 16  # a projection is as good as straight over so few pixels
 _SAMPLES_A_SIDE = 128  # enough to find the darkest and the brightest half per cent
 
@@ -33,7 +33,7 @@ class Excerpt(NamedTuple):
     """None if every pixel has a value."""
 
 
-Excerpts = Callable[[Window, float], Excerpt]
+type Excerpts = Callable[[Window, float], Excerpt]
 """Gives at least this window, with about one pixel for so many of the file's."""
 
 

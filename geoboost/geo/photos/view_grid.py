@@ -8,7 +8,7 @@ import numpy as np
 from affine import Affine
 from rasterio.windows import Window
 
-Block = tuple[slice, slice]
+type Block = tuple[slice, slice]
 """Rows and columns of a view."""
 
 _SQUARE_ENOUGH = 0.02  # a crater that is 2 % oval looks the same, and square pixels need no resampling
@@ -27,7 +27,7 @@ class Turn:
     flip_cols: bool
 
     @classmethod
-    def to_north_up(cls, col_step: np.ndarray, row_step: np.ndarray) -> "Turn":
+    def to_north_up(cls, col_step: np.ndarray, row_step: np.ndarray) -> Turn:
         """From how far east and north one step along the file's columns and rows leads."""
         transpose = bool(abs(col_step[0] * row_step[1]) < abs(col_step[1] * row_step[0]))
         across, down = (row_step, col_step) if transpose else (col_step, row_step)
@@ -55,7 +55,7 @@ class ViewGrid:
     """... which are this many of the turned file's rows and columns."""
 
     @classmethod
-    def choose(cls, shape: tuple[int, int], turn: Turn, spacing_m: tuple[float, float], pixel_m: float) -> "ViewGrid":
+    def choose(cls, shape: tuple[int, int], turn: Turn, spacing_m: tuple[float, float], pixel_m: float) -> ViewGrid:
         """`spacing_m` is the ground distance between the file's rows and between its columns."""
         shape = turn.pair(*shape)
         spacing_m = turn.pair(*spacing_m)

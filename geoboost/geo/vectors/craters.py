@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import geopandas as gpd
 import numpy as np
@@ -120,9 +120,6 @@ class CraterSet:
         return replace(self, **{name: frame.to_crs(crs) for name, frame in self.layers.items()})
 
 
-Result = TypeVar("Result", bound=CraterSet)
-
-
 def position_errors_m(frame: pd.DataFrame) -> np.ndarray:
     """Of craters or photos. NaN where it was not measured."""
     return frame.reindex(columns=[POSITION_ERROR])[POSITION_ERROR].to_numpy(float, na_value=np.nan)
@@ -144,7 +141,7 @@ def sources_of(craters: pd.DataFrame) -> pd.Series:
     return stated["source"].where(stated["source"].isin(SOURCES), usual).mask(stated["added"].isin([True]), ADDED)
 
 
-def read_craters(source: "Source | CraterSet", *, assumed_crs: Any = None) -> CraterSet:
+def read_craters(source: Source | CraterSet, *, assumed_crs: Any = None) -> CraterSet:
     """A result of geoboost in any of its formats, or any catalogue. Its rows of other classes become `findings`."""
     if isinstance(source, CraterSet):
         return source
@@ -176,7 +173,7 @@ def read_metadata(package: Path) -> dict[str, Any]:
     """What `write_layers` stored in a GeoPackage; empty for other people's files."""
     try:
         return dict(json.loads(file_metadata(package).get(RESULT_TAG, "{}")))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"The metadata of {package} is damaged. Make the file again.") from None
 
 

@@ -57,7 +57,7 @@ class Labels:
     def area(self) -> shapely.Geometry | None:
         return None if self.areas is None else self.areas.union_all()
 
-    def on(self, photos: Sequence[Placed]) -> "Labels":
+    def on(self, photos: Sequence[Placed]) -> Labels:
         """The labels that lie on a photo. The others are counted and reported; it is an error if that is all."""
         if self.craters.empty:
             raise InputError(f"{self.name} holds no craters. Mark some, for example with `geoboost label`.")

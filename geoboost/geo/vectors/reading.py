@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import geopandas as gpd
 import numpy as np
@@ -20,14 +20,16 @@ from geoboost.geo.vectors.datasets import choose_layer, file_metadata, list_laye
 from geoboost.geo.vectors.rows import TABLE_SUFFIXES
 from geoboost.geo.vectors.tables import place_of, read_table
 
-Source: TypeAlias = str | os.PathLike | gpd.GeoDataFrame | gpd.GeoSeries | shapely.Geometry
+type Source = str | os.PathLike | gpd.GeoDataFrame | gpd.GeoSeries | shapely.Geometry
 
 
 def as_sources(given: Source | Sequence[Source] | None) -> list[Source]:
     """One source, several or none."""
     if given is None:
         return []
-    return [given] if isinstance(given, Source | pd.DataFrame) else list(given)
+    if isinstance(given, str | os.PathLike | pd.DataFrame | gpd.GeoSeries | shapely.Geometry):
+        return [given]
+    return list(given)
 
 
 def file_of(source: object) -> Path | None:
@@ -70,7 +72,7 @@ def _as_frame(source: Source, assumed_crs: Any) -> gpd.GeoDataFrame:
         return with_geometry(source, name_of(source), assumed_crs)
     try:
         return gpd.GeoDataFrame(geometry=gpd.GeoSeries(source).rename(None))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name_of(source)} holds no geometries. Give one file, or a GeoDataFrame.") from None
 
 

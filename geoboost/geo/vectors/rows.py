@@ -6,14 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
 
 from geoboost.errors import InputError
 from geoboost.geo.text import text_of
 from geoboost.geo.vectors.datasets import WORKBOOK_SUFFIXES, choose_layer, split_layer
 from geoboost.geo.vectors.workbooks import read_sheets
 
-Rows: TypeAlias = dict[int, list[str]]
+type Rows = dict[int, list[str]]
 """Cells by the number of their line."""
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)

@@ -44,7 +44,7 @@ class OpenedScan(KnownScan):
     photo: Photo
 
     @classmethod
-    def of(cls, photo: Photo, crs: Any) -> "OpenedScan":
+    def of(cls, photo: Photo, crs: Any) -> OpenedScan:
         return cls(photo.name, photo.path, crs, photo.as_in_gis().footprint(crs), photo=photo)
 
     def id_if_sized(self, size: str) -> str | None:
