@@ -3,14 +3,13 @@
 import tempfile
 import weakref
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from geoboost.errors import OutputError
 from geoboost.geo.photos.bands import Pixels
 from geoboost.geo.photos.cutout import Cutout
-from geoboost.geo.photos.opening import open_raster
+from geoboost.geo.photos.opening import open_raster, vrt_sources
 from geoboost.geo.photos.view_grid import Block, ViewGrid, block_sums
 from geoboost.threads import ordered_map, thread_count
 
@@ -68,7 +67,7 @@ def decode(cutout: Cutout, grid: ViewGrid, jobs: int | None) -> Decoded:
 
     with open_raster(cutout.path) as dataset:
         blocks = grid.blocks(dataset.block_shapes[0])
-        files = [Path(file) for file in dataset.files]
+        files = vrt_sources(cutout.path) if dataset.driver == "VRT" else {cutout.path}
     only_from_the_start = any(file.suffix.lower() in (".jpg", ".jpeg", ".png") for file in files)
     threads = 1 if only_from_the_start else min(thread_count(jobs), len(blocks))
     list(ordered_map(decode_run, [blocks[first::threads] for first in range(threads)], threads))
