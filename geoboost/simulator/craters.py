@@ -23,12 +23,12 @@ def _draw_crater(
     canvas: Canvas, centre: np.ndarray, radius_m: float, clods: np.ndarray, random: np.random.Generator
 ) -> None:
     window, east_m, north_m = canvas.around(centre, _REACH_RADII * radius_m)
-    angle = np.arctan2(north_m, east_m)
-    radii = np.hypot(east_m, north_m) / radius_m * (1 + 0.05 * _ragged(angle, range(2, 6), random))
+    bearing = np.exp(1j * np.arctan2(north_m, east_m))
+    radii = np.hypot(east_m, north_m) / radius_m * (1 + 0.05 * _ragged(bearing, range(2, 6), random))
     freshness = random.beta(1.6, 1.1)
     outside = np.maximum(radii - 1, 0)
 
-    rays = np.maximum(0.25 + 0.45 * freshness * (1 + 0.4 * _ragged(angle, range(3, 18), random)), 0.1)
+    rays = np.maximum(0.25 + 0.45 * freshness * (1 + 0.4 * _ragged(bearing, range(3, 18), random)), 0.1)
     thrown = np.exp(-((outside / rays) ** 1.5)) * np.clip(_REACH_RADII - radii, 0, 1)
     thrown = np.clip(thrown * (0.2 + 0.8 * freshness) * (1 + 0.25 * clods[window]), 0, 1)
     soil_tone = random.uniform(0.52, 0.8) if random.random() < 0.85 else random.uniform(0.25, 0.35)
@@ -50,7 +50,7 @@ def _draw_crater(
     canvas.relief_m[window] += relief_m
 
 
-def _ragged(angle: np.ndarray, harmonics: range, random: np.random.Generator) -> np.ndarray:
-    """A random function of the angle, of unit spread."""
-    waves = [np.cos(harmonic * angle + random.uniform(0, 2 * np.pi)) for harmonic in harmonics]
-    return np.sum(waves, axis=0) * np.sqrt(2 / len(waves))
+def _ragged(bearing: np.ndarray, harmonics: range, random: np.random.Generator) -> np.ndarray:
+    """A random function of unit spread. Powers of the complex `bearing` cost much less than a cosine for each wave."""
+    phases = np.exp(1j * random.uniform(0, 2 * np.pi, len(harmonics)))
+    return (bearing**harmonics.start * np.polyval(phases[::-1], bearing)).real * np.sqrt(2 / len(harmonics))
