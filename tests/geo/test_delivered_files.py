@@ -119,6 +119,15 @@ def test_a_closed_line_is_a_plot(name):
     assert site.symmetric_difference(PLOT).area < 10
 
 
+def test_an_outline_that_crosses_itself_leaves_no_stray_line_but_a_path_to_the_plot_stays():
+    corner = np.array(CORNERS[0])
+    bow_tie = shapely.LineString(corner + np.array([(0, 0), (97.3, 61.1), (88.9, 3.7), (1.3, 70.7), (0, 0)]))
+    path = shapely.LineString(corner - np.array([(50, 0), (0.5, 0)]))
+    alone, with_path = read_sites(shapes([bow_tie, bow_tie | path]), CRS).geometry
+    assert alone.geom_type == "MultiPolygon"
+    assert with_path.covers(path)
+
+
 def test_an_open_line_stays_a_route():
     assert read_sites(shapes([shapely.LineString(CORNERS[:-1])]), CRS).area[0] == 0
 

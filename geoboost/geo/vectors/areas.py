@@ -13,6 +13,7 @@ from geoboost.geo.vectors.reading import Source, has_shape, in_crs, name_of, rea
 from geoboost.geo.vectors.tables import find_column, place_of
 
 _WIDEST_GAP = 0.005  # of a line's length: its ends were meant to meet, but were not snapped
+_ROUNDING = 1e-11  # of a coordinate. A wider buffer of a jagged outline overlaps itself, which takes GEOS minutes.
 
 
 class Placed(Protocol):
@@ -78,7 +79,7 @@ def _enclosed(shape: shapely.Geometry | None) -> shapely.Geometry | None:
     ground = shapely.build_area(shapely.union_all(rings))
     if ground.is_empty:
         return repaired(shape)
-    beyond = ~shapely.covered_by(lines, ground.buffer(1e-6 * ground.length))
+    beyond = ~shapely.covered_by(lines, ground.buffer(_ROUNDING * np.abs(ground.bounds).max()))
     return shapely.union_all([ground, *lines[beyond], *parts[~is_line]])
 
 
