@@ -6,8 +6,9 @@ from pathlib import Path
 from statistics import median
 
 import geoboost
+from benchmarks.frames import write_scan
 from benchmarks.measure import seconds
-from benchmarks.review_speed import SAMPLE, write_scan
+from benchmarks.review_speed import SAMPLE
 from tests.grass.project import Mapset, install_toolset
 
 SIDE_PX = 8000
