@@ -8,8 +8,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from timeit import timeit
 
 import cv2
 import geopandas as gpd
@@ -240,18 +241,13 @@ class Trials:
                 find_craters(model, view, model.scale.levels_on(photo.pixel_m), 1, silent, WINDOW_PX)
                 view.coverage(photo.crs)
 
-            without = _cpu_seconds(bare)
-            whole = _cpu_seconds(lambda photo=photo, model=model: detect_photo(model, photo, min_probability=0.001))
-            print(f"{path.stem}: {without:.3f} s without, {whole:.3f} s with, +{whole / without - 1:.0%}", flush=True)
+            without, whole = _least_cpu_seconds(bare, partial(detect_photo, model, photo, min_probability=0.001))
+            print(f"{path.stem}: {without:.3f} s without, {whole:.3f} s with, {whole / without - 1:+.0%}", flush=True)
 
 
-def _cpu_seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(4):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+def _least_cpu_seconds(*works: Callable[[], object]) -> np.ndarray:
+    """They take turns, so that a slow minute of the machine hits all alike."""
+    return np.min([[timeit(work, timer=time.process_time, number=1) for work in works] for _ in range(10)], axis=0)
 
 
 def _most_bombed(craters: gpd.GeoDataFrame, east_m: float) -> gpd.GeoDataFrame:

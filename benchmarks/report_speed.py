@@ -22,7 +22,7 @@ def cases(random):
     return {
         "A route of 100 km": [shapely.LineString(route + ORIGIN)],
         "A jagged plot of 100,000 vertices": [shapely.Polygon(jagged + ORIGIN)],
-        "A jagged route of 100,000 vertices": [shapely.LineString(jagged + ORIGIN)],
+        "The same outline, given as a line": [shapely.LineString(jagged + ORIGIN)],
         "1,000 parcels": shapely.box(*corners.T, *(corners + 40).T),
     }
 
