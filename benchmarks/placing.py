@@ -140,9 +140,13 @@ def unrelated(shared, folder):
             or any(matcher.anywhere(first, second, None, side_px, 1) for side_px in SEARCH_SIDES_PX)
         )
 
-    accepted = [pair for pair, is_in in zip(pairs, ordered_map(is_accepted, pairs, None), strict=True) if is_in]
-    real = sum(all("simulated" not in path.name for path in pair) for pair in pairs)
-    print(f"Accepted {len(accepted)} of {len(pairs)} unrelated pairs; {real} pairs were of two real frames. {accepted}")
+    accepted = []
+    for done, is_in in enumerate(ordered_map(is_accepted, pairs, None), 1):
+        if is_in:
+            accepted.append(pairs[done - 1])
+        if done % 20 == 0:
+            real = sum(all("simulated" not in path.name for path in pair) for pair in pairs[:done])
+            print(f"Accepted {len(accepted)} of {done} unrelated pairs; {real} were both real. {accepted}", flush=True)
 
 
 def full_scan(_, folder):
