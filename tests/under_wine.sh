@@ -17,6 +17,9 @@ if ! cmp -s pyproject.toml "$home/installed"; then
     # Dask waits for Windows' clock to stand still between two ticks, which Wine's never does.
     echo 'import time; time.time = lambda now=time.time_ns: now() // 10**6 / 1000' \
         >"$home/python/Lib/site-packages/sitecustomize.py"
+    # These two call functions that Wine 8 lacks. Python does without them.
+    echo 'import _winapi; del _winapi.CopyFile2' >>"$home/python/Lib/site-packages/sitecustomize.py"
+    rm "$home/python/DLLs/_wmi.pyd"
     wine winecfg -v win10
     cp pyproject.toml "$home/installed"
 fi
